@@ -1,0 +1,29 @@
+#!/usr/bin/env bash
+# ./run_all.sh [demo | cpu | paper | PROFILE.yaml | test | figures] [options of `ulcbm run`]
+set -euo pipefail
+root=$(cd "$(dirname "$0")" && pwd)
+
+# An active environment that has the package serves as it is. Otherwise .venv does.
+python=python3
+if ! python3 -I -c 'import ulcbm_lib' 2>/dev/null; then
+    python=$root/.venv/bin/python
+    if ! cmp -s "$root/pyproject.toml" "$root/.venv/installed.toml"; then
+        python3 -c 'import sys; sys.version_info >= (3, 11, 4) or sys.exit("ulcbm: python3 is too old. Install Python 3.11.4 or newer.")'
+        python3 -m venv "$root/.venv"
+        "$python" -m pip install --editable "${root}[test]"
+        cp "$root/pyproject.toml" "$root/.venv/installed.toml"
+    fi
+fi
+
+case ${1:-} in
+test)
+    cd "$root"
+    "$python" -m ruff check .
+    "$python" -m ruff format --check .
+    "$python" -m mypy
+    exec "$python" -m pytest --nbval-lax --nbval-current-env notebooks tests "${@:2}"
+    ;;
+figures) exec "$python" -m ulcbm_lib figures "$root/figures" ;;
+cpu) exec "$python" -m ulcbm_lib run --publish "$root/figures" "$@" ;;
+*) exec "$python" -m ulcbm_lib run "$@" ;;
+esac

@@ -1,0 +1,3 @@
+from ulcbm_lib.run.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Data sets, generated scenes and published concept lists. Nothing here imports torch."""

@@ -1,0 +1,23 @@
+"""Seeded random streams and splits."""
+
+import zlib
+
+import numpy as np
+import torch
+from torch import Tensor
+
+
+def stream(seed: int, trial: int, purpose: str) -> torch.Generator:
+    """A generator of its own for each purpose, so that one draw never shifts another."""
+    state = np.random.SeedSequence([seed, trial, zlib.crc32(purpose.encode())]).generate_state(1)
+    return torch.Generator().manual_seed(int(state[0]))
+
+
+def random_split(images: Tensor, share: float, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+    """Set a share of `images` apart. Returns the rest, then that share.
+
+    The draw is uniform, not stratified: Theorem 1 needs the two parts to be exchangeable.
+    """
+    shuffled = images[torch.randperm(len(images), generator=generator)]
+    apart = round(share * len(images))
+    return shuffled[apart:].sort().values, shuffled[:apart].sort().values

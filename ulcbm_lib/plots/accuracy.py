@@ -1,0 +1,92 @@
+"""Figures of notebook 05: accuracy, compliance and the concept layer's fit."""
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ulcbm_lib.plots.style import METHODS, by_dataset, methods_in, panels, styled
+
+
+def _bars(axis: Axes, rows: pd.DataFrame, column: str, titles: list[str]) -> None:
+    """One bar for each title: the mean over trials, its standard deviation, and its value."""
+    groups = rows.groupby("title")
+    means, spreads = groups[column].mean()[titles], groups[column].std().fillna(0)[titles]
+    colours = [METHODS[method].colour for method in groups["method"].first()[titles]]
+    bars = axis.barh(
+        titles, means, xerr=spreads, color=colours, error_kw={"linewidth": 1, "capsize": 2}
+    )
+    axis.bar_label(bars, fmt="%.3f", padding=3, fontsize=9)
+    axis.set(xlim=(0, 1.3), xticks=[0, 0.5, 1], ylim=(len(titles) - 0.4, -0.6))
+    axis.grid(axis="y", visible=False)
+
+
+def _bar_grid(table: pd.DataFrame, measures: dict[str, str]) -> Figure:
+    datasets, titles = by_dataset(table), list(table["title"].unique())
+    figure, axes = panels(
+        len(measures), len(datasets), 0.6 + len(measures) * (0.6 + 0.27 * len(titles)), sharey=True
+    )
+    for column, (look, rows) in zip(axes.T, datasets, strict=True):
+        for axis, (measure, label) in zip(column, measures.items(), strict=True):
+            _bars(axis, rows, measure, titles)
+            axis.set_xlabel(label)
+        column[0].set_title(look.title)
+    figure.suptitle(
+        f"Mean and standard deviation over {table['trial'].nunique()} trials", fontsize=11
+    )
+    return figure
+
+
+@styled
+def accuracy(table: pd.DataFrame) -> Figure:
+    """The paper's Figure 4, with the controls."""
+    titled = table.assign(title=[METHODS[method].title for method in table["method"]])
+    return _bar_grid(
+        titled, {"accuracy": "Test accuracy", "worst_class_accuracy": "Worst-class accuracy"}
+    )
+
+
+@styled
+def concept_auc(table: pd.DataFrame) -> Figure:
+    titles = [
+        f"{METHODS[method].title} ({how})"
+        for method, how in zip(table["method"], table["training"], strict=True)
+    ]
+    return _bar_grid(
+        table.assign(title=titles),
+        {"concept_auc": "Held-out concept AUC", "accuracy": "Test accuracy"},
+    )
+
+
+@styled
+def cca_vs_nec(table: pd.DataFrame) -> Figure:
+    """The paper's Figure 3, and under it the accuracy that bounds it."""
+    datasets = by_dataset(table)
+    figure, axes = panels(2, len(datasets), 5.6, sharex=True)
+    for column, (look, rows) in zip(axes.T, datasets, strict=True):
+        for axis, measure in zip(column, ("cca", "accuracy"), strict=True):
+            for order, method in enumerate(methods_in(rows)):
+                trials = rows[rows["method"] == method].groupby("nec")[measure]
+                title, colour, marker = METHODS[method]
+                axis.errorbar(
+                    trials.mean().index,
+                    trials.mean(),
+                    trials.std().fillna(0),
+                    color=colour,
+                    marker=marker,
+                    markersize=5,
+                    linewidth=1.3,
+                    label=title,
+                    zorder=20 - order,
+                )
+        column[0].set(title=look.title, ylim=(-0.03, 1.03))
+        column[1].set(xlabel="Effective concepts (NEC)", xticks=sorted(rows["nec"].unique()))
+    axes[0, 0].set_ylabel("Concept compliance accuracy")
+    axes[1, 0].set_ylabel("Test accuracy")
+    title = f"Mean and standard deviation over {table['trial'].nunique()} trials"
+    figure.legend(
+        *axes[0, 0].get_legend_handles_labels(),
+        loc="outside upper center",
+        ncols=6 if len(datasets) > 1 else 3,
+        title=title,
+    )
+    return figure

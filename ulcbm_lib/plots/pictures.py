@@ -1,0 +1,130 @@
+"""Figures that show images. Boxes are left, top, right and bottom, as shares of the image."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch, Rectangle
+from PIL import Image
+
+from ulcbm_lib.plots.style import STRONG, WARNING, WEAK, panels, styled
+
+CORNERS = ["left", "top", "right", "bottom"]
+LabelledBox = tuple[str, Sequence[float]]
+
+
+def _show(axis: Axes, image: Image.Image, title: str) -> None:
+    axis.imshow(image, extent=(0, 1, 1, 0), aspect=image.height / image.width)
+    axis.set_title(title, fontsize=9.5)
+    axis.axis("off")
+
+
+def _box(axis: Axes, box: Sequence[float], colour: str, width: float = 1.5) -> None:
+    left, top, right, bottom = box
+    axis.add_patch(
+        Rectangle(
+            (left, top), right - left, bottom - top, fill=False, edgecolor=colour, linewidth=width
+        )
+    )
+
+
+def _labelled_boxes(axis: Axes, boxes: Sequence[LabelledBox]) -> None:
+    """Labels that would cover each other are stacked."""
+    taken: list[tuple[float, float]] = []
+    for label, box in boxes:
+        _box(axis, box, STRONG)
+        x, y = min(box[0], 0.5), box[1]
+        while any(abs(x - other_x) < 0.5 and abs(y - other_y) < 0.07 for other_x, other_y in taken):
+            y += 0.07
+        taken.append((x, y))
+        backing = {"facecolor": STRONG, "alpha": 0.8, "pad": 1, "linewidth": 0}
+        axis.text(
+            x, y, label, color="white", fontsize=7.5, va="bottom", bbox=backing, in_layout=False
+        )
+
+
+@styled
+def grounded(
+    images: Sequence[Image.Image], titles: Sequence[str], boxes: Sequence[Sequence[LabelledBox]]
+) -> Figure:
+    figure, axes = panels(1, len(images), 3.1)
+    for axis, image, title, found in zip(axes[0], images, titles, boxes, strict=True):
+        _show(axis, image, f"{title}\n")
+        _labelled_boxes(axis, found)
+    return figure
+
+
+@styled
+def concept_set(table: pd.DataFrame, image: Image.Image) -> Figure:
+    """The paper's Figure 2: one image's candidates, the threshold, and what was kept."""
+    table = table.sort_values("score", ascending=False)
+    figure, axes = panels(1, 2, max(3.8, 1.2 + 0.2 * len(table)), width_ratios=[2, 3])
+    picture, bars = axes[0]
+    best = table[table["kept"]].head(4)
+    _show(picture, image, f"{table['class'].iloc[0]}: the best kept boxes\n")
+    _labelled_boxes(
+        picture, list(zip(best["concept"], best[CORNERS].to_numpy().tolist(), strict=True))
+    )
+
+    names = [
+        f"{concept} ({truth})" if isinstance(truth, str) else concept
+        for concept, truth in zip(table["concept"], table["truth"], strict=True)
+    ]
+    bars.barh(
+        range(len(table)),
+        table["score"],
+        color=[STRONG if kept else WEAK for kept in table["kept"]],
+    )
+    threshold = table["threshold"].iloc[0]
+    line = bars.axvline(
+        threshold, color=WARNING, linestyle="--", label=f"Threshold {threshold:.2g}"
+    )
+    bars.set_yticks(range(len(table)), names, fontsize=9)
+    bars.set(xscale="log", xlabel="Detector's score", ylim=(len(table) - 0.4, -0.6))
+    bars.set_xlim(min(threshold, table["score"].min()) / 3, 1)
+    bars.xaxis.set_major_formatter("{x:g}")
+    bars.xaxis.set_minor_formatter("")
+    handles = [Patch(color=STRONG, label="Kept"), Patch(color=WEAK, label="Dropped"), line]
+    bars.legend(handles=handles, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
+    return figure
+
+
+@styled
+def pasted(
+    concepts: Sequence[str],
+    sources: Sequence[tuple[Image.Image, Sequence[float]]],
+    results: Sequence[tuple[Image.Image, Sequence[float], Sequence[Sequence[float]]]],
+) -> Figure:
+    """Above, each source with its patch. Below, the new image with its window and reliable boxes."""
+    figure, axes = panels(2, len(concepts), 5.4)
+    for (top, bottom), concept, (source, patch), (result, window, reliable) in zip(
+        axes.T, concepts, sources, results, strict=True
+    ):
+        _show(top, source, f"Source of\n{concept}")
+        _box(top, patch, WARNING, 2)
+        _show(bottom, result, "Pasted beside reliable boxes")
+        for box in reliable:
+            _box(bottom, box, STRONG, 0.7)
+        _box(bottom, window, WARNING, 2)
+    return figure
+
+
+@styled
+def explanation(image: Image.Image, title: str, contributions: "pd.Series[float]") -> Figure:
+    """One prediction, and the terms that add up to its logit."""
+    figure, axes = panels(1, 2, 3.6, width_ratios=[2, 3])
+    picture, bars = axes[0]
+    _show(picture, image, title)
+    drawn = bars.barh(
+        range(len(contributions)),
+        contributions,
+        color=[STRONG if value > 0 else WARNING for value in contributions],
+    )
+    bars.bar_label(drawn, fmt="%+.2f", padding=3, fontsize=9)
+    bars.set_yticks(range(len(contributions)), contributions.index)
+    bars.invert_yaxis()
+    bars.use_sticky_edges = False
+    bars.margins(x=0.15)
+    bars.set_xlabel("Contribution to the predicted class's logit")
+    return figure

@@ -1,0 +1,97 @@
+"""One look for all figures: a colour and a marker for each method, and a caption on the setting."""
+
+import functools
+import textwrap
+from collections.abc import Callable
+from typing import Any, NamedTuple, ParamSpec
+
+import matplotlib.pyplot as plt
+import pandas as pd
+import seaborn as sns
+from matplotlib.figure import Figure
+
+P = ParamSpec("P")
+
+
+class Look(NamedTuple):
+    title: str
+    colour: str
+    marker: str
+
+
+# Okabe and Ito's colours for the methods and Tol's for the data sets, which differ without colour vision.
+METHODS = {
+    "ulcbm": Look("ULCBM", "#0072B2", "o"),
+    "ulcbm-no-aug": Look("ULCBM, no aug.", "#56B4E9", "s"),
+    "vlg-cbm": Look("VLG-CBM", "#E69F00", "^"),
+    "labo": Look("LaBo", "#009E73", "v"),
+    "linear-probe": Look("Linear probe", "#555555", "P"),
+    "no-detector": Look("No detector", "#CC79A7", "D"),
+    "random-concepts": Look("Random concepts", "#AAAAAA", "X"),
+}
+DATASETS = {
+    "cifar10": Look("CIFAR-10", "#332288", "o"),
+    "cifar100": Look("CIFAR-100", "#44AA99", "s"),
+    "cub": Look("CUB", "#882255", "^"),
+    "scenes": Look("scenes (generated)", "#999933", "D"),
+}
+LOSSES = {
+    "dis": "Discriminability",
+    "dis_printed": "Discriminability as printed",
+    "cov": "Coverage",
+    "div": "Diversity",
+}
+STRONG, WEAK, WARNING = "#332288", "#BBBBBB", "#D55E00"
+
+
+def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
+    """Draw in the project's style. Dollar signs stay text, and a notebook shows the figure once."""
+
+    @functools.wraps(draw)
+    def wrapper(*args: P.args, **kwargs: P.kwargs) -> Figure:
+        style: Any = {
+            **sns.axes_style("whitegrid"),
+            "font.size": 10,
+            "font.family": "DejaVu Sans",
+            "axes.titlesize": 10.5,
+            "grid.color": "#E6E6E6",
+            "legend.frameon": False,
+            "text.parse_math": False,
+        }
+        with plt.rc_context(style):
+            figure = draw(*args, **kwargs)
+        plt.close(figure)
+        return figure
+
+    return wrapper
+
+
+def panels(rows: int, columns: int, height: float, **options: Any) -> tuple[Figure, Any]:
+    """A figure of the usual width, and its axes as a [rows, columns] array."""
+    width = 11 if columns > 1 else 7.5
+    return plt.subplots(
+        rows, columns, figsize=(width, height), squeeze=False, layout="constrained", **options
+    )
+
+
+def by_dataset(table: pd.DataFrame) -> list[tuple[Look, pd.DataFrame]]:
+    return [(DATASETS[str(name)], rows) for name, rows in table.groupby("dataset", sort=False)]
+
+
+def methods_in(table: pd.DataFrame) -> list[str]:
+    return [method for method in METHODS if method in set(table["method"])]
+
+
+def caption(figure: Figure, table: pd.DataFrame) -> None:
+    """Name the data subsets and the models under the figure, from the columns `subset` and `models`."""
+    width, height = figure.get_size_inches()
+    notes = [f"{look.title}: {rows['subset'].iloc[0]}." for look, rows in by_dataset(table)]
+    lines = [
+        line
+        for note in [*notes, *table["models"].unique()]
+        for line in textwrap.wrap(note, int(width * 16.5))
+    ]
+    figure.set_size_inches(width, height + 0.14 * len(lines))
+    figure.supxlabel(
+        "\n".join(lines), x=0.01, ha="left", fontsize=8, color="#555555", parse_math=False
+    )

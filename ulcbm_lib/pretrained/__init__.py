@@ -1,0 +1,1 @@
+"""Language model, detector and encoder: one small interface each, one file a back end."""

@@ -1,0 +1,138 @@
+"""Grounding DINO, through groundingdino-py."""
+
+import contextlib
+import io
+import re
+import runpy
+import sys
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib.resources import files
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+from unittest.mock import Mock, patch
+
+import torch
+from PIL import Image
+from torch import Tensor, nn
+from torch.nn.functional import logsigmoid
+from torchvision.transforms import functional as transforms
+
+from ulcbm_lib.errors import InputError
+from ulcbm_lib.pretrained.detector import best_boxes
+from ulcbm_lib.pretrained.hub import find_weights, refuse_long_phrases
+
+CONFIGS = {"swin-b": "GroundingDINO_SwinB_cfg.py", "swin-t": "GroundingDINO_SwinT_OGC.py"}
+BERT = "google-bert/bert-base-uncased"
+MAX_TOKENS = 256  # the model drops the rest of a prompt silently
+LONG_SIDE = 1333 / 800  # the most that the long side may be, in units of `size`
+# Published checkpoints hold these beside the weights that inference reads.
+UNUSED_KEYS = {"label_enc.weight", "bert.embeddings.position_ids"}
+
+
+@dataclass(frozen=True)
+class Prompt:
+    """Several phrases in one caption, and the positions of each one's tokens."""
+
+    caption: str
+    spans: dict[str, slice]
+
+
+def prompts(pool: list[str], tokenizer: Any) -> list[Prompt]:
+    """Pack a pool into captions of at most 256 tokens. Its order does not matter."""
+    phrases = sorted(pool)
+    # A full stop or question mark would end the phrase, as in "3.5 feet".
+    texts = [re.sub(r"[.?]", " ", phrase) for phrase in phrases]
+    lengths = [len(tokenizer.tokenize(text)) for text in texts]
+    refuse_long_phrases(phrases, lengths, MAX_TOKENS - 3, "Grounding DINO")
+    packed: list[Prompt] = []
+    start = MAX_TOKENS
+    for phrase, text, length in zip(phrases, texts, lengths, strict=True):
+        if start + length + 2 > MAX_TOKENS:  # with its full stop, and the closing [SEP]
+            packed.append(Prompt("", {}))
+            start = 1
+        spans = {**packed[-1].spans, phrase: slice(start, start + length)}
+        packed[-1] = Prompt(f"{packed[-1].caption} {text} .".strip(), spans)
+        start += length + 1
+    return packed
+
+
+class PhraseBert(nn.Module):
+    """BERT with a mask between phrases. The package's own wrapper fails on transformers 5."""
+
+    def __init__(self, bert_model: Any) -> None:
+        super().__init__()
+        self.config = bert_model.config
+        self.embeddings, self.encoder = bert_model.embeddings, bert_model.encoder
+        self.pooler = bert_model.pooler
+
+    def forward(self, attention_mask: Tensor, **tokens: Tensor) -> dict[str, Tensor]:
+        hidden = self.embeddings(**tokens)
+        barrier = (~attention_mask[:, None]).to(hidden.dtype) * torch.finfo(hidden.dtype).min
+        return {"last_hidden_state": self.encoder(hidden, attention_mask=barrier)[0]}
+
+
+@contextlib.contextmanager
+def _quietly() -> Iterator[None]:
+    """The package prints as it builds, and calls much that torch and timm have deprecated."""
+    with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
+        yield
+
+
+def build(architecture: str) -> Any:
+    """The network, with BERT's trained weights and random ones elsewhere."""
+    # The model imports a drawing module that it never calls, and whose OpenCV needs libGL.
+    sys.modules.setdefault("groundingdino.util.visualizer", Mock())
+    with _quietly():
+        from groundingdino.models.GroundingDINO import groundingdino
+
+        config = runpy.run_path(str(files("groundingdino") / "config" / CONFIGS[architecture]))
+        config["text_encoder_type"] = str(find_weights(BERT).folder)
+        config["use_checkpoint"] = config["use_transformer_ckpt"] = False
+        with patch.object(groundingdino, "BertModelWarper", PhraseBert):
+            return groundingdino.build_groundingdino(SimpleNamespace(**config))
+
+
+class GroundingDino:
+    """A phrase's score is the geometric mean of its tokens' sigmoids, as in VLG-CBM."""
+
+    def __init__(
+        self, architecture: str, checkpoint: Path, size: int, device: torch.device
+    ) -> None:
+        self.model = build(architecture)
+        stored = torch.load(checkpoint, map_location="cpu", weights_only=True)["model"]
+        weights = {key.removeprefix("module."): value for key, value in stored.items()}
+        try:
+            self.model.load_state_dict({k: v for k, v in weights.items() if k not in UNUSED_KEYS})
+        except RuntimeError as error:
+            raise InputError(
+                f"The weights in {checkpoint} do not fit Grounding DINO {architecture}. "
+                "Check detector.model and detector.architecture."
+            ) from error
+        self.model.to(device).eval()
+        self.size, self.device = size, device
+
+    @torch.no_grad()
+    def detect(self, images: list[Image.Image], pools: list[list[str]]) -> list[Tensor]:
+        # One image at a time: padding a batch would change an image's scores.
+        return [self._detect(image, pool) for image, pool in zip(images, pools, strict=True)]
+
+    def _detect(self, image: Image.Image, pool: list[str]) -> Tensor:
+        resized = transforms.resize(image, self.size, max_size=round(self.size * LONG_SIDE))
+        pixels = transforms.normalize(
+            transforms.to_tensor(resized), (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
+        )
+        found = {}
+        for prompt in prompts(pool, self.model.tokenizer):
+            with _quietly():
+                output = self.model(pixels[None].to(self.device), captions=[prompt.caption])
+            log_scores = logsigmoid(output["pred_logits"][0])  # [proposals, tokens]
+            scores = torch.stack(
+                [log_scores[:, span].mean(dim=1) for span in prompt.spans.values()]
+            )
+            found.update(
+                zip(prompt.spans, best_boxes(scores.exp(), output["pred_boxes"][0]), strict=True)
+            )
+        return torch.stack([found[phrase] for phrase in pool])

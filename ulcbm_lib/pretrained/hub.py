@@ -1,0 +1,70 @@
+"""Finding a model's files, and the device and precision to run it with."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+from huggingface_hub import snapshot_download
+
+from ulcbm_lib.errors import InputError
+
+TRANSFORMERS_FILES = ("*.json", "*.txt", "*.model", "*.jinja", "model*.safetensors")
+
+
+@dataclass(frozen=True)
+class Weights:
+    """A folder of model files. `revision` is the Hub's commit, or a hash of a local folder."""
+
+    folder: Path
+    revision: str
+
+
+def find_weights(model: str, files: tuple[str, ...] = TRANSFORMERS_FILES) -> Weights:
+    """`model` is a local folder, or a name on the Hugging Face Hub."""
+    if Path(model).is_dir():
+        digest = hashlib.sha256()
+        for path in sorted(path for pattern in files for path in Path(model).glob(pattern)):
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+        return Weights(Path(model), digest.hexdigest()[:40])
+    try:
+        folder = Path(snapshot_download(model, allow_patterns=list(files), ignore_patterns="*/*"))
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Could not get the model '{model}' from huggingface.co ({type(error).__name__}). "
+            "Check the name and the network, or set the model to a folder that holds its files."
+        ) from error
+    return Weights(folder, folder.name)
+
+
+def pick_device(name: str) -> torch.device:
+    """`auto` is the accelerator, if there is one."""
+    accelerator = torch.accelerator.current_accelerator(check_available=True)
+    if name == "auto":
+        return accelerator or torch.device("cpu")
+    device = torch.device(name)
+    if device.type != "cpu" and (accelerator is None or accelerator.type != device.type):
+        raise InputError(f"This machine has no {name} device. Use --set device=auto.")
+    return device
+
+
+def pick_dtype(name: str, device: torch.device) -> torch.dtype:
+    """`auto` is bfloat16 where the hardware multiplies in it, and float32 elsewhere."""
+    if name == "auto":
+        features = torch.cpu.get_capabilities()
+        native = {
+            "cpu": lambda: features.get("avx512_bf16") or features.get("amx_bf16"),
+            "cuda": lambda: torch.cuda.is_bf16_supported(including_emulation=False),
+        }
+        name = "bfloat16" if device.type in native and native[device.type]() else "float32"
+    return {"bfloat16": torch.bfloat16, "float32": torch.float32}[name]
+
+
+def refuse_long_phrases(phrases: list[str], lengths: list[int], limit: int, model: str) -> None:
+    """Tokenizers cut a long phrase silently; stop instead."""
+    for phrase, length in zip(phrases, lengths, strict=True):
+        if length > limit:
+            raise InputError(
+                f"{phrase!r} has {length} tokens and {model} reads {limit}. Shorten it."
+            )

@@ -1,0 +1,110 @@
+"""The `ulcbm` command. Heavy imports wait until the arguments and settings have passed."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from ulcbm_lib.errors import InputError
+from ulcbm_lib.run.profile import load_settings, parse_change
+
+EXAMPLES = """examples:
+  ulcbm run                                  generated scenes, in a few minutes
+  ulcbm run cpu --data DIR                   CIFAR-10, CIFAR-100 and CUB
+  ulcbm run --set alpha.div=0.5 --set trials=5 --out runs/looser
+  ulcbm figures runs/demo/figures            redraw from the tables
+"""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}. See {self.prog} --help.")
+
+
+def _parser() -> argparse.ArgumentParser:
+    plain = argparse.RawDescriptionHelpFormatter
+    parser = _Parser(
+        prog="ulcbm",
+        description="Concept bottleneck models that know their uncertainty.",
+        epilog=EXAMPLES,
+        formatter_class=plain,
+        allow_abbrev=False,
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    run = commands.add_parser(
+        "run",
+        help="execute the notebooks",
+        epilog=EXAMPLES,
+        formatter_class=plain,
+        allow_abbrev=False,
+    )
+    run.add_argument(
+        "profile", nargs="?", default="demo", help="demo (the default), cpu, paper or a YAML file"
+    )
+    run.add_argument(
+        "--data", type=Path, metavar="DIR", help="where the data sets are (default: download them)"
+    )
+    run.add_argument(
+        "--out", type=Path, metavar="DIR", help="the run's folder (default: runs/PROFILE)"
+    )
+    run.add_argument(
+        "--set", action="append", default=[], metavar="KEY=VALUE", help="change a setting; repeats"
+    )
+    run.add_argument(
+        "--publish", type=Path, metavar="DIR", help="copy the finished tables and figures there"
+    )
+    run.set_defaults(command=_run)
+    figures = commands.add_parser("figures", help="redraw figures from their tables")
+    figures.add_argument(
+        "folder", type=Path, nargs="?", default=Path("figures"), help="default: figures"
+    )
+    figures.set_defaults(command=_figures)
+    return parser
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    settings = load_settings(arguments.profile, dict(map(parse_change, arguments.set)))
+    data = arguments.data and arguments.data.expanduser()
+    if data and not data.is_dir():
+        raise InputError(
+            f"--data {data} is not a folder. Mend the path, or leave out --data to download."
+        )
+
+    from ulcbm_lib.run import inputs
+
+    datasets = [inputs.load_dataset(name, settings, data) for name in settings.datasets]
+    for dataset in datasets:
+        inputs.labo_sentences(dataset, data)
+        if settings.concepts.source == "published":
+            inputs.published_answers(dataset, data)
+
+    from ulcbm_lib.run import pipeline
+
+    out = (arguments.out or Path("runs", Path(arguments.profile).stem)).expanduser()
+    pipeline.run_all(settings, datasets, data, out)
+    if arguments.publish:
+        pipeline.copy_results(out, arguments.publish)
+    print(f"Done. The figures are in {out / 'figures'}.", file=sys.stderr)
+
+
+def _figures(arguments: argparse.Namespace) -> None:
+    from ulcbm_lib.run.figures import redraw
+
+    print(f"Drew {len(redraw(arguments.folder))} figures in {arguments.folder}.", file=sys.stderr)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    try:
+        arguments = _parser().parse_args(argv)
+        arguments.command(arguments)
+    except InputError as error:
+        print(f"ulcbm: {error}", file=sys.stderr)
+        return 1
+    except OSError as error:
+        print(f"ulcbm: {error}. Mend that and run again; finished work is kept.", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("ulcbm: stopped. The same command resumes the run.", file=sys.stderr)
+        return 130
+    return 0

@@ -1,0 +1,143 @@
+"""`Run`: a notebook's handle on its settings, data, models and folder."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, TypeVar
+
+import pandas as pd
+from matplotlib.figure import Figure
+from tqdm import tqdm
+
+from ulcbm_lib.errors import InputError
+from ulcbm_lib.method.bottleneck import Schedule
+from ulcbm_lib.plots.style import caption
+from ulcbm_lib.run import figures, inputs
+from ulcbm_lib.run.answers import CachedLanguageModel
+from ulcbm_lib.run.files import digest, read_json, write_json
+from ulcbm_lib.run.models import CachedDetector, CachedEncoder
+from ulcbm_lib.run.profile import dotted, load_settings
+from ulcbm_lib.run.stages import Stages, before, settings_of
+
+T = TypeVar("T")
+
+
+class Run:
+    """One notebook at work on one data set.
+
+    The settings are the profile's, then the `changes` that earlier notebooks were last run with,
+    then this notebook's own. Opening fails if an earlier notebook's results are missing or stale.
+    """
+
+    def __init__(
+        self,
+        stage: str,
+        profile: str,
+        dataset: str,
+        data: str | None,
+        out: str,
+        changes: Mapping[str, Any],
+    ) -> None:
+        self.stage, self.changes, self.out = stage, dotted(changes), Path(out)
+        self.data = Path(data).expanduser() if data else None
+        self._stages = Stages(self.out / dataset)
+        inherited = {}
+        for earlier in before(stage):
+            inherited |= self._stages.record(earlier).get("changes", {})
+        self.settings = load_settings(profile, inherited | self.changes)
+        if dataset not in self.settings.datasets:
+            raise InputError(
+                f"This profile has no data set '{dataset}'. Choose from {', '.join(self.settings.datasets)}."
+            )
+        self.dataset = inputs.load_dataset(dataset, self.settings, self.data)
+        self._fingerprint = self.dataset.fingerprint()
+        for earlier in before(stage):
+            self._stages.check(earlier, self.settings, self._fingerprint)
+
+    @cached_property
+    def encoder(self) -> CachedEncoder:
+        return CachedEncoder(self.settings, inputs.cache_root())
+
+    @cached_property
+    def detector(self) -> CachedDetector:
+        return CachedDetector(
+            self.settings, self.settings.of(self.dataset.name).detector_size, inputs.cache_root()
+        )
+
+    @cached_property
+    def language_model(self) -> CachedLanguageModel:
+        return CachedLanguageModel(self.settings, inputs.cache_root())
+
+    def schedule(self, trial: int) -> Schedule:
+        training = self.settings.training
+        seed = int(digest(self.settings.seed, trial)[:8], 16)
+        return Schedule(training.steps, training.batch_size, training.learning_rate, seed)
+
+    def load(self, stage: str) -> SimpleNamespace:
+        """What an earlier notebook saved, by name."""
+        return self._stages.load(stage)
+
+    def save(self, **values: Any) -> None:
+        """Leave tensors, and values that JSON can hold, for the later notebooks."""
+        self._stages.save(self.stage, values, self.settings, self.changes, self._fingerprint)
+
+    def each(self, title: str, items: Iterable[T], work: Callable[[T], Any]) -> list[Any]:
+        """`work(item)` for each item, with a progress bar. The results must fit in JSON.
+
+        Under `ulcbm run`, which sets ULCBM_CODE to a hash of the code, each result is kept and a
+        killed run resumes. In JupyterLab nothing is kept, since any cell may have been edited.
+        """
+        code = os.environ.get("ULCBM_CODE")
+        state = (code, settings_of(self.stage, self.settings), self._stages.upstream(self.stage))
+        results = []
+        for item in tqdm(list(items), desc=title, leave=False):
+            path = self._stages.folder / "checkpoints" / f"{digest(state, title, item)}.json"
+            if code and not path.exists():
+                write_json(path, {"result": work(item)})
+            results.append(read_json(path)["result"] if code else work(item))
+        return results
+
+    def publish(self, name: str, table: pd.DataFrame) -> Figure:
+        """Add this data set's rows to the result table `name`, and draw and save its figure.
+
+        The table also holds the run's other data sets, if they ran with the same settings.
+        """
+        settings = digest(settings_of(self.stage, self.settings))
+        rows = self._captioned(table).to_dict("records")
+        write_json(
+            self._stages.folder / "tables" / f"{name}.json", {"settings": settings, "rows": rows}
+        )
+        paths = (
+            self.out / dataset / "tables" / f"{name}.json" for dataset in self.settings.datasets
+        )
+        parts = [read_json(path) for path in paths if path.exists()]
+        whole = pd.DataFrame(
+            [row for part in parts if part["settings"] == settings for row in part["rows"]]
+        )
+        return figures.save(name, whole, self.out / "figures")
+
+    def keep(self, name: str, figure: Figure) -> Figure:
+        """Save a figure that shows the data set's pictures. It stays out of `figures/`."""
+        caption(figure, self._captioned(pd.DataFrame(index=[0])))
+        figures.write_figure(figure, self._stages.folder / "pictures" / name)
+        return figure
+
+    def _captioned(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Name the data subset and the models in every row."""
+        dataset, encoder, detector = self.dataset, self.settings.encoder, self.settings.detector
+        subset = (
+            f"{len(dataset.class_names)} classes, {len(dataset.train):,} training and {len(dataset.test):,} test images, "
+            f"detector at {self.settings.of(dataset.name).detector_size} px, "
+            f"concepts from {self._stages.record('01_concepts')['values']['source']}"
+        )
+        models = (
+            f"Detector: {Path(detector.model).name}"
+            f"{'' if detector.backend == 'grounding_dino' else ' (stand-in for Grounding DINO)'}. "
+            f"Encoder: {Path(encoder.model).name}"
+            f"{'' if encoder.backend == 'open_clip' else ' (stand-in for CLIP RN50)'}."
+        )
+        return table.assign(dataset=dataset.name, subset=subset, models=models)[
+            ["dataset", *table, "subset", "models"]
+        ]

@@ -1,0 +1,113 @@
+"""A whole run: check the inputs, execute every notebook on every data set, write the manifest."""
+
+import os
+import platform
+import sys
+import time
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import yaml
+from filelock import FileLock, Timeout
+
+from ulcbm_lib.data.images import Dataset
+from ulcbm_lib.errors import InputError
+from ulcbm_lib.method.calibration import images_needed
+from ulcbm_lib.pretrained.hub import pick_device
+from ulcbm_lib.run.answers import check_endpoint
+from ulcbm_lib.run.figures import FIGURES
+from ulcbm_lib.run.files import FORMAT, write_bytes, write_json
+from ulcbm_lib.run.runner import NOTEBOOKS, execute
+from ulcbm_lib.run.settings import Settings
+from ulcbm_lib.run.stages import STAGES, Stages
+
+PACKAGES = (
+    *("ulcbm", "torch", "torchvision", "transformers", "open_clip_torch", "groundingdino-py"),
+    *("numpy", "scikit-learn", "pillow"),
+)
+MIN_TRAINING_IMAGES = 10
+
+
+def run_all(settings: Settings, datasets: list[Dataset], data: Path | None, out: Path) -> None:
+    for dataset in datasets:
+        _check_size(dataset, settings)
+    check_endpoint(settings)
+    device = pick_device(settings.device)
+    out.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(out / ".lock").acquire(blocking=False)
+    except Timeout:
+        raise InputError(
+            f"Another run is writing to {out}. Wait for it, or choose another --out."
+        ) from None
+    with lock:
+        profile = out.resolve() / "settings.yaml"
+        write_bytes(
+            profile,
+            f"# format {FORMAT}\n{yaml.safe_dump(settings.model_dump(), sort_keys=False)}".encode(),
+        )
+        (out / "manifest.json").unlink(missing_ok=True)  # only a finished run has one
+        for path in _results(out):
+            path.unlink()
+        parameters = {
+            "profile": str(profile),
+            "data": data and str(data.resolve()),
+            "out": str(out.resolve()),
+        }
+        manifest = {
+            "settings": settings.model_dump(),
+            "versions": {"python": platform.python_version()}
+            | {name: metadata.version(name) for name in PACKAGES},
+            "machine": {
+                "architecture": platform.machine(),
+                "cores": os.cpu_count(),
+                "device": str(device),
+            },
+            "datasets": {
+                dataset.name: _run_dataset(dataset, out, parameters) for dataset in datasets
+            },
+        }
+        write_json(out / "manifest.json", manifest)
+
+
+def copy_results(out: Path, folder: Path) -> None:
+    """Copy a finished run's tables, figures and manifest."""
+    for path in [*_results(out), out / "manifest.json"]:
+        write_bytes(folder / path.name, path.read_bytes())
+
+
+def _results(out: Path) -> list[Path]:
+    paths = (
+        out / "figures" / f"{name}.{kind}" for name in FIGURES for kind in ("csv", "png", "pdf")
+    )
+    return [path for path in paths if path.exists()]
+
+
+def _run_dataset(dataset: Dataset, out: Path, parameters: dict[str, Any]) -> dict[str, Any]:
+    seconds, models = {}, {}
+    for number, stage in enumerate(STAGES, start=1):
+        print(f"{dataset.name} [{number}/{len(STAGES)}] {stage}", file=sys.stderr, flush=True)
+        start = time.monotonic()
+        own = {"dataset": dataset.name, "changes": {}}
+        execute(
+            NOTEBOOKS / f"{stage}.ipynb", out / dataset.name / f"{stage}.ipynb", parameters | own
+        )
+        seconds[stage] = round(time.monotonic() - start)
+        models |= Stages(out / dataset.name).record(stage)["values"].get("models", {})
+    return {"fingerprint": dataset.fingerprint(), "models": models, "seconds": seconds}
+
+
+def _check_size(dataset: Dataset, settings: Settings) -> None:
+    calibration = round(settings.calibration_share * len(dataset.train))
+    name, level = min(settings.alpha, key=lambda item: item[1])
+    if calibration < images_needed(level):
+        raise InputError(
+            f"alpha.{name}={level} needs at least {images_needed(level)} calibration images, and "
+            f"{dataset.name} gives {calibration}. Use more training images, or raise the level."
+        )
+    if len(dataset.train) - calibration < MIN_TRAINING_IMAGES:
+        raise InputError(
+            f"{dataset.name} leaves {len(dataset.train) - calibration} images for training, and needs "
+            f"{MIN_TRAINING_IMAGES}. Use more images, or lower calibration_share."
+        )

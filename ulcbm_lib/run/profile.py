@@ -1,0 +1,108 @@
+"""From a profile and some changes to checked settings."""
+
+import difflib
+from collections.abc import Mapping
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import ValidationError
+
+from ulcbm_lib.errors import InputError
+from ulcbm_lib.run.settings import Settings
+
+PROFILES = ("demo", "cpu", "paper")
+
+
+class _Loader(yaml.SafeLoader):
+    """PyYAML keeps the last of two equal keys, which would lose a setting silently."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        keys = [key.value for key, _ in node.value]
+        for index, (key, _) in enumerate(node.value):
+            if key.value in keys[:index]:
+                raise yaml.MarkedYAMLError(
+                    problem=f"'{key.value}' is given twice", problem_mark=key.start_mark
+                )
+        return super().construct_mapping(node, deep)
+
+
+def dotted(nested: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
+    """`{"alpha": {"div": 0.2}}` -> `{"alpha.div": 0.2}`."""
+    flat = {}
+    for key, value in nested.items():
+        flat |= (
+            dotted(value, f"{prefix}{key}.")
+            if isinstance(value, Mapping)
+            else {f"{prefix}{key}": value}
+        )
+    return flat
+
+
+def parse_change(text: str) -> tuple[str, Any]:
+    """Read the argument of `--set`."""
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(
+            f"--set {text} has no value. Write it as KEY=VALUE, such as alpha.div=0.3."
+        )
+    return key.strip(), _parse_yaml(value, f"--set {key}")
+
+
+def load_settings(profile: str | Path, changes: Mapping[str, Any] | None = None) -> Settings:
+    """The defaults, then the profile (a name or a YAML file), then `changes`."""
+    values = dotted(_read_profile(str(profile))) | dotted(changes or {})
+    known = dotted(Settings().model_dump())
+    nested: dict[str, Any] = {}
+    for key, value in values.items():
+        if key not in known:
+            inside = [
+                name for name in known if name.startswith(f"{key}.") or name.endswith(f".{key}")
+            ]
+            nearest = inside or difflib.get_close_matches(key, known, n=1, cutoff=0)
+            raise InputError(f"There is no setting '{key}'. Did you mean '{nearest[0]}'?")
+        if isinstance(value, bool):
+            raise InputError(
+                f"{key} cannot be true or false. Give it a value such as {known[key]}."
+            )
+        *sections, leaf = key.split(".")
+        section = nested
+        for name in sections:
+            section = section.setdefault(name, {})
+        section[leaf] = value
+    try:
+        return Settings.model_validate(nested)
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = ".".join(part for part in first["loc"] if isinstance(part, str))
+        rule = first["msg"].replace("Value error, ", "").replace("Input", "it")
+        raise InputError(
+            f"{key} cannot be {first['input']!r}: {rule}. Change it in the profile, or with --set {key}=VALUE."
+        ) from None
+
+
+def _read_profile(profile: str) -> Mapping[Any, Any]:
+    source = (
+        files(__package__) / "profiles" / f"{profile}.yaml"
+        if profile in PROFILES
+        else Path(profile)
+    )
+    if not source.is_file():
+        raise InputError(
+            f"There is no profile '{profile}'. Give {', '.join(PROFILES)} or a YAML file."
+        )
+    content = _parse_yaml(source.read_bytes(), profile) or {}
+    if not isinstance(content, dict):
+        raise InputError(f"{profile} holds no settings. Write one a line, such as 'trials: 3'.")
+    return content
+
+
+def _parse_yaml(text: str | bytes, source: str) -> Any:
+    try:
+        return yaml.load(text, _Loader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"{source}, line {line}: {error.problem}. Mend the YAML.") from None
+    except yaml.YAMLError:
+        raise InputError(f"{source} is not readable text. Save it as UTF-8.") from None

@@ -1,0 +1,9 @@
+# The committed figures: subsets of the real data, on two cores.
+datasets: [cifar10, cifar100, cub, scenes]
+subset:
+  cifar10: {train_per_class: 150, test_per_class: 100, detector_size: 384}
+  cifar100: {train_per_class: 30, test_per_class: 20, detector_size: 384}
+  cub: {classes: 50, detector_size: 768, questions: [features]}
+  scenes: {train_per_class: 40, test_per_class: 15, detector_size: 768, questions: [features]}
+augmentation: {max_images: 200}
+baselines: {labo_candidates: 100}

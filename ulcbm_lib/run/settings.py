@@ -1,0 +1,143 @@
+"""Every setting, its range and its default. Profiles change the defaults."""
+
+from typing import Annotated, Any, Literal, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+)
+
+
+def _share(value: float) -> float:
+    if not 0 < value < 1:
+        raise ValueError("it should lie between 0 and 1, both excluded")
+    return value
+
+
+def _listed(value: Any) -> Any:
+    """`cub` and `cub,scenes` are lists too."""
+    if isinstance(value, str):
+        return [item.strip() for item in value.split(",")]
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _distinct(items: list[Any]) -> list[Any]:
+    return list(dict.fromkeys(items))
+
+
+T = TypeVar("T")
+Several = Annotated[
+    list[T], Field(min_length=1), BeforeValidator(_listed), AfterValidator(_distinct)
+]
+Share = Annotated[float, AfterValidator(_share)]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+DatasetName = Literal["cifar10", "cifar100", "cub", "scenes"]
+Question = Literal["features", "superclasses", "surroundings"]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class DatasetSettings(Section):
+    """`None` means all: of the classes, or of a class's images."""
+
+    classes: Annotated[int, Field(ge=2)] | None = None
+    train_per_class: PositiveInt | None = None
+    test_per_class: PositiveInt | None = None
+    detector_size: Annotated[int, Field(ge=224, le=1536, multiple_of=32)] = 768
+    questions: Several[Question] = [
+        "features",
+        "superclasses",
+        "surroundings",
+    ]
+
+
+class SubsetSettings(Section):
+    cifar10: DatasetSettings = DatasetSettings()
+    cifar100: DatasetSettings = DatasetSettings()
+    cub: DatasetSettings = DatasetSettings()
+    scenes: DatasetSettings = DatasetSettings()
+
+
+class ConceptSettings(Section):
+    source: Literal["published", "local", "openai"] = "published"
+    model: str | None = None
+    base_url: Annotated[str, Field(pattern="^https?://[^@?]+$")] | None = None
+    repeats: PositiveInt = 2
+    temperature: Annotated[float, Field(gt=0, le=2)] = 0.7
+
+
+class FilterSettings(Section):
+    max_characters: PositiveInt = 30
+    class_similarity: Fraction = 0.92
+    concept_similarity: Fraction = 0.95
+
+
+class EncoderSettings(Section):
+    backend: Literal["siglip", "open_clip"] = "siglip"
+    model: str = "google/siglip-base-patch16-224"
+    architecture: str = "RN50-quickgelu"
+
+
+class DetectorSettings(Section):
+    backend: Literal["owlvit", "grounding_dino"] = "owlvit"
+    model: str = "google/owlvit-base-patch32"
+    architecture: Literal["swin-b", "swin-t"] = "swin-b"
+
+
+class Levels(Section):
+    dis: Share = 0.7
+    cov: Share = 0.2
+    div: Share = 0.2
+
+
+class AugmentationSettings(Section):
+    rare_quantile: Fraction = 0.1
+    target_quantile: Fraction = 0.5
+    windows: Several[Share] = [0.25, 0.15]
+    max_images: Annotated[int, Field(ge=0)] | None = None
+
+
+class BaselineSettings(Section):
+    vlg_threshold: Share | None = None
+    labo_candidates: PositiveInt | None = None
+    labo_per_class: PositiveInt = 50
+
+
+class TrainingSettings(Section):
+    steps: PositiveInt = 400
+    batch_size: Annotated[int, Field(ge=2)] = 256
+    learning_rate: PositiveFloat = 0.003
+    gamma_1: Annotated[float, Field(gt=0, le=1)] = 1.0
+    beta: Annotated[float, Field(gt=0, le=1)] = 0.99
+    nec: Several[PositiveInt] = [5, 10, 15, 20, 25]
+
+
+class Settings(Section):
+    datasets: Several[DatasetName] = ["scenes"]
+    subset: SubsetSettings = SubsetSettings()
+    seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
+    trials: PositiveInt = 10
+    calibration_share: Share = 0.2
+    concepts: ConceptSettings = ConceptSettings()
+    filters: FilterSettings = FilterSettings()
+    encoder: EncoderSettings = EncoderSettings()
+    detector: DetectorSettings = DetectorSettings()
+    control: Literal["paper"] = "paper"
+    discriminability: Literal["dis", "dis_printed"] = "dis"
+    alpha: Levels = Levels()
+    augmentation: AugmentationSettings = AugmentationSettings()
+    baselines: BaselineSettings = BaselineSettings()
+    training: TrainingSettings = TrainingSettings()
+    device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
+    precision: Literal["auto", "float32", "bfloat16"] = "auto"
+
+    def of(self, dataset: str) -> DatasetSettings:
+        chosen: DatasetSettings = getattr(self.subset, dataset)
+        return chosen

@@ -1,0 +1,124 @@
+"""What each notebook leaves for the next, and whether that is still current."""
+
+import hashlib
+from collections.abc import Mapping
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+from torch import Tensor
+
+from ulcbm_lib.errors import InputError
+from ulcbm_lib.run.files import digest, read_json, read_tensors, write_json, write_tensors
+from ulcbm_lib.run.profile import dotted
+from ulcbm_lib.run.settings import Settings
+
+# The notebooks in order, each with the settings that it is the first to read.
+STAGES = {
+    "01_concepts": (
+        "subset",
+        "concepts",
+        "filters",
+        "encoder",
+        "precision",
+        "baselines.labo_candidates",
+    ),
+    "02_grounding": ("detector",),
+    "03_calibration": (
+        *(
+            "seed",
+            "trials",
+            "calibration_share",
+            "control",
+            "discriminability",
+            "alpha",
+            "baselines",
+        ),
+        *("training.steps", "training.batch_size", "training.learning_rate"),
+    ),
+    "04_augmentation": ("augmentation",),
+    "05_training": ("training",),
+}
+
+
+def before(stage: str) -> list[str]:
+    return list(STAGES)[: list(STAGES).index(stage)]
+
+
+def settings_of(stage: str, settings: Settings) -> dict[str, Any]:
+    """The settings on which a stage's results depend."""
+    prefixes = tuple(f"{key}." for name in (*before(stage), stage) for key in STAGES[name])
+    return {
+        key: value
+        for key, value in dotted(settings.model_dump()).items()
+        if f"{key}.".startswith(prefixes)
+    }
+
+
+class Stages:
+    """The saved results of one data set: NOTEBOOK.json and NOTEBOOK.safetensors in `folder`."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+
+    def record(self, stage: str) -> dict[str, Any]:
+        """What was saved beside the tensors; empty if the notebook has not run."""
+        path = self.folder / f"{stage}.json"
+        return read_json(path) if path.exists() else {}
+
+    def upstream(self, stage: str) -> dict[str, str | None]:
+        return {name: self.record(name).get("digest") for name in before(stage)}
+
+    def save(
+        self,
+        stage: str,
+        values: Mapping[str, Any],
+        settings: Settings,
+        changes: Mapping[str, Any],
+        data: str,
+    ) -> None:
+        tensors = {name: value for name, value in values.items() if isinstance(value, Tensor)}
+        others = {name: value for name, value in values.items() if name not in tensors}
+        write_tensors(self.folder / f"{stage}.safetensors", tensors)
+        record = {
+            "settings": settings_of(stage, settings),
+            "changes": changes,
+            "data": data,
+            "upstream": self.upstream(stage),
+            "digest": self._digest(stage, others),
+            "values": others,
+        }
+        write_json(self.folder / f"{stage}.json", record)
+
+    def check(self, stage: str, settings: Settings, data: str) -> None:
+        """Stop, and name the notebook, unless its results are there and current."""
+        record = self.record(stage)
+        if not record or record["digest"] != self._digest(stage, record["values"]):
+            raise InputError(
+                f"{self.folder} has no finished results of {stage}.ipynb. Run that notebook first."
+            )
+        for key, value in settings_of(stage, settings).items():
+            if record["settings"].get(key, value) != value:
+                raise InputError(
+                    f"{stage}.ipynb ran with {key}={record['settings'][key]}, and now it is {value}. "
+                    "Run that notebook again with the new value."
+                )
+        if record["data"] != data:
+            raise InputError(
+                f"The images have changed since {stage}.ipynb ran. Run that notebook again."
+            )
+        if record["upstream"] != self.upstream(stage):
+            raise InputError(
+                f"An earlier result has changed since {stage}.ipynb ran. Run that notebook again."
+            )
+
+    def load(self, stage: str) -> SimpleNamespace:
+        return SimpleNamespace(
+            **self.record(stage)["values"], **read_tensors(self.folder / f"{stage}.safetensors")
+        )
+
+    def _digest(self, stage: str, others: Mapping[str, Any]) -> str | None:
+        path = self.folder / f"{stage}.safetensors"
+        return (
+            digest(others, hashlib.sha256(path.read_bytes()).hexdigest()) if path.exists() else None
+        )
