@@ -25,6 +25,6 @@ class Remote:
         except (OSError, ValueError) as error:
             cause = "wrong checksum" if type(error) is ValueError else type(error).__name__
             raise InputError(
-                f"Could not download {self.url} ({cause}). Fetch it yourself and save it as {target}."
+                f"Could not download {self.url} ({cause}). Fetch it and save it as {target}."
             ) from error
         return target

@@ -35,7 +35,8 @@ CLASSES = {
 def description(class_name: str) -> str:
     """What the language model is told about a class."""
     *common, rare = CLASSES[class_name]
-    return f"It usually has a {', a '.join(common[:-1])} and a {common[-1]}. Now and then it has a {rare}."
+    usual = f"a {', a '.join(common[:-1])} and a {common[-1]}"
+    return f"It usually has {usual}. Now and then it has a {rare}."
 
 
 def decoys(class_name: str) -> list[str]:
@@ -93,6 +94,13 @@ def is_present(picture: str, concept: str) -> bool | None:
     ):
         return None
     return f"{colour} {shape}" in contents(picture)
+
+
+def truth(picture: str, concept: str) -> str | None:
+    """`is_present` in words, with the planted decoys named."""
+    if concept in decoys(picture.split("/")[1]):
+        return "planted decoy"
+    return {True: "present", False: "absent", None: None}[is_present(picture, concept)]
 
 
 def draw(picture: str) -> Image.Image:

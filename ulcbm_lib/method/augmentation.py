@@ -18,7 +18,7 @@ Box = tuple[int, int, int, int]
 
 @dataclass(frozen=True)
 class Paste:
-    """One new image: `patch` of the image `source`, which shows `concept`, over `window` of `target`."""
+    """A new image: `patch` of `source`, which shows `concept`, over `window` of `target`."""
 
     concept: int
     source: int
@@ -130,7 +130,7 @@ def plan_pastes(
 
 
 def paste_patch(target: Tensor, source: Tensor, paste: Paste) -> Tensor:
-    """The source's patch, resized to the window, over a copy of the target. Images are uint8 [3, H, W]."""
+    """The patch, resized to the window, over a copy of the target. Images are uint8 [3, H, W]."""
     left, top, right, bottom = paste.patch
     patch = source[None, :, top:bottom, left:right].float()
     left, top, right, bottom = paste.window

@@ -4,7 +4,7 @@ Shapes: N images, d embedding dimensions, K concepts, L classes.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 import torch
 from torch import Tensor
@@ -61,12 +61,20 @@ class Bottleneck:
         """Each concept's term [N, K] in the logit of the predicted class."""
         return self.concepts(embeddings) * self.h.weight[self.predict(embeddings)]
 
+    def tensors(self) -> dict[str, Tensor]:
+        """The whole model under flat names, such as `g_weight`."""
+        parts = asdict(self)
+        return {f"{part}_{name}": value for part in parts for name, value in parts[part].items()}
+
 
 @dataclass(frozen=True)
 class Examples:
     embeddings: Tensor  # [N, d]
     classes: Tensor  # [N]
     class_count: int
+
+    def __getitem__(self, images: Tensor) -> "Examples":
+        return Examples(self.embeddings[images], self.classes[images], self.class_count)
 
 
 @dataclass(frozen=True)
@@ -107,17 +115,9 @@ def train_jointly(
     h = Linear(
         torch.zeros(examples.class_count, targets.shape[1]), torch.zeros(examples.class_count)
     )
-    optimiser = torch.optim.Adam(
-        [
-            {"params": [g.weight, g.bias]},
-            {
-                "params": [h.weight.requires_grad_(), h.bias.requires_grad_()],
-                "lr": HEAD_RATE * schedule.learning_rate,
-            },
-        ],
-        lr=schedule.learning_rate,
-        fused=True,
-    )
+    head = [h.weight.requires_grad_(), h.bias.requires_grad_()]
+    optimiser = torch.optim.Adam([g.weight, g.bias], lr=schedule.learning_rate, fused=True)
+    optimiser.add_param_group({"params": head, "lr": HEAD_RATE * schedule.learning_rate})
     for batch in schedule.run(optimiser, len(inputs)):
         logits = g(inputs[batch])
         # Standardised as in batch normalisation, or g could grow to undo the penalty on h.
@@ -135,11 +135,11 @@ def train_jointly(
 
 
 def train_concept_layer(
-    embeddings: Tensor, labels: Tensor, schedule: Schedule, balanced: bool = False
+    examples: Examples, labels: Tensor, schedule: Schedule, balanced: bool = False
 ) -> Linear:
-    """g alone, by binary cross-entropy. `balanced` weighs up each concept's positives, as VLG-CBM does."""
-    scaler = Scaler.of(embeddings)
-    inputs, targets = scaler(embeddings), labels.float()
+    """g alone, by binary cross-entropy. `balanced` weighs up the positives, as VLG-CBM does."""
+    scaler = Scaler.of(examples.embeddings)
+    inputs, targets = scaler(examples.embeddings), labels.float()
     positives = targets.sum(dim=0).clamp(min=1)
     weight = ((len(targets) - positives) / positives).clamp(min=1) if balanced else None
     g = _concept_layer(targets, inputs.shape[1])
@@ -151,9 +151,9 @@ def train_concept_layer(
     return scaler.before(g)
 
 
-def random_concept_layer(embeddings: Tensor, concepts: int, seed: int) -> Linear:
+def random_concept_layer(examples: Examples, concepts: int, seed: int) -> Linear:
     """An untrained g: random directions in the standardised embedding."""
-    generator = torch.Generator().manual_seed(seed)
+    generator, embeddings = torch.Generator().manual_seed(seed), examples.embeddings
     weight = (
         torch.randn(concepts, embeddings.shape[1], generator=generator) / embeddings.shape[1] ** 0.5
     )

@@ -23,7 +23,7 @@ def worst_class_accuracy(model: Bottleneck, examples: Examples) -> float:
 
 
 def concept_auc(scores: Tensor, labels: Tensor) -> float:
-    """The mean AUC of `scores` [N, K], over the concepts that have both kinds of label; else NaN."""
+    """The mean AUC of `scores` [N, K], over the concepts with both kinds of label; else NaN."""
     ranks = torch.tensor(rankdata(scores.numpy(), axis=0)).double()
     positives = labels.sum(dim=0).double()
     wins = (ranks * labels).sum(dim=0) - positives * (positives + 1) / 2

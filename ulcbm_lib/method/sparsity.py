@@ -76,7 +76,7 @@ def elastic_net(
 
 
 def elastic_net_path(inputs: Tensor, classes: Tensor, class_count: int) -> Iterator[Linear]:
-    """Ever denser last layers for standardised `inputs` [N, K], each starting from the one before."""
+    """Ever denser last layers for standardised `inputs` [N, K], each warm-started."""
     truth = one_hot(classes, class_count).float()
     prior = truth.mean(dim=0).clamp(min=1e-6)
     layer = Linear(torch.zeros(class_count, inputs.shape[1]), prior.log())

@@ -12,15 +12,15 @@ def concept_counts(table: pd.DataFrame) -> Figure:
     datasets = by_dataset(table)
     figure, axes = panels(1, len(datasets), 3.2)
     for axis, (look, rows) in zip(axes[0], datasets, strict=True):
+        target = rows["target"].min()
+        rows = rows[rows["before"] <= target]
         edges = [rank - 0.5 for rank in range(1, len(rows) + 2)]
         axis.stairs(
             rows["after"], edges, fill=True, color=WARNING, linewidth=0, label="Added by pasting"
         )
         axis.stairs(rows["before"], edges, fill=True, color=WEAK, linewidth=0, label="Before")
-        axis.axhline(
-            rows["target"].iloc[0], color="black", linestyle="--", linewidth=1, label="Target"
-        )
-        axis.set(title=look.title, xlabel="Rare concepts, rarest first")
+        axis.axhline(target, color="black", linestyle="--", linewidth=1, label="Target")
+        axis.set(title=look.title, xlabel="Concepts up to the target, rarest first")
         axis.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
     axes[0, 0].set_ylabel("Labelled images, first trial")
     figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)

@@ -21,7 +21,7 @@ def concept_pools(table: pd.DataFrame) -> Figure:
     counts = table.pivot_table("per_class", "dataset", "outcome", fill_value=0, sort=False)
     counts = counts[[outcome for outcome in OUTCOMES if outcome in counts]]
     counts.rename(index=lambda name: DATASETS[name].title).plot.barh(
-        ax=axis, stacked=True, legend=False, color=[OUTCOMES[outcome] for outcome in counts]
+        ax=axis, stacked=True, legend=False, color=[OUTCOMES[str(outcome)] for outcome in counts]
     )
     axis.invert_yaxis()
     axis.set(

@@ -96,7 +96,7 @@ def pasted(
     sources: Sequence[tuple[Image.Image, Sequence[float]]],
     results: Sequence[tuple[Image.Image, Sequence[float], Sequence[Sequence[float]]]],
 ) -> Figure:
-    """Above, each source with its patch. Below, the new image with its window and reliable boxes."""
+    """Above, each source with its patch. Below, the new image, its window and its boxes."""
     figure, axes = panels(2, len(concepts), 5.4)
     for (top, bottom), concept, (source, patch), (result, window, reliable) in zip(
         axes.T, concepts, sources, results, strict=True

@@ -19,7 +19,7 @@ class Look(NamedTuple):
     marker: str
 
 
-# Okabe and Ito's colours for the methods and Tol's for the data sets, which differ without colour vision.
+# Okabe and Ito's colours for methods and Tol's for data sets: both work without colour vision.
 METHODS = {
     "ulcbm": Look("ULCBM", "#0072B2", "o"),
     "ulcbm-no-aug": Look("ULCBM, no aug.", "#56B4E9", "s"),
@@ -83,7 +83,7 @@ def methods_in(table: pd.DataFrame) -> list[str]:
 
 
 def caption(figure: Figure, table: pd.DataFrame) -> None:
-    """Name the data subsets and the models under the figure, from the columns `subset` and `models`."""
+    """Name the data and the models under the figure, from the columns `subset` and `models`."""
     width, height = figure.get_size_inches()
     notes = [f"{look.title}: {rows['subset'].iloc[0]}." for look, rows in by_dataset(table)]
     lines = [

@@ -59,7 +59,7 @@ def validity(table: pd.DataFrame) -> Figure:
             marker="D",
             markerfacecolor="white",
             linestyle="",
-            label=f"Mean of {table['trial'].nunique()} trials, on images that calibration did not see",
+            label=f"Mean of {table['trial'].nunique()} trials, on images unseen in calibration",
         ),
     ]
     figure.legend(handles=handles, loc="outside upper center", ncols=2)

@@ -124,7 +124,7 @@ class GroundingDino:
         pixels = transforms.normalize(
             transforms.to_tensor(resized), (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
         )
-        found = {}
+        found: dict[str, Tensor] = {}
         for prompt in prompts(pool, self.model.tokenizer):
             with _quietly():
                 output = self.model(pixels[None].to(self.device), captions=[prompt.caption])

@@ -13,7 +13,7 @@ REMEDIES = {
     400: "Check that concepts.model is a chat model that accepts concepts.temperature.",
     401: "Set OPENAI_API_KEY to a valid key.",
     403: "Use a key that may call this model.",
-    404: "The model may be retired: set concepts.model to a current one, and check concepts.base_url.",
+    404: "The model may be retired: check concepts.model and concepts.base_url.",
     429: "Wait or raise your quota, then run again; the answers so far are kept.",
 }
 
@@ -23,7 +23,7 @@ class HostedLlm:
         key = os.environ.get("OPENAI_API_KEY", "").strip()
         if not key and base_url is None:
             raise InputError(
-                "OPENAI_API_KEY is not set. Set it, or name a server of your own in concepts.base_url."
+                "OPENAI_API_KEY is not set. Set it, or name your own server in concepts.base_url."
             )
         # Servers that people run themselves often need no key, but the client insists on one.
         self.client = openai.OpenAI(
@@ -32,7 +32,7 @@ class HostedLlm:
         self.model = model
 
     def chat(self, messages: list[Message], temperature: float, seed: int) -> Reply:
-        """`seed` is not sent, since many servers refuse it. Stored answers make a run repeatable."""
+        """`seed` is not sent, since many servers refuse it. Stored answers repeat a run."""
         # The server's own words are not passed on: they can quote the key.
         try:
             completion = self.client.chat.completions.create(
@@ -43,7 +43,8 @@ class HostedLlm:
                 error.status_code, "Run again later; the answers so far are kept."
             )
             raise InputError(
-                f"{self.client.base_url} answered {error.status_code} for the model '{self.model}'. {remedy}"
+                f"{self.client.base_url} answered {error.status_code} for the model "
+                f"'{self.model}'. {remedy}"
             ) from None
         except openai.APIConnectionError:
             raise InputError(
@@ -51,7 +52,7 @@ class HostedLlm:
             ) from None
         if not getattr(completion, "choices", None):
             raise InputError(
-                f"{self.client.base_url} did not answer as a chat endpoint. Check concepts.base_url."
+                f"{self.client.base_url} is not a chat endpoint. Check concepts.base_url."
             )
         choice = completion.choices[0]
         return Reply(choice.message.content or "", choice.finish_reason == "length")

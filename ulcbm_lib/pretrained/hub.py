@@ -53,11 +53,10 @@ def pick_dtype(name: str, device: torch.device) -> torch.dtype:
     """`auto` is bfloat16 where the hardware multiplies in it, and float32 elsewhere."""
     if name == "auto":
         features = torch.cpu.get_capabilities()
-        native = {
-            "cpu": lambda: features.get("avx512_bf16") or features.get("amx_bf16"),
-            "cuda": lambda: torch.cuda.is_bf16_supported(including_emulation=False),
-        }
-        name = "bfloat16" if device.type in native and native[device.type]() else "float32"
+        native = device.type == "cpu" and (features.get("avx512_bf16") or features.get("amx_bf16"))
+        if device.type == "cuda":
+            native = torch.cuda.is_bf16_supported(including_emulation=False)
+        name = "bfloat16" if native else "float32"
     return {"bfloat16": torch.bfloat16, "float32": torch.float32}[name]
 
 

@@ -1,4 +1,4 @@
-"""Asking a language model for concepts. Every usable answer is stored, and never asked for again."""
+"""Asking a language model for concepts. Every usable answer is stored, and asked for once."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -56,7 +56,7 @@ class CachedLanguageModel:
         """Each class's raw phrases, over all questions and repeats. A description may be None."""
         answers: dict[str, list[str]] = {name: [] for name in descriptions}
         calls = list(product(descriptions, questions, range(self.settings.concepts.repeats)))
-        for name, question, repeat in tqdm(calls, desc="Asking", leave=False):
+        for name, question, repeat in tqdm(calls, desc="Asking", leave=False, position=0):
             answers[name] += self._answer(name, prompt(question, name, descriptions[name]), repeat)
         return answers
 
@@ -80,6 +80,7 @@ class CachedLanguageModel:
                 )
                 return phrases
         raise InputError(
-            f"{self.name} gave no list for the class '{class_name}' in {ATTEMPTS} attempts; its last "
-            f"reply began {reply.text[:60]!r}. Try another concepts.model. The other answers are kept."
+            f"{self.name} gave no list for the class '{class_name}' in {ATTEMPTS} attempts; "
+            f"its last reply began {reply.text[:60]!r}. Try another concepts.model. "
+            "The other answers are kept."
         )

@@ -69,7 +69,7 @@ def redraw(folder: Path) -> list[str]:
             raise
         except (KeyError, ValueError, TypeError) as error:
             raise InputError(
-                f"{folder / name}.csv is not a result table as ulcbm writes it ({str(error).strip()}). "
+                f"{folder / name}.csv is not a result table ({str(error).strip()}). "
                 "Restore it, or run its notebook again."
             ) from error
     return names

@@ -32,7 +32,7 @@ def write_bytes(path: Path, content: bytes) -> None:
             partial.unlink(missing_ok=True)
     except OSError as error:
         raise InputError(
-            f"Cannot write {path} ({error.strerror}). Mend that and run again; finished work is kept."
+            f"Cannot write {path} ({error.strerror}). Mend that, and the run will resume."
         ) from error
 
 

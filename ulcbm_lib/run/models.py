@@ -40,7 +40,7 @@ def _fill(
     """Compute and store each item of `work`, which gives one row for each of its keys."""
     if not work:
         return
-    with tqdm(total=len(work), desc=title, mininterval=1, leave=False) as progress:
+    with tqdm(total=len(work), desc=title, mininterval=1, leave=False, position=0) as progress:
         for shard in _chunks(work, SHARD):
             rows = []
             for items in _chunks([item for _, item in shard], batch):
@@ -96,6 +96,8 @@ class CachedEncoder:
         encode: Callable[[list[T]], Tensor],
         batch: int,
     ) -> Tensor:
+        if not items:
+            return torch.empty(0)
         cache = Cache(self.cache_root, kind, self.identity)
         work = [
             ([key], item)

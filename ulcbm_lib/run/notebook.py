@@ -43,13 +43,14 @@ class Run:
         self.stage, self.changes, self.out = stage, dotted(changes), Path(out)
         self.data = Path(data).expanduser() if data else None
         self._stages = Stages(self.out / dataset)
-        inherited = {}
+        inherited: dict[str, Any] = {}
         for earlier in before(stage):
             inherited |= self._stages.record(earlier).get("changes", {})
         self.settings = load_settings(profile, inherited | self.changes)
         if dataset not in self.settings.datasets:
             raise InputError(
-                f"This profile has no data set '{dataset}'. Choose from {', '.join(self.settings.datasets)}."
+                f"This profile has no data set '{dataset}'. "
+                f"Choose from {', '.join(self.settings.datasets)}."
             )
         self.dataset = inputs.load_dataset(dataset, self.settings, self.data)
         self._fingerprint = self.dataset.fingerprint()
@@ -92,7 +93,7 @@ class Run:
         code = os.environ.get("ULCBM_CODE")
         state = (code, settings_of(self.stage, self.settings), self._stages.upstream(self.stage))
         results = []
-        for item in tqdm(list(items), desc=title, leave=False):
+        for item in tqdm(list(items), desc=title, leave=False, position=0):
             path = self._stages.folder / "checkpoints" / f"{digest(state, title, item)}.json"
             if code and not path.exists():
                 write_json(path, {"result": work(item)})
@@ -128,7 +129,8 @@ class Run:
         """Name the data subset and the models in every row."""
         dataset, encoder, detector = self.dataset, self.settings.encoder, self.settings.detector
         subset = (
-            f"{len(dataset.class_names)} classes, {len(dataset.train):,} training and {len(dataset.test):,} test images, "
+            f"{len(dataset.class_names)} classes, {len(dataset.train):,} training and "
+            f"{len(dataset.test):,} test images, "
             f"detector at {self.settings.of(dataset.name).detector_size} px, "
             f"concepts from {self._stages.record('01_concepts')['values']['source']}"
         )

@@ -14,10 +14,11 @@ from filelock import FileLock, Timeout
 from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.method.calibration import images_needed
-from ulcbm_lib.pretrained.hub import pick_device
 from ulcbm_lib.run.answers import check_endpoint
 from ulcbm_lib.run.figures import FIGURES
 from ulcbm_lib.run.files import FORMAT, write_bytes, write_json
+from ulcbm_lib.run.inputs import cache_root
+from ulcbm_lib.run.models import CachedDetector, CachedEncoder
 from ulcbm_lib.run.runner import NOTEBOOKS, execute
 from ulcbm_lib.run.settings import Settings
 from ulcbm_lib.run.stages import STAGES, Stages
@@ -33,7 +34,9 @@ def run_all(settings: Settings, datasets: list[Dataset], data: Path | None, out:
     for dataset in datasets:
         _check_size(dataset, settings)
     check_endpoint(settings)
-    device = pick_device(settings.device)
+    # These fetch the weights and load nothing, so a wrong name stops the run before its work.
+    device = CachedEncoder(settings, cache_root()).device
+    CachedDetector(settings, settings.of(datasets[0].name).detector_size, cache_root())
     out.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(out / ".lock").acquire(blocking=False)
@@ -85,7 +88,8 @@ def _results(out: Path) -> list[Path]:
 
 
 def _run_dataset(dataset: Dataset, out: Path, parameters: dict[str, Any]) -> dict[str, Any]:
-    seconds, models = {}, {}
+    seconds = {}
+    models: dict[str, Any] = {}
     for number, stage in enumerate(STAGES, start=1):
         print(f"{dataset.name} [{number}/{len(STAGES)}] {stage}", file=sys.stderr, flush=True)
         start = time.monotonic()
@@ -108,6 +112,6 @@ def _check_size(dataset: Dataset, settings: Settings) -> None:
         )
     if len(dataset.train) - calibration < MIN_TRAINING_IMAGES:
         raise InputError(
-            f"{dataset.name} leaves {len(dataset.train) - calibration} images for training, and needs "
-            f"{MIN_TRAINING_IMAGES}. Use more images, or lower calibration_share."
+            f"{dataset.name} leaves {len(dataset.train) - calibration} images for training, "
+            f"and needs {MIN_TRAINING_IMAGES}. Use more images, or lower calibration_share."
         )

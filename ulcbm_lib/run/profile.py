@@ -30,7 +30,7 @@ class _Loader(yaml.SafeLoader):
 
 def dotted(nested: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
     """`{"alpha": {"div": 0.2}}` -> `{"alpha.div": 0.2}`."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in nested.items():
         flat |= (
             dotted(value, f"{prefix}{key}.")
@@ -78,7 +78,8 @@ def load_settings(profile: str | Path, changes: Mapping[str, Any] | None = None)
         key = ".".join(part for part in first["loc"] if isinstance(part, str))
         rule = first["msg"].replace("Value error, ", "").replace("Input", "it")
         raise InputError(
-            f"{key} cannot be {first['input']!r}: {rule}. Change it in the profile, or with --set {key}=VALUE."
+            f"{key} cannot be {first['input']!r}: {rule}. "
+            f"Change it in the profile, or with --set {key}=VALUE."
         ) from None
 
 

@@ -28,7 +28,7 @@ class NotebookError(InputError):
 
 
 def execute(source: Path, executed: Path, parameters: Mapping[str, Any]) -> None:
-    """Run `source` and save it, with its outputs, as `executed`. Progress goes to standard error."""
+    """Run `source` and save it with its outputs as `executed`. Progress goes to standard error."""
     if not source.exists():
         raise InputError(
             f"{source} is missing. Install from a clone of the repository, with pip install -e."

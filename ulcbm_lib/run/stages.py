@@ -100,8 +100,8 @@ class Stages:
         for key, value in settings_of(stage, settings).items():
             if record["settings"].get(key, value) != value:
                 raise InputError(
-                    f"{stage}.ipynb ran with {key}={record['settings'][key]}, and now it is {value}. "
-                    "Run that notebook again with the new value."
+                    f"{stage}.ipynb ran with {key}={record['settings'][key]}, and now it is "
+                    f"{value}. Run that notebook again with the new value."
                 )
         if record["data"] != data:
             raise InputError(

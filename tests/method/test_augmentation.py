@@ -1,0 +1,82 @@
+import pytest
+import torch
+
+from ulcbm_lib.method.augmentation import (
+    Paste,
+    free_window,
+    paste_patch,
+    plan_pastes,
+    rare_concepts,
+)
+from ulcbm_lib.method.losses import Pools
+
+SIZE, THRESHOLD = (60, 40), 0.5
+POOLS = Pools.of(torch.eye(5), [[0, 1, 2], [2, 3, 4]])
+CLASSES, TRAINING = torch.arange(60) % 2, torch.arange(40)
+
+
+def random_boxes(seed):
+    generator = torch.Generator().manual_seed(seed)
+    corner = torch.rand(60, 3, 3, 2, generator=generator) * 0.7
+    scores = torch.rand(60, 3, 3, 1, generator=generator).sort(dim=2, descending=True).values * 0.6
+    return torch.cat([corner, corner + 0.3, scores], dim=3)
+
+
+def plan(boxes, limit=None, seed=0):
+    needed, generator = torch.tensor([6, 0, 8, 0, 500]), torch.Generator().manual_seed(seed)
+    return plan_pastes(
+        needed, TRAINING, CLASSES, POOLS, boxes, THRESHOLD, lambda _: SIZE, [0.25], limit, generator
+    )
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_some_are_pasted_and_no_window_touches_a_reliable_box(seed):
+    boxes = random_boxes(seed)
+    pastes, skipped = plan(boxes)
+    assert len(pastes) > 10
+    assert len(pastes) + skipped.total() == 514
+    labels = POOLS.spread(boxes[:, :, 0, 4] >= THRESHOLD, CLASSES)
+    for paste in pastes:
+        left, top, right, bottom = paste.window
+        assert 0 <= left < right <= SIZE[0] and 0 <= top < bottom <= SIZE[1]
+        for box in boxes[paste.target].flatten(0, 1):
+            x0, y0, x1, y1 = box[:4] * torch.tensor(SIZE * 2)
+            assert box[4] < THRESHOLD or right <= x0 or x1 <= left or bottom <= y0 or y1 <= top
+        assert paste.source in TRAINING and paste.target in TRAINING
+        assert labels[paste.source, paste.concept] and not labels[paste.target, paste.concept]
+        assert POOLS.mask[CLASSES[paste.target], paste.concept]
+
+
+def test_full_images_end_the_search_and_are_counted():
+    boxes = random_boxes(0)
+    boxes[:, 1, 0] = torch.tensor([0, 0, 1, 1, 0.9])
+    assert plan(boxes) == ([], {"no room": 514})
+
+
+def test_the_cap_is_shared_among_the_rare_concepts():
+    pastes, skipped = plan(random_boxes(0), limit=3)
+    assert {paste.concept for paste in pastes} == {0, 2, 4}
+    assert skipped == {"over the cap": 511}
+
+
+def test_the_seed_fixes_the_plan():
+    assert plan(random_boxes(0)) == plan(random_boxes(0)) != plan(random_boxes(0), seed=1)
+
+
+def test_the_only_free_window_is_found():
+    occupied = [(0, 0, 20, 8), (0, 13, 20, 20), (0, 0, 3, 20), (8, 0, 20, 20)]
+    assert free_window((20, 20), occupied, [0.5, 0.25], torch.Generator()) == (3, 8, 8, 13)
+    assert free_window((20, 20), occupied, [0.3], torch.Generator()) is None
+
+
+def test_the_rarest_seen_concepts_are_raised_to_the_median():
+    assert rare_concepts(torch.tensor([0, 2, 9, 10, 11, 30]), 0.1, 0.5).tolist() == [0, 8] + [0] * 4
+
+
+def test_a_paste_changes_the_window_alone():
+    target, source = torch.full((3, 10, 12), 7).byte(), torch.zeros(3, 20, 20).byte()
+    source[:, 4:10, 2:6] = 200
+    result = paste_patch(target, source, Paste(0, 0, (2, 4, 6, 10), 1, (8, 1, 11, 3)))
+    assert (target == 7).all()
+    target[:, 1:3, 8:11] = 200
+    assert torch.equal(result, target)

@@ -1,0 +1,44 @@
+import pytest
+import torch
+from sklearn.metrics import roc_auc_score
+
+from ulcbm_lib.method import metrics
+from ulcbm_lib.method.bottleneck import Bottleneck, Examples, Linear, Scaler
+from ulcbm_lib.method.losses import Pools
+
+# Concepts are the embedding's axes. Class 0 likes concepts 0 and 1, and dislikes 2.
+WEIGHT = torch.tensor([[2.0, 1, -1, 0], [0, 0, 1, 1]])
+MODEL = Bottleneck(
+    Linear(torch.eye(4), torch.zeros(4)),
+    Scaler(torch.zeros(4), torch.ones(4)),
+    Linear(WEIGHT, torch.zeros(2)),
+)
+EMBEDDINGS = torch.tensor([[0.5, 0.5, -0.5, 0.5], [0.8, -0.6, 0, 0], [0, 0, 0.6, 0.8]])
+EXAMPLES = Examples(EMBEDDINGS[[0, 1, 2, 2]], torch.tensor([0, 0, 1, 0]), 2)
+
+
+def test_accuracy_overall_and_in_the_worst_class():
+    assert metrics.accuracy(MODEL, EXAMPLES) == 3 / 4
+    assert metrics.worst_class_accuracy(MODEL, EXAMPLES) == pytest.approx(2 / 3)
+
+
+def test_effective_concepts_need_a_positive_weight_and_contribution():
+    sets = metrics.effective_concepts(MODEL, EMBEDDINGS, 3)
+    assert sets.tolist() == [[0, 1, -1], [0, -1, -1], [3, 2, -1]]
+
+
+def test_compliance_needs_the_right_class_and_every_level():
+    pools = Pools.of(torch.eye(4), [[0, 1], [2, 3]])
+    found = metrics.compliance(MODEL, torch.eye(4), 2, EXAMPLES, pools, {"cov": 0.3, "div": 0.2})
+    # The second image has one concept, and fails diversity. The last is wrong, and fails coverage.
+    expected = {"cca": 2 / 4, "accuracy": 3 / 4, "pass_cov": 3 / 4, "pass_div": 3 / 4}
+    assert found == pytest.approx(expected | {"set_size": 7 / 4, "share_in_pool": 5 / 7})
+
+
+def test_concept_auc_equals_scikit_learns_with_ties_and_constant_concepts():
+    generator = torch.Generator().manual_seed(0)
+    scores = torch.randint(5, (50, 4), generator=generator).float()
+    labels = scores + 4 * torch.rand(50, 4, generator=generator) > 4
+    labels[:, 3] = True
+    expected = roc_auc_score(labels[:, :3], scores[:, :3])
+    assert metrics.concept_auc(scores, labels) == pytest.approx(expected)
