@@ -1,0 +1,52 @@
+name: ulcbm
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11.4,<3.14
+  - filelock>=3.16
+  - huggingface_hub>=1.0
+  - ipykernel>=6.29
+  - ipywidgets>=8
+  - jupyterlab>=4.2
+  - matplotlib-base>=3.10
+  - nbclient>=0.10
+  - numpy>=2
+  - open-clip-torch>=3.2
+  - openai>=2
+  - pandas>=2.2
+  - papermill>=2.6
+  - pillow>=11
+  - platformdirs>=4
+  - pooch>=1.8
+  - protobuf>=4
+  - pyarrow>=17
+  - pydantic>=2.9
+  - pytorch>=2.11
+  - pyyaml>=6
+  - safetensors>=0.5
+  - scikit-learn>=1.6
+  - scipy>=1.13
+  - seaborn>=0.13.2
+  - sentencepiece>=0.2
+  - torchvision>=0.26
+  - tqdm>=4.66
+  - transformers>=5.10,<6
+  # For ./run_all.sh test
+  - accelerate
+  - fastapi
+  - hypothesis>=6.100
+  - mypy>=1.15
+  - nbval>=0.11
+  - pandas-stubs
+  - psutil
+  - pytest>=8
+  - ruff>=0.12
+  - types-pyyaml
+  - types-tqdm
+  - uvicorn
+  - pip
+  - pip:
+      - groundingdino-py==0.4.0
+      - mapie>=1.5
+      - --editable .

@@ -1,0 +1,78 @@
+import json
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from threading import Thread
+
+import pytest
+
+from ulcbm_lib.data import scenes
+
+
+@pytest.fixture(autouse=True)
+def private_cache(tmp_path, monkeypatch):
+    """No test reads the user's cached outputs or API key. Model weights are shared."""
+    monkeypatch.setenv("ULCBM_CACHE", str(tmp_path / "cache"))
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+
+
+@pytest.fixture(scope="session")
+def write_cub():
+    """Writes generated scenes in CUB's layout, with concept lists, as a folder for --data."""
+
+    def write(root, train=20, test=4, first_test=0):
+        names = ["beach", "garden", "night"]
+        folder = root / "cub" / "CUB_200_2011"
+        rows = []
+        for label, name in enumerate(names, start=1):
+            (folder / "images" / f"00{label}.{name}").mkdir(parents=True)
+            for part, numbers in ("train", range(train)), ("test", range(test)):
+                for number in numbers:
+                    path = f"00{label}.{name}/{part}_{number}.jpg"
+                    number += first_test if part == "test" else 0
+                    picture = scenes.draw(f"{part}/{name}/{number}").resize((120, 90))
+                    picture.save(folder / "images" / path)
+                    rows.append((path, label, int(part == "train")))
+        classes = [f"00{label}.{name}" for label, name in enumerate(names, start=1)]
+        files = ("images", "image_class_labels", "train_test_split", "classes")
+        for file, values in zip(files, [*zip(*rows, strict=True), classes], strict=True):
+            lines = [f"{number} {value}\n" for number, value in enumerate(values, start=1)]
+            (folder / f"{file}.txt").write_text("".join(lines))
+        lists = json.dumps({name: [f"A {s}" for s in scenes.CLASSES[name]] for name in names})
+        for path in ("label-free-cbm/gpt3_cub_important.json", "labo/CUB/class2concepts.json"):
+            (root / "concepts" / path).parent.mkdir(parents=True)
+            (root / "concepts" / path).write_text(lists)
+        return root
+
+    return write
+
+
+@pytest.fixture
+def serve():
+    """Starts a server on loopback. `answer(request body)` gives the status, type and content."""
+    servers = []
+
+    def start(answer):
+        class Handler(BaseHTTPRequestHandler):
+            def do_GET(self):
+                status, kind, content = answer(
+                    self.rfile.read(int(self.headers["Content-Length"] or 0))
+                )
+                self.send_response(status)
+                self.send_header("Content-Type", kind)
+                self.send_header("Content-Length", str(len(content)))
+                self.send_header("Retry-After-Ms", "1")
+                self.end_headers()
+                self.wfile.write(content)
+
+            do_POST = do_GET
+
+            def log_message(self, *_):
+                pass
+
+        servers.append(HTTPServer(("127.0.0.1", 0), Handler))
+        Thread(target=servers[-1].serve_forever, args=(0.01,), daemon=True).start()
+        return f"http://127.0.0.1:{servers[-1].server_port}"
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.server_close()

@@ -1,0 +1,33 @@
+import pandas as pd
+import pytest
+from PIL import Image
+
+from ulcbm_lib.plots import accuracy, pictures, validity
+from ulcbm_lib.plots.style import LOSSES
+
+
+def test_bars_are_the_means_over_trials():
+    table = pd.DataFrame(
+        [("labo", 0, 0.2, 0.1), ("labo", 1, 0.4, 0.1), ("ulcbm", 0, 0.9, 0.5)],
+        columns=["method", "trial", "accuracy", "worst_class_accuracy"],
+    ).assign(dataset="cub")
+    overall, worst = accuracy.accuracy(table).axes
+    assert [label.get_text() for label in overall.get_yticklabels()] == ["LaBo", "ULCBM"]
+    assert [bar.get_width() for bar in overall.patches] == pytest.approx([0.3, 0.9])
+    assert [bar.get_width() for bar in worst.patches] == pytest.approx([0.1, 0.5])
+
+
+def test_validity_marks_the_level_and_the_mean():
+    rows = [(loss, trial, risk) for loss in LOSSES for trial, risk in enumerate([0.1, 0.1, 0.4])]
+    table = pd.DataFrame(rows, columns=["loss", "trial", "risk"])
+    for axis in validity.validity(table.assign(dataset="cub", method="ulcbm", alpha=0.7)).axes:
+        (level,) = (line for line in axis.lines if line.get_linestyle() == "--")
+        (mean,) = (line for line in axis.lines if line.get_marker() == "D")
+        assert (level.get_ydata()[0], mean.get_ydata()[0]) == pytest.approx((0.7, 0.2))
+
+
+def test_dollar_signs_stay_text(tmp_path):
+    name = r"$5 or \nothing $6"
+    figure = pictures.explanation(Image.new("RGB", (8, 8)), name, pd.Series({name: 1.0}))
+    figure.savefig(tmp_path / "a.png")  # as mathematics, the name would not parse
+    assert figure.axes[1].get_yticklabels()[0].get_text() == name

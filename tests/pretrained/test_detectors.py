@@ -1,0 +1,107 @@
+"""OWL-ViT with its trained weights; Grounding DINO's real architecture with random ones."""
+
+import pytest
+import torch
+from PIL import Image, ImageDraw
+from torchvision.ops import box_iou
+from transformers import AutoModel, AutoTokenizer
+
+from ulcbm_lib.errors import InputError
+from ulcbm_lib.pretrained import grounding_dino
+from ulcbm_lib.pretrained.detector import best_boxes
+from ulcbm_lib.pretrained.hub import find_weights
+from ulcbm_lib.pretrained.owlvit import OwlVit
+
+CPU = torch.device("cpu")
+POOL = ["red circle", "blue square", "wingspan of 3.5 feet", "red t-shirt"]
+
+
+def disc(size, box):
+    image = Image.new("RGB", size, "white")
+    ImageDraw.Draw(image).ellipse(box, "red")
+    return image
+
+
+def test_overlapping_boxes_give_way():
+    boxes = torch.tensor([[0.2, 0.2, 0.2, 0.2], [0.21, 0.2, 0.2, 0.2], [0.9, 0.9, 0.4, 0.4]])
+    found = best_boxes(torch.tensor([[0.8, 0.9, 0.1]]), boxes)[0]
+    assert found[:, 4].tolist() == pytest.approx([0.9, 0.1, -1])
+    assert found[:2, :4].flatten().tolist() == pytest.approx([0.11, 0.1, 0.31, 0.3, 0.7, 0.7, 1, 1])
+
+
+@pytest.fixture(scope="module")
+def owlvit():
+    return OwlVit(find_weights("google/owlvit-base-patch32").folder, 384, CPU, torch.float32)
+
+
+@pytest.mark.parametrize(
+    ("size", "box"), [((600, 300), (470, 40, 590, 160)), ((300, 600), (20, 470, 140, 590))]
+)
+def test_owlvit_finds_an_object_at_the_edge(owlvit, size, box):
+    found = owlvit.detect([disc(size, box)], [POOL])[0][:, 0]
+    assert found[:, 4].argmax() == 0
+    assert box_iou(found[:1, :4] * torch.tensor(size * 2), torch.tensor([box])) > 0.7
+
+
+def test_owlvit_ignores_order_and_batch(owlvit):
+    image, other = disc((300, 300), (50, 50, 150, 150)), disc((200, 90), (5, 5, 80, 80))
+    alone = owlvit.detect([image], [POOL])[0]
+    batched = owlvit.detect([other, image], [["cat"], POOL[::-1]])[1]
+    assert torch.allclose(alone[..., 4], batched.flip(0)[..., 4], atol=1e-4)
+
+
+def test_owlvit_refuses_a_phrase_that_it_would_cut(owlvit):
+    with pytest.raises(InputError, match="OWL-ViT reads 16"):
+        owlvit.detect([disc((64, 64), (0, 0, 9, 9))], [["very " * 20 + "red", "cat"]])
+
+
+def test_a_long_pool_is_split_and_each_span_is_its_phrase():
+    tokenizer = AutoTokenizer.from_pretrained(find_weights(grounding_dino.BERT).folder)
+    pool = [*POOL, *(f"black bill number {number}" for number in range(100))]
+    prompts = grounding_dino.prompts(pool, tokenizer)
+    assert len(prompts) > 1
+    assert sorted(phrase for prompt in prompts for phrase in prompt.spans) == sorted(pool)
+    for prompt in prompts:
+        tokens = tokenizer.convert_ids_to_tokens(tokenizer(prompt.caption).input_ids)
+        assert len(tokens) <= 256
+        for phrase, span in prompt.spans.items():
+            assert tokens[span] == tokenizer.tokenize(phrase.replace(".", " "))
+
+
+@pytest.fixture(scope="module")
+def checkpoint(tmp_path_factory):
+    """Random weights of Swin-B, in the form of the published file."""
+    torch.manual_seed(0)
+    weights = grounding_dino.build("swin-b").state_dict()
+    weights["transformer.decoder.norm.weight"] *= 0.02  # or every score saturates
+    weights["label_enc.weight"] = torch.zeros(1)
+    path = tmp_path_factory.mktemp("dino") / "weights.pth"
+    torch.save({"model": {f"module.{key}": value for key, value in weights.items()}}, path)
+    yield path
+    path.unlink()
+
+
+def test_grounding_dino_scores_each_phrase_in_any_order(checkpoint):
+    detector = grounding_dino.GroundingDino("swin-b", checkpoint, 256, CPU)
+    image = disc((300, 200), (50, 50, 150, 150))
+    found, reverse = detector.detect([image, image], [POOL, POOL[::-1]])
+    assert found.shape == (4, 3, 5)
+    assert ((found >= 0) & (found <= 1)).all()
+    assert len(found[:, 0, 4].unique()) == 4
+    assert torch.equal(found, reverse.flip(0))
+
+
+def test_grounding_dino_checks_its_keys(checkpoint):
+    with pytest.raises(InputError, match="do not fit Grounding DINO swin-t"):
+        grounding_dino.GroundingDino("swin-t", checkpoint, 256, CPU)
+
+
+def test_phrase_bert_is_bert_on_each_phrase_alone():
+    bert = AutoModel.from_pretrained(find_weights(grounding_dino.BERT).folder).eval()
+    first, second = torch.tensor([[2304, 3021]]), torch.tensor([[2146, 5725, 2015]])
+    mask = torch.block_diag(torch.ones(2, 2), torch.ones(3, 3)).bool()[None]
+    together = grounding_dino.PhraseBert(bert)(
+        mask, input_ids=torch.cat([first, second], 1), position_ids=torch.tensor([[0, 1, 0, 1, 2]])
+    )["last_hidden_state"]
+    apart = torch.cat([bert(ids).last_hidden_state for ids in (first, second)], dim=1)
+    assert torch.allclose(together, apart, atol=1e-4)

@@ -1,0 +1,54 @@
+"""SigLIP with its trained weights; CLIP RN50's real architecture with random ones."""
+
+import open_clip
+import pytest
+import safetensors.torch
+import torch
+from PIL import Image
+
+from ulcbm_lib.data.images import Picture
+from ulcbm_lib.errors import InputError
+from ulcbm_lib.run.models import CachedEncoder
+from ulcbm_lib.run.profile import load_settings
+
+IMAGES = [Image.new("RGB", (90, 60), colour) for colour in ("red", "blue")]
+TEXTS = ["a plain red image", "a plain blue image"]
+
+
+@pytest.fixture(scope="module")
+def siglip(tmp_path_factory):
+    settings = load_settings("demo", {"precision": "float32"})
+    return CachedEncoder(settings, tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(scope="module")
+def clip(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("clip")
+    torch.manual_seed(0)
+    weights = open_clip.create_model("RN50-quickgelu").state_dict()
+    safetensors.torch.save_file(weights, folder / "open_clip_model.safetensors")
+    settings = load_settings("paper", {"encoder.model": str(folder), "precision": "float32"})
+    yield CachedEncoder(settings, tmp_path_factory.mktemp("cache"))
+    (folder / "open_clip_model.safetensors").unlink()
+
+
+@pytest.mark.parametrize(("name", "width"), [("siglip", 768), ("clip", 1024)])
+def test_unit_vectors_that_ignore_the_batch(request, name, width):
+    model = request.getfixturevalue(name).model
+    for encode, items in (model.images, IMAGES), (model.texts, TEXTS):
+        both = encode(items)
+        assert both.shape == (2, width)
+        assert torch.allclose(both.norm(dim=1), torch.ones(2))
+        assert not torch.equal(both[0], both[1])
+        assert torch.allclose(encode(items[1:]), both[1:], atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["siglip", "clip"])
+def test_a_phrase_that_would_be_cut_is_refused(request, name):
+    with pytest.raises(InputError, match="Shorten it"):
+        request.getfixturevalue(name).texts(["long " * 80, "short"])
+
+
+def test_siglip_matches_pictures_with_texts(siglip):
+    pictures = [Picture.from_pixels(image.copy, "plain") for image in IMAGES]
+    assert (siglip.images(pictures) @ siglip.texts(TEXTS).T).argmax(dim=1).tolist() == [0, 1]

@@ -1,0 +1,77 @@
+"""Both language back ends on a real, small model; and the client on a server that fails."""
+
+import socket
+import subprocess
+import sys
+import time
+
+import pytest
+import torch
+
+from ulcbm_lib.errors import InputError
+from ulcbm_lib.pretrained.hosted_llm import HostedLlm
+from ulcbm_lib.pretrained.hub import find_weights
+from ulcbm_lib.pretrained.language import parse_reply, prompt
+from ulcbm_lib.pretrained.local_llm import LocalLlm
+
+MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+QUESTION = prompt("superclasses", "dog")
+
+
+@pytest.fixture
+def real_server(tmp_path):
+    model = str(find_weights(MODEL).folder)
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    log = tmp_path / "server.log"
+    command = [sys.executable, "-m", "transformers.cli.transformers", "serve", model]
+    options = ["--host", "127.0.0.1", "--port", str(port), "--device", "cpu", "--default-seed", "0"]
+    with log.open("w") as file:
+        server = subprocess.Popen([*command, *options], stdout=file, stderr=file)
+    try:
+        for _ in range(600):
+            assert server.poll() is None, log.read_text()
+            with socket.socket() as client:
+                if client.connect_ex(("127.0.0.1", port)) == 0:
+                    break
+            time.sleep(0.5)
+        yield model, f"http://127.0.0.1:{port}/v1"
+    finally:
+        server.kill()
+        server.wait()
+
+
+def test_the_client_gets_a_list_from_a_real_server(real_server):
+    assert parse_reply(HostedLlm(*real_server).chat(QUESTION, temperature=0.1, seed=0))
+
+
+def test_the_local_model_repeats_with_its_seed():
+    model = LocalLlm(find_weights(MODEL).folder, torch.device("cpu"), torch.float32)
+    reply = model.chat(QUESTION, temperature=0.1, seed=0)
+    assert parse_reply(reply)
+    assert model.chat(QUESTION, temperature=0.1, seed=0) == reply
+
+
+@pytest.mark.parametrize(
+    ("status", "remedy", "attempts"),
+    [(401, "OPENAI_API_KEY", 1), (404, "retired", 1), (429, "quota", 5), (500, "later", 5)],
+)
+def test_a_refusal_names_its_remedy_and_never_the_key(serve, monkeypatch, status, remedy, attempts):
+    monkeypatch.setenv("OPENAI_API_KEY", "made-up-key")
+    requests, content = [], b'{"error": {"message": "made-up-key is wrong"}}'
+    url = serve(lambda body: requests.append(body) or (status, "application/json", content))
+    with pytest.raises(InputError, match=f"{status}.*{remedy}") as error:
+        HostedLlm("model", url).chat(QUESTION, 0.7, 0)
+    assert "made-up-key" not in str(error.value)
+    assert len(requests) == attempts
+
+
+def test_a_web_page_is_not_an_endpoint(serve):
+    url = serve(lambda _: (200, "text/html", b"<html>Welcome</html>"))
+    with pytest.raises(InputError, match="not a chat endpoint"):
+        HostedLlm("model", url).chat(QUESTION, 0.7, 0)
+
+
+def test_no_key():
+    with pytest.raises(InputError, match="OPENAI_API_KEY is not set"):
+        HostedLlm("model", None)

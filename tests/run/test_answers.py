@@ -1,0 +1,27 @@
+import json
+
+import pytest
+
+from ulcbm_lib.errors import InputError
+from ulcbm_lib.run.answers import CachedLanguageModel
+from ulcbm_lib.run.profile import load_settings
+
+
+def test_refusals_are_retried_and_paid_answers_kept(serve, tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "made-up-key")
+    replies = ["", "- fur\n- paws", *["I cannot help with that."] * 3, "1. tail"]
+
+    def answer(_):
+        choice = {"message": {"content": replies.pop(0)}, "finish_reason": "stop"}
+        return 200, "application/json", json.dumps({"choices": [choice]}).encode()
+
+    concepts = {"source": "openai", "model": "any", "base_url": serve(answer), "repeats": 1}
+    settings = load_settings("demo", {"concepts": concepts})
+
+    def ask():
+        return CachedLanguageModel(settings, tmp_path).ask({"cat": None, "dog": None}, ["features"])
+
+    with pytest.raises(InputError, match="no list for the class 'dog'"):
+        ask()
+    assert ask() == ask() == {"cat": ["fur", "paws"], "dog": ["tail"]}
+    assert ["made-up-key" in path.read_text() for path in tmp_path.rglob("*.json")] == [False] * 2

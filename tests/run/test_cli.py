@@ -1,0 +1,44 @@
+import subprocess
+import sys
+
+import pytest
+from filelock import FileLock
+
+from ulcbm_lib.pretrained import hub
+from ulcbm_lib.run.cli import main
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("run dmeo", "Give demo, cpu, paper or a YAML file"),
+        ("run --set alpha.dvi=0.3", "Did you mean 'alpha.div'"),
+        ("run --set alpha.div=20", "between 0 and 1"),
+        ("run --set trials", "KEY=VALUE"),
+        ("run --set alpha.cov=0.001", "needs at least 999 calibration images"),
+        ("run --set concepts.source=openai", "concepts.model=NAME"),
+        ("run --set subset.scenes.classes=9", "scenes has 6 classes"),
+        ("run cpu --data absent", "is not a folder"),
+        ("run cpu --data .", "leave out --data to download"),
+        ("run --trials 3", "--help"),
+        ("figures .", "no result table"),
+    ],
+)
+def test_bad_input_is_one_line_before_any_model(tmp_path, monkeypatch, capsys, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(hub, "find_weights", lambda *_: pytest.fail("a model was fetched"))
+    assert main(arguments.split()) == 1
+    (line,) = capsys.readouterr().err.splitlines()
+    assert message in line
+    assert not list(tmp_path.iterdir())
+
+
+def test_two_runs_cannot_share_a_folder(tmp_path, capsys):
+    with FileLock(tmp_path / ".lock"):
+        assert main(["run", "--out", str(tmp_path)]) == 1
+    assert "Another run is writing" in capsys.readouterr().err
+
+
+def test_settings_are_checked_without_importing_torch():
+    code = "from ulcbm_lib.run.cli import *; main(['run', 'dmeo']); print('torch' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"

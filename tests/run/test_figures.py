@@ -1,0 +1,30 @@
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from ulcbm_lib.errors import InputError
+from ulcbm_lib.run.figures import FIGURES, read_table, redraw, write_table
+
+COMMITTED = Path(__file__).parents[2] / "figures"
+
+
+def test_every_committed_table_draws_its_figure(tmp_path):
+    for table in COMMITTED.glob("*.csv"):
+        shutil.copy(table, tmp_path)
+    assert redraw(tmp_path) == list(FIGURES)
+    assert {p.name for p in tmp_path.glob("*.p*")} == {p.name for p in COMMITTED.glob("*.p*")}
+
+
+def test_a_foreign_table_is_named(tmp_path):
+    (tmp_path / "accuracy.csv").write_text("a,b\n1,2\n")
+    with pytest.raises(InputError, match="accuracy.csv is not a result table"):
+        redraw(tmp_path)
+
+
+def test_text_stays_text_in_a_spreadsheet(tmp_path):
+    table = pd.DataFrame({"concept": ["=SUM(A1)", "-x", "'quoted", "NA"], "score": -0.5})
+    write_table(table, tmp_path / "a.csv")
+    assert (tmp_path / "a.csv").read_text().splitlines()[1:3] == ["'=SUM(A1),-0.5", "'-x,-0.5"]
+    pd.testing.assert_frame_equal(read_table(tmp_path / "a.csv"), table)

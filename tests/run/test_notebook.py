@@ -1,0 +1,61 @@
+import pytest
+import torch
+
+from ulcbm_lib.errors import InputError
+from ulcbm_lib.run.notebook import Run
+from ulcbm_lib.run.stages import STAGES
+
+
+@pytest.fixture
+def open_run(tmp_path):
+    (tmp_path / "p.yaml").write_text("subset: {scenes: {train_per_class: 1, test_per_class: 1}}")
+
+    def call(number, changes=None):
+        stage = list(STAGES)[number - 1]
+        return Run(stage, str(tmp_path / "p.yaml"), "scenes", None, str(tmp_path), changes or {})
+
+    return call
+
+
+def test_a_missing_notebook_is_named(open_run):
+    open_run(1).save(a=1)
+    open_run(2).save(b=2)
+    with pytest.raises(InputError, match="no finished results of 03_calibration.ipynb"):
+        open_run(5)
+
+
+def test_values_and_changes_pass_on(open_run):
+    open_run(1, {"alpha.div": 0.5}).save(names=["a"], tensor=torch.eye(2))
+    run = open_run(2)
+    assert run.settings.alpha.div == 0.5
+    assert run.load("01_concepts").names == ["a"]
+    assert torch.equal(run.load("01_concepts").tensor, torch.eye(2))
+
+
+def test_a_changed_setting_names_the_notebook_that_reads_it(open_run):
+    for number in (1, 2, 3):
+        open_run(number).save(a=1)
+    open_run(4, {"augmentation.max_images": 3})
+    with pytest.raises(InputError, match="03_calibration.ipynb ran with alpha.div=0.2"):
+        open_run(4, {"alpha.div": 0.5})
+
+
+def test_a_changed_result_outdates_the_later_ones(open_run):
+    for number in (1, 2, 1):
+        open_run(number).save(a=1)
+    open_run(3)
+    open_run(1).save(a=2)
+    with pytest.raises(InputError, match="changed since 02_grounding.ipynb ran"):
+        open_run(3)
+
+
+def test_finished_items_are_kept_for_the_same_code(open_run, monkeypatch):
+    done = []
+
+    def squares(items):
+        return open_run(1).each("Squares", items, lambda item: done.append(item) or item**2)
+
+    monkeypatch.setenv("ULCBM_CODE", "first")
+    assert (squares([1, 2]), squares([1, 2, 3]), done) == ([1, 4], [1, 4, 9], [1, 2, 3])
+    monkeypatch.setenv("ULCBM_CODE", "edited")
+    assert (squares([1]), done) == ([1], [1, 2, 3, 1])

@@ -1,0 +1,47 @@
+import pytest
+
+from ulcbm_lib.errors import InputError
+from ulcbm_lib.run.profile import PROFILES, load_settings, parse_change
+
+CLEAN = "trials: 4\nalpha:\n  div: 0.5\ntraining:\n  learning_rate: 0.001\n"
+
+
+def load(tmp_path, text, **how):
+    (tmp_path / "mine.yaml").write_text(text, **how)
+    return load_settings(tmp_path / "mine.yaml")
+
+
+@pytest.mark.parametrize("profile", PROFILES)
+def test_changes_win_over_each_profile(profile):
+    settings = load_settings(profile, dict(map(parse_change, ["trials=7", "datasets=cub,scenes"])))
+    assert (settings.trials, settings.datasets) == (7, ["cub", "scenes"])
+
+
+@pytest.mark.parametrize(
+    ("text", "how"),
+    [
+        (CLEAN, {"encoding": "utf-8-sig", "newline": "\r\n"}),
+        (CLEAN, {"encoding": "utf-16"}),
+        ("trials: '4'\nalpha.div: .5\ntraining: {learning_rate: 1e-3}", {}),
+    ],
+)
+def test_a_profile_as_people_save_it(tmp_path, text, how):
+    assert load(tmp_path, text, **how) == load(tmp_path, CLEAN) != load(tmp_path, "")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("trails: 3", "no setting 'trails'. Did you mean 'trials'"),
+        ("div: 0.3", "Did you mean 'alpha.div'"),
+        ("alpha: {div: 20}", "alpha.div cannot be 20: it should lie between 0 and 1"),
+        ("alpha: {div: .nan}", "alpha.div cannot be nan"),
+        ("trials: yes", "trials cannot be true or false"),
+        ("trials: 3\ntrials: 4", "line 2: 'trials' is given twice"),
+        ("alpha:\n\tdiv: 0.3", "line 2"),
+        ("trials=3", "holds no settings"),
+    ],
+)
+def test_a_bad_profile_names_its_fault(tmp_path, text, message):
+    with pytest.raises(InputError, match=message):
+        load(tmp_path, text)

@@ -1,0 +1,53 @@
+"""What is committed agrees with itself."""
+
+import re
+import tomllib
+from pathlib import Path
+
+import nbformat
+import pytest
+import yaml
+
+from ulcbm_lib.run.profile import dotted
+from ulcbm_lib.run.settings import Settings
+
+ROOT = Path(__file__).parents[1]
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.name)
+def test_a_notebook_holds_clean_outputs_for_nbval(path):
+    cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
+    tags = [tag for cell in cells for tag in cell.metadata.get("tags", [])]
+    assert "nbval-check-output" in tags
+    assert "injected-parameters" not in tags
+    assert [cell.execution_count for cell in cells] == list(range(1, len(cells) + 1))
+    assert "stderr" not in [output.get("name") for cell in cells for output in cell.outputs]
+    assert str(ROOT) not in path.read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("path", [*PAGES, *NOTEBOOKS], ids=lambda path: path.name)
+def test_links_lead_somewhere(path):
+    links = re.findall(r"\]\(([\w./]+\.\w+)[)#]", path.read_text(encoding="utf-8"))
+    assert [link for link in links if not (path.parent / link).exists()] == []
+
+
+def test_the_manual_lists_every_setting():
+    page = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
+    listed = set(re.findall(r"^\| `([\w.]+)` \|", page.partition("## Reference")[2], re.MULTILINE))
+    names = dotted(Settings().model_dump())
+    assert listed == {re.sub(r"^subset\.\w+", "subset.NAME", name) for name in names}
+
+
+def test_both_environments_hold_the_same_packages():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    *conda, pip = yaml.safe_load((ROOT / "environment.yml").read_bytes())["dependencies"]
+    conda_names = {"pytorch": "torch", "matplotlib-base": "matplotlib"}
+
+    def names(requirements):
+        found = (re.match(r"[\w-]+", line)[0].lower().replace("_", "-") for line in requirements)
+        return {conda_names.get(name, name) for name in found}
+
+    wanted = names(project["dependencies"] + project["optional-dependencies"]["test"])
+    assert wanted <= names(conda + pip["pip"])
