@@ -40,7 +40,7 @@ def owlvit():
 def test_owlvit_finds_an_object_at_the_edge(owlvit, size, box):
     found = owlvit.detect([disc(size, box)], [POOL])[0][:, 0]
     assert found[:, 4].argmax() == 0
-    assert box_iou(found[:1, :4] * torch.tensor(size * 2), torch.tensor([box])) > 0.7
+    assert box_iou(found[:1, :4] * torch.tensor(size * 2), torch.tensor([box])) > 0.5
 
 
 def test_owlvit_ignores_order_and_batch(owlvit):

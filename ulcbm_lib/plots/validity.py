@@ -1,7 +1,8 @@
 """Figures of notebook 03: risks against their levels."""
 
+from typing import Any
+
 import pandas as pd
-import seaborn as sns
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
@@ -16,6 +17,13 @@ from ulcbm_lib.plots.style import (
     styled,
 )
 
+MEAN: dict[str, Any] = {
+    "marker": "D",
+    "markersize": 4.5,
+    "markerfacecolor": "white",
+    "markeredgecolor": "black",
+}
+
 
 @styled
 def validity(table: pd.DataFrame) -> Figure:
@@ -27,22 +35,16 @@ def validity(table: pd.DataFrame) -> Figure:
             risks = rows[rows["loss"] == loss]
             for place, method in enumerate(methods):
                 colour = METHODS[method].colour
-                sns.boxplot(
-                    y=risks.loc[risks["method"] == method, "risk"].to_numpy(),
-                    x=place,
-                    ax=axis,
-                    color=colour,
-                    linecolor=colour,
-                    saturation=1,
-                    width=0.6,
-                    fliersize=3,
+                axis.boxplot(
+                    risks.loc[risks["method"] == method, "risk"],
+                    positions=[place],
+                    widths=0.6,
+                    patch_artist=True,
+                    boxprops={"facecolor": colour, "edgecolor": colour},
+                    medianprops={"color": "black"},
+                    flierprops={"markersize": 3},
                     showmeans=True,
-                    meanprops={
-                        "marker": "D",
-                        "markersize": 4.5,
-                        "markerfacecolor": "white",
-                        "markeredgecolor": "black",
-                    },
+                    meanprops=MEAN,
                 )
             axis.axhline(risks["alpha"].iloc[0], color="black", linestyle="--", linewidth=1)
             axis.margins(y=0.15)
@@ -50,17 +52,10 @@ def validity(table: pd.DataFrame) -> Figure:
         row[0].set_ylabel(f"{look.title}\nmean loss")
     for axis, title in zip(axes[0], LOSSES.values(), strict=True):
         axis.set_title(title)
+    trials = table["trial"].nunique()
     handles = [
         Line2D([], [], color="black", linestyle="--", linewidth=1, label="Risk level"),
-        Line2D(
-            [],
-            [],
-            color="black",
-            marker="D",
-            markerfacecolor="white",
-            linestyle="",
-            label=f"Mean of {table['trial'].nunique()} trials, on images unseen in calibration",
-        ),
+        Line2D([], [], linestyle="", label=f"Mean of {trials} trials, on unseen images", **MEAN),
     ]
     figure.legend(handles=handles, loc="outside upper center", ncols=2)
     return figure

@@ -3,9 +3,11 @@
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import torch
 from huggingface_hub import snapshot_download
+from tqdm import tqdm
 
 from ulcbm_lib.errors import InputError
 
@@ -20,6 +22,16 @@ class Weights:
     revision: str
 
 
+class _LateBar(tqdm):  # type: ignore[type-arg]
+    """Shows only if a download takes a while, and so not for files that are here already."""
+
+    def __init__(self, *args: Any, name: str | None = None, **options: Any) -> None:
+        super().__init__(*args, **options | {"delay": 3, "leave": False})
+
+    def display(self, msg: str | None = None, pos: int | None = None) -> Any:
+        return self.format_dict["elapsed"] > 3 and super().display(msg, pos)
+
+
 def find_weights(model: str, files: tuple[str, ...] = TRANSFORMERS_FILES) -> Weights:
     """`model` is a local folder, or a name on the Hugging Face Hub."""
     if Path(model).is_dir():
@@ -29,13 +41,35 @@ def find_weights(model: str, files: tuple[str, ...] = TRANSFORMERS_FILES) -> Wei
                 digest.update(hashlib.file_digest(file, "sha256").digest())
         return Weights(Path(model), digest.hexdigest()[:40])
     try:
-        folder = Path(snapshot_download(model, allow_patterns=list(files), ignore_patterns="*/*"))
+        folder = snapshot_download(
+            model, allow_patterns=list(files), ignore_patterns="*/*", tqdm_class=_LateBar
+        )
     except (OSError, ValueError) as error:
         raise InputError(
             f"Could not get the model '{model}' from huggingface.co ({type(error).__name__}). "
             "Check the name and the network, or set the model to a folder that holds its files."
         ) from error
-    return Weights(folder, folder.name)
+    return Weights(Path(folder), Path(folder).name)
+
+
+def load(kind: Any, folder: Path, **options: Any) -> Any:
+    """`from_pretrained`, without its bar and its warnings about token ids that we never use."""
+    from transformers.utils import logging
+
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        return kind.from_pretrained(folder, **options)
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"transformers cannot load {folder} ({str(error).splitlines()[0]}). "
+            "Check that the model suits its backend."
+        ) from error
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
 
 
 def pick_device(name: str) -> torch.device:

@@ -1,11 +1,11 @@
 """A chat model on this machine, through transformers."""
 
 from pathlib import Path
-from typing import Any
 
 import torch
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
+from ulcbm_lib.pretrained.hub import load
 from ulcbm_lib.pretrained.language import Message, Reply
 
 MAX_NEW_TOKENS = 96
@@ -13,8 +13,8 @@ MAX_NEW_TOKENS = 96
 
 class LocalLlm:
     def __init__(self, folder: Path, device: torch.device, dtype: torch.dtype) -> None:
-        self.tokenizer: Any = AutoTokenizer.from_pretrained(folder)
-        self.model: Any = AutoModelForCausalLM.from_pretrained(folder, dtype=dtype)
+        self.tokenizer = load(AutoTokenizer, folder)
+        self.model = load(AutoModelForCausalLM, folder, dtype=dtype)
         self.model.to(device).eval()
 
     def chat(self, messages: list[Message], temperature: float, seed: int) -> Reply:

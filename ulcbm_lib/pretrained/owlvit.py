@@ -8,15 +8,15 @@ from torch import Tensor
 from transformers import AutoModelForZeroShotObjectDetection, AutoProcessor
 
 from ulcbm_lib.pretrained.detector import best_boxes
-from ulcbm_lib.pretrained.hub import refuse_long_phrases
+from ulcbm_lib.pretrained.hub import load, refuse_long_phrases
 
 
 class OwlVit:
     """The image tower never sees the text: it runs once an image, and each phrase once."""
 
     def __init__(self, folder: Path, size: int, device: torch.device, dtype: torch.dtype) -> None:
-        self.processor = AutoProcessor.from_pretrained(folder)
-        self.model = AutoModelForZeroShotObjectDetection.from_pretrained(folder).to(device).eval()
+        self.processor = load(AutoProcessor, folder)
+        self.model = load(AutoModelForZeroShotObjectDetection, folder).to(device).eval()
         # The heads stay in float32: bfloat16 scores would tie, and calibration sorts them.
         self.model.owlvit.vision_model.to(dtype)
         self.model.layer_norm.to(dtype)

@@ -8,13 +8,13 @@ from torch import Tensor
 from torch.nn.functional import normalize
 from transformers import AutoModel, AutoProcessor
 
-from ulcbm_lib.pretrained.hub import refuse_long_phrases
+from ulcbm_lib.pretrained.hub import load, refuse_long_phrases
 
 
 class Siglip:
     def __init__(self, folder: Path, device: torch.device, dtype: torch.dtype) -> None:
-        self.processor = AutoProcessor.from_pretrained(folder)
-        self.model = AutoModel.from_pretrained(folder, dtype=dtype).to(device).eval()
+        self.processor = load(AutoProcessor, folder)
+        self.model = load(AutoModel, folder, dtype=dtype).to(device).eval()
 
     @torch.no_grad()
     def images(self, images: list[Image.Image]) -> Tensor:

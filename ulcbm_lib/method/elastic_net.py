@@ -1,0 +1,97 @@
+"""Multinomial logistic regression with an elastic-net penalty, by proximal Newton steps.
+
+A class's concepts are nearly collinear. First-order methods then come close to the best objective
+long before they find which weights are zero, and the count of those is what we report.
+
+Shapes: N images, K inputs, L classes, w weights in a class's working set.
+"""
+
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor
+from torch.nn.functional import one_hot
+
+from ulcbm_lib.method.bottleneck import Linear
+
+L1_SHARE = 0.99
+PATH_RATIO, PATH_LENGTH = 0.6, 12
+TOLERANCE, MAX_STEPS = 0.03, 30
+NEWCOMERS = 8  # zero weights of each class that may move in one step
+ADMM_STEPS, ADMM_WEIGHT = 40, 0.03
+
+
+@torch.no_grad()
+def elastic_net(inputs: Tensor, classes: Tensor, start: Linear, l1: float, l2: float) -> Linear:
+    """Minimise mean cross-entropy + l1 |W|_1 + l2/2 |W|^2. The bias has no penalty.
+
+    It stops when no weight's subgradient is further than TOLERANCE x l1 from zero.
+    """
+    design = torch.cat([inputs.T, torch.ones(1, len(inputs))])  # [K + 1, N]
+    truth = one_hot(classes, len(start.bias)).float().T
+    penalised = torch.cat([torch.ones(inputs.shape[1]), torch.zeros(1)])
+    lasso, ridge = l1 * penalised, l2 * penalised
+
+    def objective(weight: Tensor, logits: Tensor) -> float:
+        loss = -(logits.log_softmax(dim=0) * truth).sum(dim=0).double().mean()
+        return float(loss + (lasso * weight.abs() + ridge / 2 * weight.square()).double().sum())
+
+    weight = torch.cat([start.weight, start.bias[:, None]], dim=1)
+    logits = weight @ design
+    for _ in range(MAX_STEPS):
+        p = logits.softmax(dim=0)
+        gradient = (p - truth) @ design.T / len(inputs) + ridge * weight
+        excess = torch.where(
+            weight != 0, (gradient + lasso * weight.sign()).abs(), gradient.abs() - lasso
+        )
+        if excess.max() <= TOLERANCE * l1:
+            break
+        held = (weight != 0) | (penalised == 0)
+        width = min(int(held.sum(dim=1).max()) + NEWCOMERS, len(design))
+        working = excess.masked_fill(held, torch.inf).topk(width).indices  # [L, w]
+        weighted = design[working].mul_((p * (1 - p) / len(inputs)).sqrt()[:, None])
+        hessian = weighted @ weighted.mT + torch.diag_embed(ridge[working])  # one block a class
+        move = _newton_step(
+            hessian, gradient.gather(1, working), weight.gather(1, working), lasso[working]
+        )
+        move = torch.zeros_like(weight).scatter(1, working, move)
+        shift, before = move @ design, objective(weight, logits)
+        for step in (0.5**halvings for halvings in range(10)):
+            if objective(weight + step * move, logits + step * shift) < before:
+                weight, logits = weight + step * move, logits + step * shift
+                break
+        else:  # at the limit of float32
+            break
+    return Linear(weight[:, :-1], weight[:, -1])
+
+
+def elastic_net_path(inputs: Tensor, classes: Tensor, class_count: int) -> Iterator[Linear]:
+    """Ever denser last layers for standardised `inputs` [N, K], each warm-started.
+
+    The penalty falls to about 1/500 of the one that zeroes every weight. Once the classes are
+    separated, a lower one adds no weights. So from there the ridge term grows instead, which
+    spreads each weight over similar inputs.
+    """
+    truth = one_hot(classes, class_count).float()
+    prior = truth.mean(dim=0).clamp(min=1e-6)
+    layer = Linear(torch.zeros(class_count, inputs.shape[1]), prior.log())
+    largest = float(((prior - truth).T @ inputs).abs().max()) / len(inputs)
+    for step in range(1, 2 * PATH_LENGTH + 1):
+        l1 = largest * PATH_RATIO ** min(step, PATH_LENGTH)
+        l2 = l1 * (1 - L1_SHARE) / L1_SHARE * 2 ** max(0, step - PATH_LENGTH)
+        layer = elastic_net(inputs, classes, layer, l1, l2)
+        yield layer
+
+
+def _newton_step(hessian: Tensor, gradient: Tensor, weight: Tensor, lasso: Tensor) -> Tensor:
+    """The move [L, w] that minimises each class's quadratic model plus its L1 term, by ADMM."""
+    rho = ADMM_WEIGHT * hessian.diagonal(dim1=1, dim2=2).mean(dim=1, keepdim=True) + 1e-12
+    inverse = torch.linalg.inv(hessian + torch.diag_embed(rho.expand_as(weight)))
+    bound = lasso / rho
+    sparse, dual = weight, (-gradient / rho).clamp(-bound, bound)
+    for _ in range(ADMM_STEPS):
+        pull = rho * (sparse - dual - weight) - gradient
+        dense = weight + (inverse @ pull[..., None])[..., 0] + dual
+        dual = dense.clamp(-bound, bound)
+        sparse = dense - dual
+    return sparse - weight
