@@ -22,6 +22,7 @@ def test_changes_win_over_each_profile(profile):
     [
         (CLEAN, {"encoding": "utf-8-sig", "newline": "\r\n"}),
         (CLEAN, {"encoding": "utf-16"}),
+        (f"{CLEAN}filters:\n  # max_characters: 9", {}),
         ("trials: '4'\nalpha.div: .5\ntraining: {learning_rate: 1e-3}", {}),
     ],
 )
@@ -36,6 +37,7 @@ def test_a_profile_as_people_save_it(tmp_path, text, how):
         ("div: 0.3", "Did you mean 'alpha.div'"),
         ("alpha: {div: 20}", "alpha.div cannot be 20: it should lie between 0 and 1"),
         ("alpha: {div: .nan}", "alpha.div cannot be nan"),
+        ("alpha:\n  div:0.3", "alpha is a group of settings, and cannot be 'div:0.3'"),
         ("trials: yes", "trials cannot be true or false"),
         ("trials: 3\ntrials: 4", "line 2: 'trials' is given twice"),
         ("alpha:\n\tdiv: 0.3", "line 2"),

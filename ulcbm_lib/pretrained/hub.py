@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 from huggingface_hub import snapshot_download
-from tqdm import tqdm
+from tqdm.asyncio import tqdm
 
 from ulcbm_lib.errors import InputError
 
@@ -26,7 +26,8 @@ class _LateBar(tqdm):  # type: ignore[type-arg]
     """Shows only if a download takes a while, and so not for files that are here already."""
 
     def __init__(self, *args: Any, name: str | None = None, **options: Any) -> None:
-        super().__init__(*args, **options | {"delay": 3, "leave": False})
+        options.update(delay=3, leave=False)
+        super().__init__(*args, **options)
 
     def display(self, msg: str | None = None, pos: int | None = None) -> Any:
         return self.format_dict["elapsed"] > 3 and super().display(msg, pos)

@@ -57,10 +57,15 @@ def load_settings(profile: str | Path, changes: Mapping[str, Any] | None = None)
     nested: dict[str, Any] = {}
     for key, value in values.items():
         if key not in known:
-            inside = [
-                name for name in known if name.startswith(f"{key}.") or name.endswith(f".{key}")
-            ]
-            nearest = inside or difflib.get_close_matches(key, known, n=1, cutoff=0)
+            if inside := [name for name in known if name.startswith(f"{key}.")]:
+                if value is None:  # a heading whose lines are all commented out
+                    continue
+                raise InputError(
+                    f"{key} is a group of settings, and cannot be {value!r}. "
+                    f"Set one of them, as in '{inside[0]}: VALUE' with a plain space."
+                )
+            nearest = [name for name in known if name.endswith(f".{key}")]
+            nearest += difflib.get_close_matches(key, known, n=1, cutoff=0)
             raise InputError(f"There is no setting '{key}'. Did you mean '{nearest[0]}'?")
         if isinstance(value, bool):
             raise InputError(
