@@ -113,8 +113,8 @@ class BaselineSettings(Section):
 class TrainingSettings(Section):
     steps: PositiveInt = 400
     batch_size: Annotated[int, Field(ge=2)] = 256
-    learning_rate: PositiveFloat = 0.003
-    gamma_1: Annotated[float, Field(gt=0, le=1)] = 1.0
+    learning_rate: PositiveFloat = 0.002
+    gamma_1: Annotated[float, Field(gt=0, le=1)] = 0.1
     beta: Annotated[float, Field(gt=0, le=1)] = 0.99
     nec: Several[PositiveInt] = [5, 10, 15, 20, 25]
 
