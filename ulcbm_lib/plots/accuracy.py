@@ -80,7 +80,7 @@ def cca_vs_nec(table: pd.DataFrame) -> Figure:
                 )
         column[0].set(title=look.title, ylim=(-0.03, 1.03))
         column[1].set(xlabel="Effective concepts (NEC)", xticks=sorted(rows["nec"].unique()))
-    axes[0, 0].set_ylabel("Concept compliance accuracy")
+    axes[0, 0].set_ylabel("Compliance accuracy (CCA)")
     axes[1, 0].set_ylabel("Test accuracy")
     title = f"Mean and standard deviation over {table['trial'].nunique()} trials"
     figure.legend(

@@ -48,7 +48,7 @@ def _labelled_boxes(axis: Axes, boxes: Sequence[LabelledBox]) -> None:
 def grounded(
     images: Sequence[Image.Image], titles: Sequence[str], boxes: Sequence[Sequence[LabelledBox]]
 ) -> Figure:
-    figure, axes = panels(1, len(images), 3.1)
+    figure, axes = panels(1, len(images), 3.6)
     for axis, image, title, found in zip(axes[0], images, titles, boxes, strict=True):
         _show(axis, image, f"{title}\n")
         _labelled_boxes(axis, found)
