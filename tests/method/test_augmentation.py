@@ -80,3 +80,13 @@ def test_a_paste_changes_the_window_alone():
     assert (target == 7).all()
     target[:, 1:3, 8:11] = 200
     assert torch.equal(result, target)
+
+
+def test_the_drawn_windows_are_exactly_the_free_ones():
+    generator = torch.Generator().manual_seed(0)
+    drawn = {free_window((8, 8), [(3, 2, 5, 6)], [0.25], generator)[:2] for _ in range(600)}
+    taken = torch.zeros(8, 8, dtype=torch.bool)
+    taken[2:6, 3:5] = True
+    assert drawn == {
+        (x, y) for x in range(7) for y in range(7) if not taken[y : y + 2, x : x + 2].any()
+    }
