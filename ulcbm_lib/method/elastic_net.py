@@ -15,7 +15,7 @@ from torch.nn.functional import one_hot
 from ulcbm_lib.method.bottleneck import Linear
 
 L1_SHARE = 0.99
-PATH_RATIO, PATH_LENGTH = 0.6, 12
+PATH_RATIO, PATH_LENGTH, MAX_RIDGE_RATIO = 0.6, 12, 50
 TOLERANCE, MAX_STEPS = 0.03, 30
 NEWCOMERS = 8  # zero weights of each class that may move in one step
 ADMM_STEPS, ADMM_WEIGHT = 40, 0.03
@@ -69,18 +69,20 @@ def elastic_net_path(inputs: Tensor, classes: Tensor, class_count: int) -> Itera
     """Ever denser last layers for standardised `inputs` [N, K], each warm-started.
 
     The penalty falls to about 1/500 of the one that zeroes every weight. Once the classes are
-    separated, a lower one adds no weights. So from there the ridge term grows instead, which
-    spreads each weight over similar inputs.
+    separated, a lower one adds few weights. So after each step that adds under a tenth, the ridge
+    term's share grows too, which spreads each weight over similar inputs.
     """
     truth = one_hot(classes, class_count).float()
     prior = truth.mean(dim=0).clamp(min=1e-6)
     layer = Linear(torch.zeros(class_count, inputs.shape[1]), prior.log())
     largest = float(((prior - truth).T @ inputs).abs().max()) / len(inputs)
+    ridge_ratio = (1 - L1_SHARE) / L1_SHARE
     for step in range(1, 2 * PATH_LENGTH + 1):
-        l1 = largest * PATH_RATIO ** min(step, PATH_LENGTH)
-        l2 = l1 * (1 - L1_SHARE) / L1_SHARE * 2 ** max(0, step - PATH_LENGTH)
-        layer = elastic_net(inputs, classes, layer, l1, l2)
+        l1, before = largest * PATH_RATIO ** min(step, PATH_LENGTH), layer.weight.count_nonzero()
+        layer = elastic_net(inputs, classes, layer, l1, l1 * ridge_ratio)
         yield layer
+        if layer.weight.count_nonzero() < 1.1 * before:
+            ridge_ratio = min(3 * ridge_ratio, MAX_RIDGE_RATIO)
 
 
 def _newton_step(hessian: Tensor, gradient: Tensor, weight: Tensor, lasso: Tensor) -> Tensor:
