@@ -50,7 +50,7 @@ def execute(source: Path, executed: Path, parameters: Mapping[str, Any]) -> None
             sys.executable,
             "-m",
             "ipykernel_launcher",
-            "--log-level=ERROR",
+            "--log-level=CRITICAL",
             "-f",
             "{connection_file}",
         ],
