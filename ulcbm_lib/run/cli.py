@@ -79,12 +79,12 @@ def _run(arguments: argparse.Namespace) -> None:
         if settings.concepts.source == "published":
             inputs.published_answers(dataset, data)
 
-    from ulcbm_lib.run import pipeline
+    from ulcbm_lib.run import pipeline, publish
 
     out = (arguments.out or Path("runs", Path(arguments.profile).stem)).expanduser()
     pipeline.run_all(settings, datasets, data, out)
     if arguments.publish:
-        pipeline.copy_results(out, arguments.publish)
+        publish.publish(out, arguments.publish.expanduser())
     print(f"Done. The figures are in {out / 'figures'}.", file=sys.stderr)
 
 

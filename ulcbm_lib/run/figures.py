@@ -13,6 +13,7 @@ from ulcbm_lib.plots import accuracy, augmentation, concepts, pictures, validity
 from ulcbm_lib.plots.style import caption
 from ulcbm_lib.run.files import write_bytes
 
+KINDS = ("csv", "png", "pdf")
 FORMULA = r"^(?=['=+\-@\t\r])"  # where a spreadsheet would start to compute; an apostrophe stops it
 
 

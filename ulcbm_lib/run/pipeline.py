@@ -15,7 +15,7 @@ from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.method.calibration import images_needed
 from ulcbm_lib.run.answers import check_endpoint
-from ulcbm_lib.run.figures import FIGURES
+from ulcbm_lib.run.figures import FIGURES, KINDS
 from ulcbm_lib.run.files import FORMAT, write_bytes, write_json
 from ulcbm_lib.run.inputs import cache_root
 from ulcbm_lib.run.models import CachedDetector, CachedEncoder
@@ -74,16 +74,8 @@ def run_all(settings: Settings, datasets: list[Dataset], data: Path | None, out:
         write_json(out / "manifest.json", manifest)
 
 
-def copy_results(out: Path, folder: Path) -> None:
-    """Copy a finished run's tables, figures and manifest."""
-    for path in [*_results(out), out / "manifest.json"]:
-        write_bytes(folder / path.name, path.read_bytes())
-
-
 def _results(out: Path) -> list[Path]:
-    paths = (
-        out / "figures" / f"{name}.{kind}" for name in FIGURES for kind in ("csv", "png", "pdf")
-    )
+    paths = (out / "figures" / f"{name}.{kind}" for name in FIGURES for kind in KINDS)
     return [path for path in paths if path.exists()]
 
 
