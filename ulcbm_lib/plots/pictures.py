@@ -11,6 +11,7 @@ from PIL import Image
 from ulcbm_lib.plots.style import STRONG, WARNING, WEAK, panels, styled
 
 CORNERS = ["left", "top", "right", "bottom"]
+LETTER_WIDTH = 0.024  # of a label, as a share of the image
 LabelledBox = tuple[str, Sequence[float]]
 
 
@@ -30,14 +31,14 @@ def _box(axis: Axes, box: Sequence[float], colour: str, width: float = 1.5) -> N
 
 
 def _labelled_boxes(axis: Axes, boxes: Sequence[LabelledBox]) -> None:
-    """Labels that would cover each other are stacked."""
-    taken: list[tuple[float, float]] = []
+    """Long labels move left to stay on the image, and those at one height are stacked."""
+    taken: list[float] = []
     for label, box in boxes:
         _box(axis, box, STRONG)
-        x, y = min(box[0], 0.5), box[1]
-        while any(abs(x - other_x) < 0.5 and abs(y - other_y) < 0.07 for other_x, other_y in taken):
+        x, y = max(0, min(box[0], 1 - LETTER_WIDTH * len(label))), box[1]
+        while any(abs(y - other) < 0.069 for other in taken):
             y += 0.07
-        taken.append((x, y))
+        taken.append(y)
         backing = {"facecolor": STRONG, "alpha": 0.8, "pad": 1, "linewidth": 0}
         axis.text(
             x, y, label, color="white", fontsize=7.5, va="bottom", bbox=backing, in_layout=False
