@@ -1,5 +1,6 @@
 """Both language back ends on a real, small model; and the client on a server that fails."""
 
+import shutil
 import socket
 import subprocess
 import sys
@@ -14,13 +15,22 @@ from ulcbm_lib.pretrained.hub import find_weights
 from ulcbm_lib.pretrained.language import parse_reply, prompt
 from ulcbm_lib.pretrained.local_llm import LocalLlm
 
-MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 QUESTION = prompt("superclasses", "dog")
 
 
+@pytest.fixture(scope="module")
+def chat_model(tmp_path_factory):
+    """DistilGPT2 stands in for a chat model: one message a line, it copies the example's form."""
+    folder = tmp_path_factory.mktemp("chat")
+    shutil.copytree(find_weights("distilbert/distilgpt2").folder, folder, dirs_exist_ok=True)
+    template = "{% for message in messages %}{{ message.content }}\n{% endfor %}"
+    (folder / "chat_template.jinja").write_text(template)
+    return folder
+
+
 @pytest.fixture
-def real_server(tmp_path):
-    model = str(find_weights(MODEL).folder)
+def real_server(tmp_path, chat_model):
+    model = str(chat_model)
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     log = tmp_path / "server.log"
@@ -45,8 +55,8 @@ def test_the_client_gets_a_list_from_a_real_server(real_server):
     assert parse_reply(HostedLlm(*real_server).chat(QUESTION, temperature=0.1, seed=0))
 
 
-def test_the_local_model_repeats_with_its_seed():
-    model = LocalLlm(find_weights(MODEL).folder, torch.device("cpu"), torch.float32)
+def test_the_local_model_repeats_with_its_seed(chat_model):
+    model = LocalLlm(chat_model, torch.device("cpu"), torch.float32)
     reply = model.chat(QUESTION, temperature=0.1, seed=0)
     assert parse_reply(reply)
     assert model.chat(QUESTION, temperature=0.1, seed=0) == reply
