@@ -29,6 +29,7 @@ dependencies:
   - scipy>=1.13
   - seaborn>=0.13.2
   - sentencepiece>=0.2
+  - timm>=1.0.17
   - torchvision>=0.26
   - tqdm>=4.66
   - transformers>=5.10,<6

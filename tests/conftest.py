@@ -36,6 +36,10 @@ def write_cub():
         for file, values in zip(files, [*zip(*rows, strict=True), classes], strict=True):
             lines = [f"{number} {value}\n" for number, value in enumerate(values, start=1)]
             (folder / f"{file}.txt").write_text("".join(lines))
+        (root / "cub" / "class_concepts.csv").write_text(
+            "class,has_disc::yellow,has_disc::blue,has_star::yellow\n"
+            "001.beach,1,0,0\n002.garden,0,1,0\n003.night,0,0,1\n"
+        )
         lists = json.dumps({name: [f"A {s}" for s in scenes.CLASSES[name]] for name in names})
         for path in ("label-free-cbm/gpt3_cub_important.json", "labo/CUB/class2concepts.json"):
             (root / "concepts" / path).parent.mkdir(parents=True)

@@ -12,7 +12,8 @@ from ulcbm_lib.run.profile import dotted
 from ulcbm_lib.run.settings import Settings
 
 ROOT = Path(__file__).parents[1]
-NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+NOTEBOOKS = sorted((ROOT / "notebooks").rglob("*.ipynb"))
+NOTEBOOKS = [path for path in NOTEBOOKS if path.parent.name != ".ipynb_checkpoints"]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -37,7 +38,7 @@ def test_the_manual_lists_every_setting():
     page = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
     listed = set(re.findall(r"^\| `([\w.]+)` \|", page.partition("## Reference")[2], re.MULTILINE))
     names = dotted(Settings().model_dump())
-    assert listed == {re.sub(r"^subset\.\w+", "subset.NAME", name) for name in names}
+    assert listed == {re.sub(r"^(subset|probcbm)\.\w+\.", r"\1.NAME.", name) for name in names}
 
 
 def test_both_environments_hold_the_same_packages():

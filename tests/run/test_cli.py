@@ -18,6 +18,8 @@ from ulcbm_lib.run.cli import main
         ("run --set alpha.cov=0.001", "needs at least 999 calibration images"),
         ("run --set concepts.source=openai", "concepts.model=NAME"),
         ("run --set subset.scenes.classes=9", "scenes has 6 classes"),
+        ("run --set papers=probcbm --set datasets=scenes", "probcbm does not run on scenes"),
+        ("run --set datasets=awa2 --data .", "Unpack AwA2-data.zip"),
         ("run cpu --data absent", "is not a folder"),
         ("run cpu --data .", "leave out --data to download"),
         ("run --trials 3", "--help"),

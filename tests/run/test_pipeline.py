@@ -13,6 +13,7 @@ import pytest
 
 PROFILE = """
 datasets: cub
+papers: ulcbm
 subset: {cub: {detector_size: 224}}
 trials: 2
 alpha: {div: 0.6}

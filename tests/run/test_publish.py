@@ -10,13 +10,13 @@ from ulcbm_lib.run.publish import publish
 def published(tmp_path):
     """Publish a run that holds one table, and return each data set's value in the folder."""
 
-    def run(out, values, **settings):
+    def run(out, values, stage="01_concepts", **settings):
         rows = {"dataset": list(values), "per_class": list(values.values())}
         others = {"outcome": "kept", "subset": "all", "models": "none"}
         write_table(pd.DataFrame(rows | others), tmp_path / out / "figures" / "concept_pools.csv")
         manifest = {
             "settings": {"datasets": list(values), "alpha": {"div": 0.2}} | settings,
-            "datasets": {name: {"fingerprint": out} for name in values},
+            "datasets": {name: {"fingerprint": out, "seconds": {stage: 1}} for name in values},
         }
         write_json(tmp_path / out / "manifest.json", manifest)
         publish(tmp_path / out, tmp_path / "figures")
@@ -48,3 +48,16 @@ def test_results_of_other_settings_never_share_a_figure(published, tmp_path):
     assert published("second", {"scenes": 2}, alpha={"div": 0.5}) == [("scenes", 2)]
     assert made_by(tmp_path / "figures") == {"scenes": "second"}
     assert not (tmp_path / "figures" / "pastes.png").exists()
+
+
+def test_another_data_set_may_have_another_subset(published):
+    published("first", {"cub": 1}, subset={"scenes": {"classes": 2}})
+    rows = published("second", {"scenes": 2}, subset={"scenes": {"classes": 3}})
+    assert rows == [("cub", 1), ("scenes", 2)]
+
+
+def test_a_run_of_one_paper_leaves_the_other(published, tmp_path):
+    published("first", {"cub": 1})
+    assert published("second", {"cub": 2}, stage="06_uncertainty", seed=1) == [("cub", 1)]
+    names = sorted(path.name for path in (tmp_path / "figures" / "manifests").iterdir())
+    assert names == ["probcbm_cub.json", "ulcbm_cub.json"]

@@ -31,14 +31,12 @@ def read(root: Path, class_count: int | None) -> Dataset:
     """Read the first `class_count` classes. Later classes need no images on disk."""
     folder = root / "cub" / "CUB_200_2011"
     try:
-        names = [class_title(name) for name in _by_id(folder / "classes.txt").values()][
-            :class_count
-        ]
-        classes = _by_id(folder / "image_class_labels.txt")
-        in_train = _by_id(folder / "train_test_split.txt")
+        names = [class_title(name) for name in by_id(folder / "classes.txt").values()][:class_count]
+        classes = by_id(folder / "image_class_labels.txt")
+        in_train = by_id(folder / "train_test_split.txt")
         pictures: dict[str, list[Picture]] = {"0": [], "1": []}
         indices: dict[str, list[int]] = {"0": [], "1": []}
-        for image, path in _by_id(folder / "images.txt").items():
+        for image, path in by_id(folder / "images.txt").items():
             if int(classes[image]) <= len(names):
                 pictures[in_train[image]].append(Picture.from_file(folder / "images" / path, path))
                 indices[in_train[image]].append(int(classes[image]) - 1)
@@ -56,6 +54,6 @@ def read(root: Path, class_count: int | None) -> Dataset:
     )
 
 
-def _by_id(path: Path) -> dict[str, str]:
+def by_id(path: Path) -> dict[str, str]:
     lines = path.read_text(encoding="utf-8-sig").splitlines()
     return dict(line.strip().split(maxsplit=1) for line in lines if line.strip())

@@ -4,7 +4,16 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ulcbm_lib.plots.style import METHODS, by_dataset, methods_in, panels, styled
+from ulcbm_lib.plots.style import (
+    METHODS,
+    by_dataset,
+    curve,
+    legend,
+    methods_in,
+    over_trials,
+    panels,
+    styled,
+)
 
 
 def _bars(axis: Axes, rows: pd.DataFrame, column: str, titles: list[str]) -> None:
@@ -20,7 +29,11 @@ def _bars(axis: Axes, rows: pd.DataFrame, column: str, titles: list[str]) -> Non
     axis.grid(axis="y", visible=False)
 
 
-def _bar_grid(table: pd.DataFrame, measures: dict[str, str]) -> Figure:
+def titled(table: pd.DataFrame) -> pd.DataFrame:
+    return table.assign(title=[METHODS[method].title for method in table["method"]])
+
+
+def bar_grid(table: pd.DataFrame, measures: dict[str, str]) -> Figure:
     datasets, titles = by_dataset(table), list(table["title"].unique())
     figure, axes = panels(
         len(measures), len(datasets), 0.6 + len(measures) * (0.6 + 0.27 * len(titles)), sharey=True
@@ -30,18 +43,15 @@ def _bar_grid(table: pd.DataFrame, measures: dict[str, str]) -> Figure:
             _bars(axis, rows, measure, titles)
             axis.set_xlabel(label)
         column[0].set_title(look.title)
-    figure.suptitle(
-        f"Mean and standard deviation over {table['trial'].nunique()} trials", fontsize=11
-    )
+    figure.suptitle(over_trials(table), fontsize=11)
     return figure
 
 
 @styled
 def accuracy(table: pd.DataFrame) -> Figure:
     """The paper's Figure 4, with the controls."""
-    titled = table.assign(title=[METHODS[method].title for method in table["method"]])
-    return _bar_grid(
-        titled, {"accuracy": "Test accuracy", "worst_class_accuracy": "Worst-class accuracy"}
+    return bar_grid(
+        titled(table), {"accuracy": "Test accuracy", "worst_class_accuracy": "Worst-class accuracy"}
     )
 
 
@@ -51,7 +61,7 @@ def concept_auc(table: pd.DataFrame) -> Figure:
         f"{METHODS[method].title} ({how})"
         for method, how in zip(table["method"], table["training"], strict=True)
     ]
-    return _bar_grid(
+    return bar_grid(
         table.assign(title=titles),
         {"concept_auc": "Held-out concept AUC", "accuracy": "Test accuracy"},
     )
@@ -64,29 +74,11 @@ def cca_vs_nec(table: pd.DataFrame) -> Figure:
     figure, axes = panels(2, len(datasets), 5.6, sharex=True)
     for column, (look, rows) in zip(axes.T, datasets, strict=True):
         for axis, measure in zip(column, ("cca", "accuracy"), strict=True):
-            for order, method in enumerate(methods_in(rows)):
-                trials = rows[rows["method"] == method].groupby("nec")[measure]
-                title, colour, marker = METHODS[method]
-                axis.errorbar(
-                    trials.mean().index,
-                    trials.mean(),
-                    trials.std().fillna(0),
-                    color=colour,
-                    marker=marker,
-                    markersize=5,
-                    linewidth=1.3,
-                    label=title,
-                    zorder=20 - order,
-                )
+            for method in methods_in(rows):
+                curve(axis, rows[rows["method"] == method], "nec", measure, METHODS[method])
         column[0].set(title=look.title, ylim=(-0.03, 1.03))
         column[1].set(xlabel="Effective concepts (NEC)", xticks=sorted(rows["nec"].unique()))
     axes[0, 0].set_ylabel("Compliance accuracy (CCA)")
     axes[1, 0].set_ylabel("Test accuracy")
-    title = f"Mean and standard deviation over {table['trial'].nunique()} trials"
-    figure.legend(
-        *axes[0, 0].get_legend_handles_labels(),
-        loc="outside upper center",
-        ncols=6 if len(datasets) > 1 else 3,
-        title=title,
-    )
+    legend(figure, table)
     return figure

@@ -15,7 +15,7 @@ LETTER_WIDTH = 0.024  # of a label, as a share of the image
 LabelledBox = tuple[str, Sequence[float]]
 
 
-def _show(axis: Axes, image: Image.Image, title: str) -> None:
+def show(axis: Axes, image: Image.Image, title: str) -> None:
     axis.imshow(image, extent=(0, 1, 1, 0), aspect=image.height / image.width)
     axis.set_title(title, fontsize=9.5)
     axis.axis("off")
@@ -51,7 +51,7 @@ def grounded(
 ) -> Figure:
     figure, axes = panels(1, len(images), 3.6)
     for axis, image, title, found in zip(axes[0], images, titles, boxes, strict=True):
-        _show(axis, image, f"{title}\n")
+        show(axis, image, f"{title}\n")
         _labelled_boxes(axis, found)
     return figure
 
@@ -63,7 +63,7 @@ def concept_set(table: pd.DataFrame, image: Image.Image) -> Figure:
     figure, axes = panels(1, 2, max(3.8, 1.2 + 0.2 * len(table)), width_ratios=[2, 3])
     picture, bars = axes[0]
     best = table[table["kept"]].head(4)
-    _show(picture, image, f"{table['class'].iloc[0]}: the best kept boxes\n")
+    show(picture, image, f"{table['class'].iloc[0]}: the best kept boxes\n")
     _labelled_boxes(
         picture, list(zip(best["concept"], best[CORNERS].to_numpy().tolist(), strict=True))
     )
@@ -102,9 +102,9 @@ def pasted(
     for (top, bottom), concept, (source, patch), (result, window, reliable) in zip(
         axes.T, concepts, sources, results, strict=True
     ):
-        _show(top, source, f"Source of\n{concept}")
+        show(top, source, f"Source of\n{concept}")
         _box(top, patch, WARNING, 2)
-        _show(bottom, result, "Pasted beside reliable boxes")
+        show(bottom, result, "Pasted beside reliable boxes")
         for box in reliable:
             _box(bottom, box, STRONG, 0.7)
         _box(bottom, window, WARNING, 2)
@@ -116,7 +116,7 @@ def explanation(image: Image.Image, title: str, contributions: "pd.Series[float]
     """One prediction, and the terms that add up to its logit."""
     figure, axes = panels(1, 2, 3.6, width_ratios=[2, 3])
     picture, bars = axes[0]
-    _show(picture, image, title)
+    show(picture, image, title)
     drawn = bars.barh(
         range(len(contributions)),
         contributions,

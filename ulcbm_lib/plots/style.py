@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, ParamSpec
 import matplotlib.pyplot as plt
 import pandas as pd
 import seaborn as sns
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 P = ParamSpec("P")
@@ -28,12 +29,21 @@ METHODS = {
     "linear-probe": Look("Linear probe", "#555555", "P"),
     "no-detector": Look("No detector", "#CC79A7", "D"),
     "random-concepts": Look("Random concepts", "#AAAAAA", "X"),
+    "probcbm": Look("ProbCBM", "#D55E00", "o"),
+    "probcbm-no-sampling": Look("ProbCBM, no sampling", "#EE9966", "s"),
+    "probcbm-deterministic": Look("ProbCBM, deterministic", "#F4CCAA", "D"),
+    "cbm": Look("CBM", "#004488", "^"),
+    "cbm-mc-dropout": Look("CBM, MC dropout", "#6699CC", "v"),
+    "cem": Look("CEM", "#117733", "P"),
+    "always-absent": Look("Always absent", "#CCCCCC", "X"),
 }
 DATASETS = {
     "cifar10": Look("CIFAR-10", "#332288", "o"),
     "cifar100": Look("CIFAR-100", "#44AA99", "s"),
     "cub": Look("CUB", "#882255", "^"),
     "scenes": Look("scenes (generated)", "#999933", "D"),
+    "digits": Look("digits (generated)", "#88CCEE", "v"),
+    "awa2": Look("AwA2", "#CC6677", "P"),
 }
 LOSSES = {
     "dis": "Discriminability",
@@ -80,6 +90,37 @@ def by_dataset(table: pd.DataFrame) -> list[tuple[Look, pd.DataFrame]]:
 
 def methods_in(table: pd.DataFrame) -> list[str]:
     return [method for method in METHODS if method in set(table["method"])]
+
+
+def curve(axis: Axes, rows: pd.DataFrame, x: str, y: str, look: Look) -> None:
+    """The mean and standard deviation at each x. An earlier curve lies above a later one."""
+    groups = rows.groupby(x)[y]
+    axis.errorbar(
+        groups.mean().index,
+        groups.mean(),
+        groups.std().fillna(0),
+        color=look.colour,
+        marker=look.marker,
+        markersize=5 if len(groups) < 15 else 3,
+        linewidth=1.3,
+        label=look.title,
+        zorder=20 - len(axis.containers),
+    )
+
+
+def over_trials(table: pd.DataFrame) -> str:
+    trials = table["trial"].nunique()
+    return f"Mean and standard deviation over {trials} trials" if trials > 1 else "One trial"
+
+
+def legend(figure: Figure, table: pd.DataFrame) -> None:
+    """The first panel's legend, above all panels."""
+    figure.legend(
+        *figure.axes[0].get_legend_handles_labels(),
+        loc="outside upper center",
+        ncols=6 if figure.get_figwidth() > 10 else 3,
+        title=over_trials(table),
+    )
 
 
 def caption(figure: Figure, table: pd.DataFrame) -> None:

@@ -10,8 +10,8 @@ from ulcbm_lib.errors import InputError
 from ulcbm_lib.run.profile import load_settings, parse_change
 
 EXAMPLES = """examples:
-  ulcbm run                                  generated scenes, in a few minutes
-  ulcbm run cpu --data DIR                   CIFAR-10, CIFAR-100 and CUB
+  ulcbm run                                  generated pictures, in a few minutes
+  ulcbm run cpu --data DIR                   CIFAR-10, CIFAR-100, CUB and MNIST
   ulcbm run --set alpha.div=0.5 --set trials=5 --out runs/looser
   ulcbm figures runs/demo/figures            redraw from the tables
 """
@@ -72,12 +72,21 @@ def _run(arguments: argparse.Namespace) -> None:
         )
 
     from ulcbm_lib.run import inputs
+    from ulcbm_lib.run.stages import stages_for
 
-    datasets = [inputs.load_dataset(name, settings, data) for name in settings.datasets]
+    stages = {str(name): stages_for(name, settings) for name in settings.datasets}
+    if not any(stages.values()):
+        raise InputError(
+            f"{settings.papers[0]} does not run on {', '.join(stages)}. Change papers or datasets."
+        )
+    datasets = [inputs.load_dataset(name, settings, data) for name in stages if stages[name]]
     for dataset in datasets:
-        inputs.labo_sentences(dataset, data)
-        if settings.concepts.source == "published":
-            inputs.published_answers(dataset, data)
+        if "01_concepts" in stages[dataset.name]:
+            inputs.labo_sentences(dataset, data)
+            if settings.concepts.source == "published":
+                inputs.published_answers(dataset, data)
+        if "06_uncertainty" in stages[dataset.name]:
+            inputs.load_attributes(dataset, data)
 
     from ulcbm_lib.run import pipeline, publish
 

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from ulcbm_lib.data import scenes
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.plots import accuracy, augmentation, concepts, pictures, validity
+from ulcbm_lib.plots import accuracy, augmentation, concepts, pictures, uncertainty, validity
 from ulcbm_lib.plots.style import caption
 from ulcbm_lib.run.files import write_bytes
 
@@ -21,19 +21,33 @@ def _generated_concept_set(table: pd.DataFrame) -> Figure:
     return pictures.concept_set(table, scenes.draw(table["image"].iloc[0]))
 
 
-FIGURES: dict[str, Callable[[pd.DataFrame], Figure]] = {
-    "concept_pools": concepts.concept_pools,
-    "detector_scores": concepts.detector_scores,
-    "validity": validity.validity,
-    "binding_loss": validity.binding_loss,
-    "level_sweep": validity.level_sweep,
-    "concept_set": _generated_concept_set,
-    "concept_counts": augmentation.concept_counts,
-    "pastes": augmentation.pastes,
-    "accuracy": accuracy.accuracy,
-    "cca_vs_nec": accuracy.cca_vs_nec,
-    "concept_auc": accuracy.concept_auc,
+OF_PAPER: dict[str, dict[str, Callable[[pd.DataFrame], Figure]]] = {
+    "ulcbm": {
+        "concept_pools": concepts.concept_pools,
+        "detector_scores": concepts.detector_scores,
+        "validity": validity.validity,
+        "binding_loss": validity.binding_loss,
+        "level_sweep": validity.level_sweep,
+        "concept_set": _generated_concept_set,
+        "concept_counts": augmentation.concept_counts,
+        "pastes": augmentation.pastes,
+        "accuracy": accuracy.accuracy,
+        "cca_vs_nec": accuracy.cca_vs_nec,
+        "concept_auc": accuracy.concept_auc,
+    },
+    "probcbm": {
+        "prediction_accuracy": uncertainty.prediction_accuracy,
+        "occlusion_uncertainty": uncertainty.occlusion_uncertainty,
+        "occlusion_sizes": uncertainty.occlusion_sizes,
+        "occlusion_parts": uncertainty.occlusion_parts,
+        "transformations": uncertainty.transformations,
+        "uncertainty_changes": uncertainty.uncertainty_changes,
+        "uncertainty_deciles": uncertainty.uncertainty_deciles,
+        "intervention": uncertainty.intervention,
+        "ablations": uncertainty.ablations,
+    },
 }
+FIGURES = OF_PAPER["ulcbm"] | OF_PAPER["probcbm"]
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:

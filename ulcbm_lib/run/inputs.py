@@ -2,11 +2,13 @@
 
 import os
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import platformdirs
 
-from ulcbm_lib.data import cifar, cub, published, scenes
+from ulcbm_lib.data import awa2, cifar, cub, cub_attributes, digits, published, scenes
+from ulcbm_lib.data.attributes import Attributes
 from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.run.settings import Settings
@@ -29,9 +31,17 @@ def load_dataset(name: str, settings: Settings, data: Path | None) -> Dataset:
         if data is None:
             cub.download(root)
         whole = cub.read(root, subset.classes)
+    elif name == "digits":
+        mnist = settings.probcbm.digits.handwriting == "mnist"
+        if mnist and data is None:
+            digits.MNIST.download(root)
+        handwriting = partial(digits.mnist, root) if mnist else digits.bundled
+        whole = digits.generate(handwriting, subset.train_per_class, subset.test_per_class)
+    elif name == "awa2":
+        whole = awa2.read(root, subset.classes)
     else:
         if data is None:
-            cifar.download(name, root)
+            cifar.SOURCES[name].download(root)
         whole = cifar.read(name, root)
 
     names = whole.class_names[: subset.classes]
@@ -51,6 +61,15 @@ def load_dataset(name: str, settings: Settings, data: Path | None) -> Dataset:
                     f"{wanted or 1}. Add images, or lower {remedy}."
                 )
     return replace(whole, class_names=names, train=train, test=test)
+
+
+def load_attributes(dataset: Dataset, data: Path | None) -> Attributes:
+    root = data or cache_root() / "data"
+    if dataset.name == "digits":
+        return digits.ATTRIBUTES
+    if dataset.name == "awa2":
+        return awa2.attributes(root)
+    return cub_attributes.read(root, dataset.class_names)
 
 
 def published_answers(dataset: Dataset, data: Path | None) -> tuple[str, dict[str, list[str]]]:

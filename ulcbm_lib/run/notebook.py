@@ -14,12 +14,12 @@ from tqdm import tqdm
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.method.bottleneck import Schedule
 from ulcbm_lib.plots.style import caption
-from ulcbm_lib.run import figures, inputs
+from ulcbm_lib.run import captions, figures, inputs
 from ulcbm_lib.run.answers import CachedLanguageModel
 from ulcbm_lib.run.files import digest, read_json, write_json
 from ulcbm_lib.run.models import CachedDetector, CachedEncoder
 from ulcbm_lib.run.profile import dotted, load_settings
-from ulcbm_lib.run.stages import Stages, before, settings_of
+from ulcbm_lib.run.stages import DATASETS, Stages, before, paper_of, settings_of
 
 T = TypeVar("T")
 
@@ -47,10 +47,11 @@ class Run:
         for earlier in before(stage):
             inherited |= self._stages.record(earlier).get("changes", {})
         self.settings = load_settings(profile, inherited | self.changes)
-        if dataset not in self.settings.datasets:
+        fitting = [name for name in self.settings.datasets if name in DATASETS[paper_of(stage)]]
+        if dataset not in fitting:
             raise InputError(
-                f"This profile has no data set '{dataset}'. "
-                f"Choose from {', '.join(self.settings.datasets)}."
+                f"This profile has no data set '{dataset}' for {stage}.ipynb. "
+                f"Choose from [{', '.join(fitting)}], or change the setting datasets."
             )
         self.dataset = inputs.load_dataset(dataset, self.settings, self.data)
         self._fingerprint = self.dataset.fingerprint()
@@ -127,19 +128,12 @@ class Run:
 
     def _captioned(self, table: pd.DataFrame) -> pd.DataFrame:
         """Name the data subset and the models in every row."""
-        dataset, encoder, detector = self.dataset, self.settings.encoder, self.settings.detector
-        subset = (
-            f"{len(dataset.class_names)} classes, {len(dataset.train):,} training and "
-            f"{len(dataset.test):,} test images, "
-            f"detector at {self.settings.of(dataset.name).detector_size} px, "
-            f"concepts from {self._stages.record('01_concepts')['values']['source']}"
-        )
-        models = (
-            f"Detector: {Path(detector.model).name}"
-            f"{'' if detector.backend == 'grounding_dino' else ' (stand-in for Grounding DINO)'}. "
-            f"Encoder: {Path(encoder.model).name}"
-            f"{'' if encoder.backend == 'open_clip' else ' (stand-in for CLIP RN50)'}."
-        )
+        dataset = self.dataset
+        if paper_of(self.stage) == "ulcbm":
+            source = self._stages.record("01_concepts")["values"]["source"]
+            subset, models = captions.ulcbm(dataset, self.settings, source)
+        else:
+            subset, models = captions.probcbm(dataset, self.settings)
         return table.assign(dataset=dataset.name, subset=subset, models=models)[
             ["dataset", *table, "subset", "models"]
         ]

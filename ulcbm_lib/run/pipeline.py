@@ -14,6 +14,7 @@ from filelock import FileLock, Timeout
 from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.method.calibration import images_needed
+from ulcbm_lib.pretrained.hub import pick_device
 from ulcbm_lib.run.answers import check_endpoint
 from ulcbm_lib.run.figures import FIGURES, KINDS
 from ulcbm_lib.run.files import FORMAT, write_bytes, write_json
@@ -21,22 +22,25 @@ from ulcbm_lib.run.inputs import cache_root
 from ulcbm_lib.run.models import CachedDetector, CachedEncoder
 from ulcbm_lib.run.runner import NOTEBOOKS, execute
 from ulcbm_lib.run.settings import Settings
-from ulcbm_lib.run.stages import STAGES, Stages
+from ulcbm_lib.run.stages import Stages, stages_for
 
 PACKAGES = (
     *("ulcbm", "torch", "torchvision", "transformers", "open_clip_torch", "groundingdino-py"),
-    *("numpy", "scikit-learn", "pillow"),
+    *("timm", "numpy", "scikit-learn", "pillow"),
 )
 MIN_TRAINING_IMAGES = 10
 
 
 def run_all(settings: Settings, datasets: list[Dataset], data: Path | None, out: Path) -> None:
-    for dataset in datasets:
+    grounded = [d for d in datasets if "02_grounding" in stages_for(d.name, settings)]
+    for dataset in grounded:
         _check_size(dataset, settings)
     check_endpoint(settings)
-    # These fetch the weights and load nothing, so a wrong name stops the run before its work.
-    device = CachedEncoder(settings, cache_root()).device
-    CachedDetector(settings, settings.of(datasets[0].name).detector_size, cache_root())
+    device = pick_device(settings.device)
+    if grounded:
+        # These fetch the weights and load nothing, so a wrong name stops the run before its work.
+        CachedEncoder(settings, cache_root())
+        CachedDetector(settings, settings.of(grounded[0].name).detector_size, cache_root())
     out.mkdir(parents=True, exist_ok=True)
     try:
         lock = FileLock(out / ".lock").acquire(blocking=False)
@@ -68,7 +72,8 @@ def run_all(settings: Settings, datasets: list[Dataset], data: Path | None, out:
                 "device": str(device),
             },
             "datasets": {
-                dataset.name: _run_dataset(dataset, out, parameters) for dataset in datasets
+                dataset.name: _run_dataset(dataset, settings, out, parameters)
+                for dataset in datasets
             },
         }
         write_json(out / "manifest.json", manifest)
@@ -79,11 +84,14 @@ def _results(out: Path) -> list[Path]:
     return [path for path in paths if path.exists()]
 
 
-def _run_dataset(dataset: Dataset, out: Path, parameters: dict[str, Any]) -> dict[str, Any]:
+def _run_dataset(
+    dataset: Dataset, settings: Settings, out: Path, parameters: dict[str, Any]
+) -> dict[str, Any]:
     seconds = {}
     models: dict[str, Any] = {}
-    for number, stage in enumerate(STAGES, start=1):
-        print(f"{dataset.name} [{number}/{len(STAGES)}] {stage}", file=sys.stderr, flush=True)
+    stages = stages_for(dataset.name, settings)
+    for number, stage in enumerate(stages, start=1):
+        print(f"{dataset.name} [{number}/{len(stages)}] {stage}", file=sys.stderr, flush=True)
         start = time.monotonic()
         own = {"dataset": dataset.name, "changes": {}}
         execute(

@@ -8,40 +8,54 @@ import pandas as pd
 from ulcbm_lib.run import figures
 from ulcbm_lib.run.files import read_json, write_json
 from ulcbm_lib.run.profile import dotted
-
-# These say what ran and where. Runs that differ in them alone belong in one figure.
-INCIDENTAL = ("datasets", "device")
+from ulcbm_lib.run.stages import DATASETS, PAPERS, read_by
 
 
 def publish(out: Path, folder: Path) -> None:
-    """Replace the results in `folder`, but for other data sets' that have the same settings."""
+    """Replace a paper's results in `folder`, but keep the rows that a like run has left there."""
     manifest = read_json(out / "manifest.json")
-    earlier = {path: read_json(path) for path in (folder / "manifests").glob("ulcbm_*.json")}
-    kept = {
-        path: name
-        for path, other in earlier.items()
-        for name in other["datasets"]
-        if name not in manifest["datasets"] and _same_settings(manifest, other)
-    }
-    for name in figures.FIGURES:
-        old, new = folder / f"{name}.csv", out / "figures" / f"{name}.csv"
-        parts = [figures.read_table(new)] if new.exists() else []
-        if kept and old.exists():
-            table = figures.read_table(old)
-            parts.append(table[table["dataset"].isin(kept.values())])
-        if parts := [part for part in parts if len(part)]:
-            figures.save(name, pd.concat(parts).sort_values("dataset", kind="stable"), folder)
-        else:
-            for kind in figures.KINDS:
-                old.with_suffix(f".{kind}").unlink(missing_ok=True)
-
-    for path in earlier.keys() - kept.keys():
-        path.unlink()
-    for name, record in manifest["datasets"].items():
-        own = manifest | {"datasets": {name: record}}
-        write_json(folder / "manifests" / f"ulcbm_{name}.json", own)
+    for paper, stages in PAPERS.items():
+        ran = {
+            name: record
+            for name, record in manifest["datasets"].items()
+            if stages.keys() & record["seconds"].keys()
+        }
+        if not ran:
+            continue
+        paths = {name: folder / "manifests" / f"{paper}_{name}.json" for name in DATASETS[paper]}
+        alike = [
+            name
+            for name, path in paths.items()
+            if path.exists() and _same_settings(manifest, read_json(path), paper, name)
+        ]
+        for name in figures.OF_PAPER[paper]:
+            _merge(out / "figures" / f"{name}.csv", folder / f"{name}.csv", alike)
+        for name, path in paths.items():
+            if name in ran:
+                write_json(path, manifest | {"datasets": {name: ran[name]}})
+            elif name not in alike:
+                path.unlink(missing_ok=True)
 
 
-def _same_settings(manifest: dict[str, Any], other: dict[str, Any]) -> bool:
-    ours, theirs = dotted(manifest["settings"]), dotted(other["settings"])
-    return all(ours[key] == theirs[key] for key in ours.keys() & theirs.keys() - set(INCIDENTAL))
+def _merge(new: Path, old: Path, alike: list[str]) -> None:
+    parts = [figures.read_table(new)] if new.exists() else []
+    kept = set(alike).difference(*(part["dataset"] for part in parts))
+    if kept and old.exists():
+        table = figures.read_table(old)
+        parts.append(table[table["dataset"].isin(kept)])
+    if parts := [part for part in parts if len(part)]:
+        figures.save(old.stem, pd.concat(parts).sort_values("dataset", kind="stable"), old.parent)
+    else:
+        for kind in figures.KINDS:
+            old.with_suffix(f".{kind}").unlink(missing_ok=True)
+
+
+def _same_settings(one: dict[str, Any], other: dict[str, Any], paper: str, dataset: str) -> bool:
+    """Whether two manifests agree on the settings that a paper reads on a data set."""
+    others = {name for names in DATASETS.values() for name in names} - {dataset}
+    ours, theirs = dotted(one["settings"]), dotted(other["settings"])
+    return all(
+        ours[key] == theirs[key]
+        for key in ours.keys() & theirs.keys()
+        if read_by(key, PAPERS[paper]) and others.isdisjoint(key.split("."))
+    )

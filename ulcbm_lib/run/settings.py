@@ -36,7 +36,7 @@ Several = Annotated[
 ]
 Share = Annotated[float, AfterValidator(_share)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
-DatasetName = Literal["cifar10", "cifar100", "cub", "scenes"]
+DatasetName = Literal["cifar10", "cifar100", "cub", "scenes", "digits", "awa2"]
 Question = Literal["features", "superclasses", "surroundings"]
 
 
@@ -44,18 +44,17 @@ class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
-class DatasetSettings(Section):
+class Subset(Section):
     """`None` means all: of the classes, or of a class's images."""
 
     classes: Annotated[int, Field(ge=2)] | None = None
     train_per_class: PositiveInt | None = None
     test_per_class: PositiveInt | None = None
+
+
+class DatasetSettings(Subset):
     detector_size: Annotated[int, Field(ge=224, le=1536, multiple_of=32)] = 768
-    questions: Several[Question] = [
-        "features",
-        "superclasses",
-        "surroundings",
-    ]
+    questions: Several[Question] = ["features", "superclasses", "surroundings"]
 
 
 class SubsetSettings(Section):
@@ -63,6 +62,8 @@ class SubsetSettings(Section):
     cifar100: DatasetSettings = DatasetSettings()
     cub: DatasetSettings = DatasetSettings()
     scenes: DatasetSettings = DatasetSettings()
+    digits: Subset = Subset()
+    awa2: Subset = Subset()
 
 
 class ConceptSettings(Section):
@@ -119,7 +120,42 @@ class TrainingSettings(Section):
     nec: Several[PositiveInt] = [5, 10, 15, 20, 25]
 
 
+class Recipe(Section):
+    """How ProbCBM and its baselines train on one data set. The defaults are the paper's."""
+
+    epochs: PositiveInt = 50
+    class_epochs: PositiveInt = 20
+    views: PositiveInt | None = None
+    batch_size: PositiveInt = 32
+    learning_rate: PositiveFloat = 0.01
+    samples: PositiveInt = 50
+    concept_dim: Annotated[int, Field(ge=2)] = 16
+    class_dim: Annotated[int, Field(ge=2)] = 128
+    p_replace: Fraction = 0.5
+
+
+class DigitRecipe(Recipe):
+    handwriting: Literal["mnist", "scikit-learn"] = "mnist"
+    epochs: PositiveInt = 30
+    class_dim: Annotated[int, Field(ge=2)] = 32
+
+
+class PhotoRecipe(Recipe):
+    image_size: Literal[224, 299] = 224
+    trained: Literal["all", "last_stage"] = "all"
+    frozen_epochs: Annotated[int, Field(ge=0)] = 5
+
+
+class ProbcbmSettings(Section):
+    trials: PositiveInt = 3
+    digits: DigitRecipe = DigitRecipe()
+    cub: PhotoRecipe = PhotoRecipe()
+    awa2: PhotoRecipe = PhotoRecipe()
+
+
 class Settings(Section):
+    papers: Several[Literal["ulcbm", "probcbm"]] = ["ulcbm", "probcbm"]
+    appendix: Literal["none", "all"] = "none"
     datasets: Several[DatasetName] = ["scenes"]
     subset: SubsetSettings = SubsetSettings()
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
@@ -135,9 +171,14 @@ class Settings(Section):
     augmentation: AugmentationSettings = AugmentationSettings()
     baselines: BaselineSettings = BaselineSettings()
     training: TrainingSettings = TrainingSettings()
+    probcbm: ProbcbmSettings = ProbcbmSettings()
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
 
     def of(self, dataset: str) -> DatasetSettings:
         chosen: DatasetSettings = getattr(self.subset, dataset)
+        return chosen
+
+    def recipe(self, dataset: str) -> Recipe:
+        chosen: Recipe = getattr(self.probcbm, dataset)
         return chosen

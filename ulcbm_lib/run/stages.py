@@ -1,7 +1,7 @@
 """What each notebook leaves for the next, and whether that is still current."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -13,46 +13,51 @@ from ulcbm_lib.run.files import digest, read_json, read_tensors, write_json, wri
 from ulcbm_lib.run.profile import dotted
 from ulcbm_lib.run.settings import Settings
 
-# The notebooks in order, each with the settings that it is the first to read.
-STAGES = {
-    "01_concepts": (
-        "subset",
-        "concepts",
-        "filters",
-        "encoder",
-        "precision",
-        "baselines.labo_candidates",
-    ),
-    "02_grounding": ("detector",),
-    "03_calibration": (
-        *(
-            "seed",
-            "trials",
-            "calibration_share",
-            "control",
-            "discriminability",
-            "alpha",
-            "baselines",
-        ),
-        *("training.steps", "training.batch_size", "training.learning_rate"),
-    ),
-    "04_augmentation": ("augmentation",),
-    "05_training": ("training",),
+# Each paper's notebooks in order, each with the settings that it is the first to read.
+PAPERS = {
+    "ulcbm": {
+        "01_concepts": "subset concepts filters encoder precision baselines.labo_candidates",
+        "02_grounding": "detector",
+        "03_calibration": "seed trials calibration_share control discriminability alpha baselines "
+        "training.steps training.batch_size training.learning_rate",
+        "04_augmentation": "augmentation",
+        "05_training": "training",
+    },
+    "probcbm": {
+        "06_uncertainty": "subset seed precision probcbm",
+        "07_intervention": "",
+        "appendix/ablations": "",
+    },
 }
+DATASETS = {"ulcbm": ("cifar10", "cifar100", "cub", "scenes"), "probcbm": ("digits", "cub", "awa2")}
+STAGES = {stage: keys.split() for stages in PAPERS.values() for stage, keys in stages.items()}
+
+
+def paper_of(stage: str) -> str:
+    return next(paper for paper, stages in PAPERS.items() if stage in stages)
 
 
 def before(stage: str) -> list[str]:
-    return list(STAGES)[: list(STAGES).index(stage)]
+    stages = list(PAPERS[paper_of(stage)])
+    return stages[: stages.index(stage)]
+
+
+def stages_for(dataset: str, settings: Settings) -> list[str]:
+    """The notebooks that a run executes on a data set."""
+    papers = [paper for paper in PAPERS if paper in settings.papers and dataset in DATASETS[paper]]
+    stages = [stage for paper in papers for stage in PAPERS[paper]]
+    return [s for s in stages if settings.appendix == "all" or not s.startswith("appendix/")]
+
+
+def read_by(setting: str, stages: Iterable[str]) -> bool:
+    return f"{setting}.".startswith(tuple(f"{key}." for stage in stages for key in STAGES[stage]))
 
 
 def settings_of(stage: str, settings: Settings) -> dict[str, Any]:
     """The settings on which a stage's results depend."""
-    prefixes = tuple(f"{key}." for name in (*before(stage), stage) for key in STAGES[name])
-    return {
-        key: value
-        for key, value in dotted(settings.model_dump()).items()
-        if f"{key}.".startswith(prefixes)
-    }
+    stages = [*before(stage), stage]
+    flat = dotted(settings.model_dump())
+    return {key: value for key, value in flat.items() if read_by(key, stages)}
 
 
 class Stages:

@@ -1,6 +1,10 @@
 # A first run, and the tests: generated pictures, real pretrained models.
-datasets: [scenes]
+datasets: [scenes, digits]
 subset:
   scenes: {train_per_class: 40, test_per_class: 15, detector_size: 384, questions: [features]}
+  digits: {train_per_class: 200, test_per_class: 40}
 trials: 3
 augmentation: {max_images: 20}
+probcbm:
+  trials: 1
+  digits: {handwriting: scikit-learn, epochs: 5, class_epochs: 3, samples: 10}

@@ -1,0 +1,65 @@
+import copy
+
+import pytest
+import torch
+
+from ulcbm_lib.method.probcbm.baselines import CBM, CEM, DropoutCBM
+from ulcbm_lib.method.probcbm.model import DeterministicProbCBM, ProbCBM
+from ulcbm_lib.method.probcbm.readings import Reading, encode
+from ulcbm_lib.method.probcbm.training import Plan, class_stage, concept_stage
+
+SHORT = Plan(epochs=3, batch_size=19, learning_rate=0.02, seed=0)
+
+
+def changed(before, model):
+    return {name for name, value in model.state_dict().items() if not value.equal(before[name])}
+
+
+@pytest.mark.parametrize("kind", [ProbCBM, DeterministicProbCBM, CBM, DropoutCBM, CEM])
+def test_each_model_learns_and_takes_corrections(build, feed, kind):
+    model, plan = build(kind), Plan(15, 16, 0.03, 0)
+    list(concept_stage(model, feed, plan, 0, {}))
+    list(class_stage(model, feed, plan, 0.5, {}))
+    code = encode(model, feed.inputs(0, torch.arange(96)))
+    reading = Reading.of(model, code)
+    assert reading.concepts_right(feed.labels).mean() > 0.95
+    assert reading.class_right(feed.classes).mean() > 0.95
+    contradicted = model.class_log_probabilities(code, (~feed.labels).long())
+    assert (contradicted.softmax(dim=1) < reading.classes)[
+        range(96), feed.classes
+    ].float().mean() > 0.7
+
+
+@pytest.mark.parametrize("kind", [ProbCBM, DropoutCBM])
+def test_the_second_stage_leaves_the_concept_predictor_alone(build, feed, kind):
+    model = build(kind).train()
+    before = copy.deepcopy(model.state_dict())
+    list(class_stage(model, feed, SHORT, 0.5, {}))
+    assert any("running_mean" in name for name in before)
+    assert changed(before, model) == {name for name in before if name.startswith("classifier.")}
+
+
+def test_a_pretrained_trunk_waits(build, feed):
+    model = build(CBM, pretrained=True)
+    before = copy.deepcopy(model.state_dict())
+    moved = [
+        "trunk.0.0.weight" in changed(before, model)
+        for _ in concept_stage(model, feed, SHORT, 2, {})
+    ]
+    assert moved == [False, False, True]
+
+
+@pytest.mark.parametrize(("stage", "option"), [(concept_stage, 2), (class_stage, 0.5)])
+def test_a_stopped_stage_continues_to_the_same_model(build, feed, stage, option):
+    whole, continued = build(ProbCBM, pretrained=True), build(ProbCBM, pretrained=True)
+    first, *_ = map(copy.deepcopy, stage(whole, feed, SHORT, option, {}))
+    assert len(list(stage(continued, feed, SHORT, option, first))) == 2
+    assert changed(whole.state_dict(), continued) == set()
+
+
+def test_dropout_stays_on_and_repeats(build, feed):
+    model, inputs = build(DropoutCBM), feed.inputs(0, torch.arange(5))
+    code = encode(model, inputs)
+    assert code.shape == (5, 8, 4)
+    assert (code.std(dim=1) > 0).all()
+    assert torch.equal(code, encode(model, inputs))

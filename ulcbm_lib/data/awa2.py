@@ -1,0 +1,72 @@
+"""Animals with Attributes 2, in its publisher's layout, with ProbCBM's 45 visible concepts."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from ulcbm_lib.data.attributes import Attributes
+from ulcbm_lib.data.cub import by_id
+from ulcbm_lib.data.images import Dataset, Picture, Split
+from ulcbm_lib.data.names import class_title
+from ulcbm_lib.errors import InputError
+
+FOLDER = "awa2/Animals_with_Attributes2"
+TEST_EVERY = 5
+GROUPS = {  # the paper's Table 3
+    "color": "black white blue brown gray orange red yellow",
+    "pattern": "patches spots stripes",
+    "hair": "furry hairless",
+    "skin": "toughskin",
+    "size": "big small",
+    "fat": "bulbous lean",
+    "hand": "flippers hands hooves pads paws",
+    "leg": "longleg",
+    "neck": "longneck",
+    "tail": "tail",
+    "horn": "horns",
+    "claw": "claws",
+    "tusk": "tusks",
+    "walk": "bipedal quadrapedal",
+    "live": "arctic coastal desert bush plains forest fields jungle mountains ocean ground water "
+    "tree cave",
+}
+
+
+def read(root: Path, class_count: int | None) -> Dataset:
+    """AwA2 has no official split by image. Every fifth of a class, by hash, is for testing."""
+    with _complete(root):
+        folders = list(by_id(root / FOLDER / "classes.txt").values())[:class_count]
+        train: list[tuple[Picture, int]] = []
+        test: list[tuple[Picture, int]] = []
+        for label, name in enumerate(folders):
+            paths = sorted((root / FOLDER / "JPEGImages" / name).iterdir())
+            found = (
+                Picture.from_file(path, path.name) for path in paths if path.match("[!.]*.jpg")
+            )
+            distinct = {picture.digest: picture for picture in found}
+            for rank, digest in enumerate(sorted(distinct)):
+                (train if rank % TEST_EVERY else test).append((distinct[digest], label))
+    splits = (Split([p for p, _ in rows], [label for _, label in rows]) for rows in (train, test))
+    return Dataset("awa2", [class_title(name) for name in folders], *splits)
+
+
+def attributes(root: Path) -> Attributes:
+    groups = {name: group for group, names in GROUPS.items() for name in names.split()}
+    with _complete(root):
+        predicates = list(by_id(root / FOLDER / "predicates.txt").values())
+        text = (root / FOLDER / "predicate-matrix-binary.txt").read_text(encoding="utf-8-sig")
+        matrix = np.loadtxt(text.splitlines())[:, [predicates.index(name) for name in groups]]
+    return Attributes.of_classes(list(groups), list(groups.values()), matrix)
+
+
+@contextmanager
+def _complete(root: Path) -> Iterator[None]:
+    remedy = f"Unpack AwA2-data.zip from https://cvml.ista.ac.at/AwA2/ in {root / 'awa2'}."
+    try:
+        yield
+    except FileNotFoundError as error:
+        raise InputError(f"AwA2 lacks {error.filename}. {remedy}") from error
+    except (ValueError, IndexError) as error:
+        raise InputError(f"AwA2's text files are cut short or changed. {remedy}") from error

@@ -1,0 +1,100 @@
+"""`digits` (ProbCBM, section 5.1): generated pictures of three or four handwritten digits.
+
+A picture's name says what lies in its four quadrants, as in `train/0/17/6-20`.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from ulcbm_lib.data.attributes import Attributes
+from ulcbm_lib.data.images import Dataset, Picture, Split
+from ulcbm_lib.data.parquet import HubImages, decode
+
+MNIST = HubImages(
+    "ylecun/mnist",
+    "mnist",
+    "image",
+    "label",
+    {
+        "train": "f2c01285a9f89399335b00ee4e8d499dc4e46db5e39c74903ce5618d895eb3bf",
+        "test": "d49fcf556ce25b002b302e318ce4a11098bbfe5d4499c3f35d7c72297c52374b",
+    },
+)
+# The paper's Table 2. No two classes share three digits, so dropping one leaves the class clear.
+CLASSES = (
+    *("0246", "0259", "0347", "0368", "1257", "1249"),
+    *("1356", "1378", "1468", "3579", "2478", "2568"),
+)
+COLOURS = np.array([(1, 0.2, 0.2), (0.2, 1, 0.2), (0.3, 0.5, 1), (1, 1, 0.2), (1, 0.3, 1)])
+SIDE, DROP_CHANCE = 28, 0.5
+PER_CLASS = {"train": 5668, "test": 937}  # the paper's totals, spread evenly
+
+Handwriting = tuple[Sequence[int], Callable[[int], Image.Image]]  # the digits, and a row's image
+
+
+def mnist(root: Path, part: str) -> Handwriting:
+    _, images, digits = MNIST.read(root, part)
+    return digits, lambda row: decode(images[row])
+
+
+def bundled(part: str) -> Handwriting:
+    """scikit-learn's 8 x 8 digits, enlarged. Every third is kept for testing."""
+    from sklearn.datasets import load_digits
+
+    found = load_digits()
+    rows = (np.arange(len(found.target)) % 3 == 0) == (part == "test")
+    pixels = (found.images[rows] * 255 / 16).astype(np.uint8)
+
+    def image(row: int) -> Image.Image:
+        large = Image.fromarray(pixels[row]).resize((20, 20), Image.Resampling.BICUBIC)
+        return large.crop((-4, -4, 24, 24)).convert("RGB")
+
+    return found.target[rows].tolist(), image
+
+
+def generate(
+    handwriting: Callable[[str], Handwriting],
+    train_per_class: int | None,
+    test_per_class: int | None,
+) -> Dataset:
+    """Training and test pictures are made from different handwritten digits."""
+    train = _split("train", handwriting("train"), train_per_class)
+    test = _split("test", handwriting("test"), test_per_class)
+    return Dataset("digits", [", ".join(digits) for digits in CLASSES], train, test)
+
+
+def quadrants(picture: Picture) -> str:
+    """The digit in each quadrant, row by row, with `-` for an empty one."""
+    return picture.name[-4:]
+
+
+ATTRIBUTES = Attributes(
+    [f"digit {digit}" for digit in range(10)],
+    [f"{digit - digit % 2} or {digit - digit % 2 + 1}" for digit in range(10)],
+    lambda split: np.array([[str(d) in quadrants(p) for d in range(10)] for p in split.pictures]),
+)
+
+
+def _split(part: str, handwriting: Handwriting, per_class: int | None) -> Split:
+    digits, image = handwriting
+    rows = [np.flatnonzero(np.array(digits) == digit) for digit in range(10)]
+    pictures, classes = [], []
+    for label, members in enumerate(CLASSES):
+        rng = np.random.default_rng([part == "test", label])
+        for number in range(per_class or PER_CLASS[part]):
+            layout = [members[place] for place in rng.permutation(4)]
+            if rng.random() < DROP_CHANCE:
+                layout[rng.integers(4)] = "-"
+            canvas = np.zeros((2, SIDE, 2, SIDE, 3), dtype=np.uint8)
+            for place, digit in enumerate(layout):
+                if digit != "-":
+                    ink = np.asarray(image(rng.choice(rows[int(digit)])))
+                    canvas[place // 2, :, place % 2] = ink * COLOURS[int(digit) // 2]
+            draw = partial(Image.fromarray, canvas.reshape(2 * SIDE, 2 * SIDE, 3))
+            pictures.append(Picture.from_pixels(draw, f"{part}/{label}/{number}/{''.join(layout)}"))
+            classes.append(label)
+    return Split(pictures, classes)

@@ -1,0 +1,147 @@
+"""ProbCBM: Equations 1 to 7, and both uncertainties in closed form.
+
+The code is [B, C, 2, Dc]: each concept's mean, then its log-variance.
+"""
+
+import copy
+
+import torch
+from torch import Tensor, nn
+from torch.nn.functional import logsigmoid, nll_loss, normalize
+
+from ulcbm_lib.method.probcbm.base import ConceptModel, Sizes, Trunk, log_mean, reveal
+from ulcbm_lib.method.probcbm.embedding import EmbeddingModule
+
+KL_WEIGHT = 5e-5
+FLOOR = 1e-9  # added to the class covariance's diagonal, since corrections make it singular
+
+
+def kl_to_standard_normal(code: Tensor) -> Tensor:
+    """Equation 6, summed over dimensions and averaged over images and concepts."""
+    mean, log_variance = code.unbind(dim=2)
+    return (mean.square() + log_variance.exp() - log_variance - 1).sum(dim=-1).mean() / 2
+
+
+class ClassPredictor(nn.Module):
+    """Equations 4 and 5. The distance is a root mean square, so that d suits every Dy."""
+
+    def __init__(self, sizes: Sizes) -> None:
+        super().__init__()
+        self.project = nn.Linear(sizes.concepts * sizes.concept_dim, sizes.class_dim)
+        self.anchors = nn.Parameter(torch.randn(sizes.classes, sizes.class_dim))
+        self.d = nn.Parameter(torch.tensor(5.0))
+
+    def forward(self, z: Tensor) -> Tensor:
+        """Concept samples [B, S, C, Dc] -> class log-probabilities [B, L]."""
+        h = self.project(z.flatten(2))
+        distance = torch.cdist(h, self.anchors[None]) / h.shape[-1] ** 0.5
+        return log_mean((-self.d * distance).log_softmax(dim=-1))
+
+
+class ProbCBM(ConceptModel):
+    """Training draws new samples each time. Prediction reuses one draw of standard noise, so an
+    image's result depends neither on its batch nor on when it is asked for.
+    """
+
+    classifier: ClassPredictor
+    noise: Tensor
+
+    def __init__(self, trunk: Trunk, sizes: Sizes) -> None:
+        super().__init__(trunk, sizes)
+        shape = (sizes.concepts, sizes.concept_dim)
+        self.embed = EmbeddingModule(trunk.width, *shape)
+        self.raw_anchors = nn.Parameter(torch.randn(2, *shape) / sizes.concept_dim**0.5)
+        self.a = nn.Parameter(torch.tensor(5.0))
+        self.register_buffer("noise", torch.randn(sizes.samples, *shape))
+        self.classifier = ClassPredictor(sizes)
+
+    @property
+    def anchors(self) -> Tensor:
+        """[2, C, Dc], of unit length: absent, then present."""
+        return normalize(self.raw_anchors, dim=-1)
+
+    def encode(self, inputs: Tensor) -> Tensor:
+        with self.reduced_precision(inputs):
+            code: Tensor = self.embed(self.trunk(inputs))
+        return code
+
+    def sample(self, code: Tensor, fresh: bool = False) -> Tensor:
+        """Equation 1: [B, S, C, Dc]."""
+        mean, log_variance = code[:, None].unbind(dim=3)
+        noise = (
+            torch.randn(len(code), *self.noise.shape, device=code.device) if fresh else self.noise
+        )
+        return mean + (log_variance / 2).exp() * noise
+
+    def concept_logits(self, z: Tensor) -> Tensor:
+        """Equation 3, before its sigmoid: [B, S, C]."""
+        absent, present = self.anchors
+        logits: Tensor = self.a * ((z - absent).norm(dim=-1) - (z - present).norm(dim=-1))
+        return logits
+
+    def concept_probabilities(self, code: Tensor) -> Tensor:
+        return self.concept_logits(self.sample(code)).sigmoid().mean(dim=1)
+
+    def concept_loss(self, code: Tensor, labels: Tensor, classes: Tensor) -> Tensor:
+        """Equation 7."""
+        return self._cross_entropy(code, labels) + KL_WEIGHT * kl_to_standard_normal(code)
+
+    def class_log_probabilities(self, code: Tensor, known: Tensor | None = None) -> Tensor:
+        z = self.sample(code)
+        return self.classifier.forward(z if known is None else self._replace(z, known[:, None]))
+
+    def class_loss(self, code: Tensor, labels: Tensor, classes: Tensor, p_replace: float) -> Tensor:
+        """Algorithm 1: one coin for each concept and sample."""
+        z = self.sample(code, fresh=True)
+        known = reveal(labels[:, None].expand(z.shape[:3]), p_replace)
+        return nll_loss(self.classifier(self._replace(z, known)), classes)
+
+    def concept_uncertainty(self, code: Tensor) -> Tensor:
+        """The geometric mean of the variances."""
+        return code[:, :, 1].double().mean(dim=-1).exp()
+
+    def class_distribution(
+        self, code: Tensor, known: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """The class embedding's mean [B, Dy] and covariance [B, Dy, Dy]."""
+        mean, variance = code[:, :, 0], code[:, :, 1].double().exp()
+        if known is not None:
+            mean, variance = self._replace(mean, known), variance * (known < 0)[..., None]
+        weight = self.classifier.project.weight.double()
+        covariance = (weight * variance.flatten(1)[:, None]) @ weight.T
+        return self.classifier.project(mean.flatten(1)), covariance
+
+    def class_uncertainty(self, code: Tensor, known: Tensor | None = None) -> Tensor:
+        """The covariance's determinant to the power 1/Dy. It is 0 once all is corrected."""
+        covariance = self.class_distribution(code, known)[1]
+        covariance.diagonal(dim1=1, dim2=2).add_(FLOOR)
+        return ((covariance.slogdet()[1] / covariance.shape[1]).exp() - FLOOR).clamp(min=0)
+
+    def without_sampling(self) -> "ProbCBM":
+        """A copy that predicts from the means."""
+        twin = copy.deepcopy(self)
+        twin.noise = torch.zeros_like(self.noise[:1])
+        return twin
+
+    def _cross_entropy(self, code: Tensor, labels: Tensor) -> Tensor:
+        """Of Equation 2's mean over samples."""
+        logits = self.concept_logits(self.sample(code, fresh=True))
+        return -log_mean(logsigmoid(torch.where(labels[:, None], logits, -logits))).mean()
+
+    def _replace(self, z: Tensor, known: Tensor) -> Tensor:
+        absent, present = self.anchors.detach()
+        known = known[..., None]
+        return torch.where(known < 0, z, torch.where(known == 1, present, absent))
+
+
+class DeterministicProbCBM(ProbCBM):
+    """The ablation "w/o prob.": an embedding is a point."""
+
+    def sample(self, code: Tensor, fresh: bool = False) -> Tensor:
+        return code[:, None, :, 0]
+
+    def concept_loss(self, code: Tensor, labels: Tensor, classes: Tensor) -> Tensor:
+        return self._cross_entropy(code, labels)
+
+    concept_uncertainty = ConceptModel.concept_uncertainty
+    class_uncertainty = ConceptModel.class_uncertainty

@@ -1,0 +1,171 @@
+"""Figures of notebooks 06 and 07 and of the ablations: ProbCBM and its baselines."""
+
+import pandas as pd
+import seaborn as sns
+from matplotlib.figure import Figure
+
+from ulcbm_lib.plots.accuracy import bar_grid, titled
+from ulcbm_lib.plots.style import METHODS, by_dataset, curve, legend, methods_in, panels, styled
+
+LEVELS = {"concept": "Concept uncertainty", "class": "Class uncertainty"}
+TRANSFORMS = {"patch": "Grey patch: its side in pixels", "hue": "Hue: share of a full turn"}
+ABLATED = {"p_replace": "p_replace", "concept_dim": "Dc", "class_dim": "Dy"}
+
+
+@styled
+def prediction_accuracy(table: pd.DataFrame) -> Figure:
+    """The paper's Table 1."""
+    measures = {"concept_accuracy": "Concept accuracy", "class_accuracy": "Class accuracy"}
+    return bar_grid(titled(table), measures)
+
+
+@styled
+def occlusion_uncertainty(table: pd.DataFrame) -> Figure:
+    """The paper's Figure 6."""
+    labels = {level: f"Share of images whose {level} uncertainty rises" for level in LEVELS}
+    return _against_chance(table, "level", labels)
+
+
+@styled
+def occlusion_parts(table: pd.DataFrame) -> Figure:
+    labels = {
+        "covered": "Concepts whose part the patch covers: share that rise",
+        "in view": "Concepts whose part stays in view: share that rise",
+    }
+    return _against_chance(table, "part", labels)
+
+
+def _against_chance(table: pd.DataFrame, column: str, labels: dict[str, str]) -> Figure:
+    keys = ["dataset", "method", "trial"]
+    wide = table.pivot_table("share_increased", keys, column, sort=False).reset_index()
+    figure = bar_grid(titled(wide), labels)
+    for axis in figure.axes:
+        axis.axvline(0.5, color="black", linestyle="--", linewidth=1)
+    figure.suptitle(f"{figure.get_suptitle()}. The dashed line is chance", fontsize=11)
+    return figure
+
+
+@styled
+def occlusion_sizes(table: pd.DataFrame) -> Figure:
+    datasets = by_dataset(table)
+    figure, axes = panels(2, len(datasets), 5.4, sharex="col", sharey=True)
+    for column, (look, rows) in zip(axes.T, datasets, strict=True):
+        for axis, level in zip(column, LEVELS, strict=True):
+            for method in methods_in(rows):
+                chosen = rows[(rows["method"] == method) & (rows["level"] == level)]
+                curve(axis, chosen, "size", "share_increased", METHODS[method])
+            axis.axhline(0.5, color="black", linestyle="--", linewidth=1, label="Chance")
+        digits = rows["dataset"].iloc[0] == "digits"
+        column[0].set(title=look.title, ylim=(0, 1.03))
+        column[1].set_xlabel("Share of the digit hidden" if digits else "Patch side / image side")
+    for axis, title in zip(axes[:, 0], LEVELS.values(), strict=True):
+        axis.set_ylabel(f"{title}:\nshare of images where it rises")
+    legend(figure, table)
+    return figure
+
+
+@styled
+def transformations(table: pd.DataFrame) -> Figure:
+    """The paper's Figure 8."""
+    figure, axes = panels(2, len(TRANSFORMS), 5.2, sharex="col", sharey="row")
+    for (top, bottom), transform in zip(axes.T, TRANSFORMS, strict=True):
+        for look, rows in by_dataset(table[table["transform"] == transform]):
+            x, mean, spread = rows["amount"], rows["concept_change"], rows["concept_spread"]
+            top.plot(x, mean, color=look.colour, marker=look.marker, label=look.title)
+            top.fill_between(x, mean - spread, mean + spread, color=look.colour, alpha=0.15)
+            bottom.plot(x, rows["class_change"], color=look.colour, marker=look.marker)
+        bottom.set_xlabel(TRANSFORMS[transform])
+    for axis, title in zip(axes[:, 0], LEVELS.values(), strict=True):
+        axis.set_ylabel(f"{title}:\nchange in its logarithm")
+    title = "ProbCBM, first trial. The shade is the standard deviation over concepts"
+    figure.legend(loc="outside upper center", handles=axes[0, 0].lines, ncols=3, title=title)
+    return figure
+
+
+@styled
+def uncertainty_changes(table: pd.DataFrame) -> Figure:
+    """The paper's Figure 19. Each violin is drawn from evenly spaced quantiles over the images."""
+    datasets = by_dataset(table)
+    figure, axes = panels(len(datasets), len(TRANSFORMS), 0.5 + 2.5 * len(datasets), sharey="row")
+    for row, (look, rows) in zip(axes, datasets, strict=True):
+        for axis, transform in zip(row, TRANSFORMS, strict=True):
+            chosen = rows[rows["transform"] == transform]
+            amounts = chosen["amount"].map("{:g}".format)
+            sns.violinplot(
+                x=amounts,
+                y=chosen["change"],
+                ax=axis,
+                color=look.colour,
+                cut=0,
+                density_norm="width",
+            )
+            axis.axhline(0, color="black", linestyle="--", linewidth=1)
+            axis.set(xlabel=TRANSFORMS[transform], ylabel=f"{look.title}\nchange in logarithm")
+    figure.suptitle("Each image's change in concept uncertainty: ProbCBM, first trial", fontsize=11)
+    return figure
+
+
+@styled
+def uncertainty_deciles(table: pd.DataFrame) -> Figure:
+    """The paper's Figure 10."""
+    datasets = by_dataset(table)
+    figure, axes = panels(2, len(datasets), 5.2, sharex=True)
+    for column, (look, rows) in zip(axes.T, datasets, strict=True):
+        for axis, level in zip(column, LEVELS, strict=True):
+            for method in methods_in(rows):
+                chosen = rows[(rows["method"] == method) & (rows["level"] == level)]
+                curve(axis, chosen, "decile", "accuracy", METHODS[method])
+            axis.set(
+                xlabel=f"Tenth of the images, by rising {level} uncertainty",
+                ylabel=f"{level.capitalize()} accuracy",
+                xticks=range(1, 11),
+            )
+        column[0].set_title(look.title)
+    legend(figure, table)
+    return figure
+
+
+@styled
+def intervention(table: pd.DataFrame) -> Figure:
+    """The paper's Figure 11. The random orders of a trial are averaged first."""
+    datasets = by_dataset(table)
+    figure, axes = panels(len(datasets), 3, 0.9 + 2.7 * len(datasets))
+    for (ordered, random, falling), (look, rows) in zip(axes, datasets, strict=True):
+        keys = ["method", "order", "trial", "groups"]
+        means = rows.groupby(keys, as_index=False)[["accuracy", "class_uncertainty"]].mean()
+        for axis, order in (ordered, "uncertainty"), (random, "random"):
+            for method in methods_in(rows):
+                chosen = means[(means["method"] == method) & (means["order"] == order)]
+                curve(axis, chosen, "groups", "accuracy", METHODS[method])
+        chosen = means[(means["method"] == "probcbm") & (means["order"] == "uncertainty")]
+        curve(falling, chosen, "groups", "class_uncertainty", METHODS["probcbm"])
+        random.sharey(ordered)
+        ordered.set_ylabel(f"{look.title}\nclass accuracy")
+        falling.set_ylabel("Mean class uncertainty")
+    titles = "Most uncertain group first", "Random order", "ProbCBM, most uncertain first"
+    for column, title in zip(axes.T, titles, strict=True):
+        column[0].set_title(title)
+        column[-1].set_xlabel("Groups corrected")
+    legend(figure, table)
+    return figure
+
+
+@styled
+def ablations(table: pd.DataFrame) -> Figure:
+    """The paper's Figures 14 to 16."""
+    datasets = by_dataset(table)
+    figure, axes = panels(2 * len(datasets), len(ABLATED), 0.7 + 4.2 * len(datasets), sharey="row")
+    measures = {"accuracy": "accuracy", "increased": "rises under occlusion"}
+    for pair, (look, rows) in zip(axes.reshape(len(datasets), 2, -1), datasets, strict=True):
+        for row, measure in zip(pair, measures, strict=True):
+            for axis, setting in zip(row, ABLATED, strict=True):
+                chosen = rows[rows["setting"] == setting]
+                for level, style in ("concept", "o-"), ("class", "s--"):
+                    values = chosen["value"].map("{:g}".format), chosen[f"{level}_{measure}"]
+                    axis.plot(
+                        *values, style, color=METHODS["probcbm"].colour, label=level.capitalize()
+                    )
+                axis.set_xlabel(ABLATED[setting])
+            row[0].set_ylabel(f"{look.title}\n{measures[measure]}", fontsize=9)
+    legend(figure, table)
+    return figure

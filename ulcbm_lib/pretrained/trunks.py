@@ -1,0 +1,39 @@
+"""ProbCBM's feature extractors. Each reads uint8 pixels [B, 3, side, side]."""
+
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+from torchvision.models import resnet18
+
+from ulcbm_lib.pretrained.hub import Weights
+
+RESNET, RESNET_FILE = "timm/resnet18.a1_in1k", "model.safetensors"
+SMALL_WIDTH, RESNET_WIDTH = 64, 512
+
+
+class Normalise(nn.Module):
+    """By ImageNet's statistics, in the memory layout that convolutions run fastest in."""
+
+    def forward(self, pixels: Tensor) -> Tensor:
+        statistics = [[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]
+        mean, spread = 255 * torch.tensor(statistics, device=pixels.device)[..., None, None]
+        scaled: Tensor = (pixels - mean) / spread
+        return scaled.contiguous(memory_format=torch.channels_last)
+
+
+def small_blocks() -> list[nn.Module]:
+    """Two convolutions with random weights, for `digits`."""
+
+    def block(inputs: int, outputs: int) -> nn.Module:
+        convolution = nn.Conv2d(inputs, outputs, 3, padding=1, bias=False)
+        return nn.Sequential(convolution, nn.MaxPool2d(2), nn.BatchNorm2d(outputs), nn.ReLU())
+
+    return [nn.Sequential(Normalise(), block(3, 32)), block(32, SMALL_WIDTH)]
+
+
+def resnet_blocks(weights: Weights) -> list[nn.Module]:
+    """ResNet-18's stem, then its eight residual blocks. The last two are its last stage."""
+    net = resnet18()
+    net.load_state_dict(safetensors.torch.load_file(weights.folder / RESNET_FILE))
+    stem = nn.Sequential(Normalise(), net.conv1, net.bn1, net.relu, net.maxpool)
+    return [stem, *net.layer1, *net.layer2, *net.layer3, *net.layer4]

@@ -1,0 +1,203 @@
+"""`Workbench`: one data set's pixels and labels, and the ProbCBM models stored for it."""
+
+import hashlib
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import cache, cached_property, partial
+from pathlib import Path
+
+import torch
+from PIL import Image
+from torch import Tensor, nn
+from torchvision.transforms.v2.functional import center_crop, pil_to_tensor
+from tqdm import tqdm
+
+from ulcbm_lib.data import cub_parts, digits
+from ulcbm_lib.data.images import Split
+from ulcbm_lib.method import probcbm
+from ulcbm_lib.method.probcbm import transforms
+from ulcbm_lib.method.probcbm.base import ConceptModel, Sizes, Trunk
+from ulcbm_lib.method.probcbm.baselines import CBM, CEM, DropoutCBM
+from ulcbm_lib.method.probcbm.model import DeterministicProbCBM, ProbCBM
+from ulcbm_lib.method.probcbm.training import Feed, Plan, State, class_stage, concept_stage, seeded
+from ulcbm_lib.pretrained import hub, trunks
+from ulcbm_lib.run import inputs
+from ulcbm_lib.run.files import digest, read_tensors, write_tensors
+from ulcbm_lib.run.notebook import Run
+from ulcbm_lib.run.settings import PhotoRecipe
+
+MODELS: dict[str, Callable[[Trunk, Sizes], ConceptModel]] = {
+    "probcbm": ProbCBM,
+    "probcbm-deterministic": DeterministicProbCBM,
+    "cbm": CBM,
+    "cbm-mc-dropout": DropoutCBM,
+    "cem": CEM,
+}
+TRAINING_CODE = ("base", "baselines", "embedding", "model", "training", "transforms")
+RESIZED = {224: 256, 299: 341}  # the side from which a photograph is cropped
+
+
+class Workbench:
+    def __init__(self, run: Run) -> None:
+        self.run, self.dataset = run, run.dataset
+        self.recipe = run.settings.recipe(self.dataset.name)
+        self.photo = self.recipe if isinstance(self.recipe, PhotoRecipe) else None
+        self.device = hub.pick_device(run.settings.device)
+        self.bfloat16 = hub.pick_dtype(run.settings.precision, self.device) == torch.bfloat16
+        self.weights = self.photo and hub.find_weights(trunks.RESNET, (trunks.RESNET_FILE,))
+        self.identity = {
+            "revision": self.weights and self.weights.revision,
+            "bfloat16": self.bfloat16,
+        }
+        self.paper_occlusion = 64 / 299 if self.photo else 0.5
+        self.first_trained = 7 if self.photo and self.photo.trained == "last_stage" else 0
+
+        attributes = inputs.load_attributes(self.dataset, run.data)
+        self.names, self.group_names = attributes.names, list(dict.fromkeys(attributes.groups))
+        self.groups = torch.tensor([self.group_names.index(group) for group in attributes.groups])
+        self.train_labels = torch.tensor(attributes.labels(self.dataset.train))
+        self.test_labels = torch.tensor(attributes.labels(self.dataset.test))
+        self.test_classes = torch.tensor(self.dataset.test.classes)
+
+    @cached_property
+    def test_pixels(self) -> Tensor:
+        if not self.photo:
+            return self._pixels(self.dataset.test, 2 * digits.SIDE)
+        side = self.photo.image_size
+        whole = self.dataset.name == "awa2"
+        cropped: Tensor = center_crop(
+            self._pixels(self.dataset.test, side if whole else RESIZED[side]), side
+        )
+        return cropped
+
+    @torch.no_grad()
+    def inputs(self, pixels: Tensor) -> Tensor:
+        """What a model reads: the pixels, after the part of the trunk that never trains."""
+        if not self.first_trained:
+            return pixels
+        batches = tqdm(pixels.split(32), desc="Frozen stages", leave=False, position=0, delay=2)
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
+            return torch.cat([self._frozen(batch.to(self.device)).cpu() for batch in batches])
+
+    def occlude(self, share: float) -> Tensor:
+        """The test pixels with a grey centre patch; on `digits`, with part of a digit hidden."""
+        if self.photo:
+            return transforms.centre_patch(self.test_pixels, share)
+        return transforms.hide_digit(self.test_pixels, self._hidden[0], share)
+
+    @property
+    def watched(self) -> Tensor:
+        """The concepts [N, C] that `occlude` bears on: the hidden digit, or else all."""
+        if self.photo:
+            return torch.ones_like(self.test_labels)
+        return self._hidden[1][:, None] == torch.arange(len(self.names))
+
+    def parts_under_patch(self) -> dict[str, Tensor]:
+        """The concepts [N, C] with a part under the paper's patch, and those with one in view.
+
+        It is empty unless the data set marks its parts, as CUB does.
+        """
+        root = self.run.data or inputs.cache_root() / "data"
+        places = cub_parts.locate(root, self.dataset.test) if self.dataset.name == "cub" else None
+        if places is None or not self.photo:
+            return {}
+        crop = self.photo.image_size / RESIZED[self.photo.image_size]
+        reach = 2 * abs(places - 0.5).max(axis=-1) / crop  # 1 at the edge of the test crop
+        parts = cub_parts.of_concepts(self.names).T
+        covered, seen = (torch.tensor((reach < edge) @ parts) for edge in (self.paper_occlusion, 1))
+        return {"covered": covered, "in view": seen & ~covered}
+
+    @cached_property
+    def _hidden(self) -> tuple[Tensor, Tensor]:
+        """Each test picture's first filled quadrant, and the digit there. Places are random."""
+        layouts = [digits.quadrants(picture) for picture in self.dataset.test.pictures]
+        places = [int(layout[0] == "-") for layout in layouts]
+        found = [int(layout[place]) for layout, place in zip(layouts, places, strict=True)]
+        return torch.tensor(places), torch.tensor(found)
+
+    def model(self, method: str, trial: int, **changes: float) -> ConceptModel:
+        """The trained model: loaded if it is stored, continued if it was stopped, or else new.
+
+        `changes` override the recipe. Models that differ only in their second stage share the
+        first. A change to the data, the recipe or the training code trains a new one.
+        """
+        recipe = type(self.recipe).model_validate(self.recipe.model_dump() | changes)
+        seed = int(digest(self.run.settings.seed, trial)[:8], 16)
+        counts = len(self.names), len(self.dataset.class_names)
+        sizes = Sizes(*counts, recipe.concept_dim, recipe.class_dim, recipe.samples)
+        with seeded(seed):
+            model = MODELS[method](self._trunk(), sizes)
+        model.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+        first = recipe.model_dump(exclude={"class_dim", "class_epochs", "p_replace"})
+        plan = Plan(recipe.epochs, recipe.batch_size, recipe.learning_rate, seed)
+        frozen_epochs = self.photo.frozen_epochs if self.photo else 0
+        stage = partial(concept_stage, model, self._feed, plan, frozen_epochs)
+        self._resume(f"{method}-{trial}-concepts", (first, seed), plan.epochs, stage)
+
+        plan = replace(plan, epochs=recipe.class_epochs)
+        stage = partial(class_stage, model, self._feed, plan, recipe.p_replace)
+        self._resume(f"{method}-{trial}-classes", (recipe.model_dump(), seed), plan.epochs, stage)
+        return model.eval().requires_grad_(False)
+
+    def _resume(
+        self, name: str, key: object, epochs: int, stage: Callable[[State], Iterator[State]]
+    ) -> None:
+        folder = self.run.out / self.dataset.name / "models"
+        path = folder / f"{name}-{digest(key, self._provenance)[:12]}.safetensors"
+        start = read_tensors(path) if path.exists() else {}
+        done = int(start.get("epochs", 0))
+        for state in tqdm(stage(start), name, epochs, False, initial=done, position=0, delay=1):
+            write_tensors(path, state)
+
+    @cached_property
+    def _provenance(self) -> str:
+        files = [Path(probcbm.__file__).with_stem(name) for name in TRAINING_CODE]
+        code = [path.read_text(encoding="utf-8") for path in [*files, Path(trunks.__file__)]]
+        images = [picture.digest for picture in self.dataset.train.pictures]
+        labels = hashlib.sha256(self.train_labels.numpy().tobytes()).hexdigest()
+        return digest(code, images, self.dataset.train.classes, labels, self.identity)
+
+    def _trunk(self) -> Trunk:
+        if not self.weights:
+            return Trunk(trunks.small_blocks(), trunks.SMALL_WIDTH, False, self.bfloat16)
+        blocks = trunks.resnet_blocks(self.weights)[self.first_trained :]
+        return Trunk(blocks, trunks.RESNET_WIDTH, True, self.bfloat16)
+
+    @cached_property
+    def _frozen(self) -> nn.Module:
+        assert self.weights
+        blocks = trunks.resnet_blocks(self.weights)[: self.first_trained]
+        return nn.Sequential(*blocks).to(self.device).eval()
+
+    @cached_property
+    def _feed(self) -> Feed:
+        """Pixels and views are made when first asked for, so a stored model needs neither."""
+        side = RESIZED[self.photo.image_size] if self.photo else 2 * digits.SIDE
+        pixels = cache(partial(self._pixels, self.dataset.train, side))
+
+        def augmented(batch: Tensor) -> Tensor:
+            if self.photo:
+                return self.inputs(transforms.augment_photographs(batch, self.photo.image_size))
+            return transforms.augment_digits(batch)
+
+        @cache
+        def kept(view: int) -> Tensor:
+            with seeded(self.run.settings.seed, "view", view):
+                return augmented(pixels())
+
+        def batch(view: int, images: Tensor) -> Tensor:
+            found = kept(view)[images] if self.recipe.views else augmented(pixels()[images])
+            return found.to(self.device)
+
+        classes = torch.tensor(self.dataset.train.classes, device=self.device)
+        return Feed(batch, self.recipe.views, self.train_labels.to(self.device), classes)
+
+    @staticmethod
+    def _pixels(split: Split, side: int) -> Tensor:
+        pixels = torch.empty(len(split), 3, side, side, dtype=torch.uint8)
+        for row, picture in enumerate(tqdm(split.pictures, "Reading", leave=False, delay=2)):
+            pixels[row] = pil_to_tensor(
+                picture.open().resize((side, side), Image.Resampling.BILINEAR)
+            )
+        return pixels
