@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import Path
+from typing import TypeVar
 
 import torch
 from PIL import Image
@@ -26,6 +27,7 @@ from ulcbm_lib.run.files import digest, read_tensors, write_tensors
 from ulcbm_lib.run.notebook import Run
 from ulcbm_lib.run.settings import PhotoRecipe
 
+M = TypeVar("M", bound=nn.Module)
 MODELS: dict[str, Callable[[Trunk, Sizes], ConceptModel]] = {
     "probcbm": ProbCBM,
     "probcbm-deterministic": DeterministicProbCBM,
@@ -126,8 +128,7 @@ class Workbench:
         counts = len(self.names), len(self.dataset.class_names)
         sizes = Sizes(*counts, recipe.concept_dim, recipe.class_dim, recipe.samples)
         with seeded(seed):
-            model = MODELS[method](self._trunk(), sizes)
-        model.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+            model = self._placed(MODELS[method](self._trunk(), sizes))
 
         first = recipe.model_dump(exclude={"class_dim", "class_epochs", "p_replace"})
         plan = Plan(recipe.epochs, recipe.batch_size, recipe.learning_rate, seed)
@@ -168,7 +169,12 @@ class Workbench:
     def _frozen(self) -> nn.Module:
         assert self.weights
         blocks = trunks.resnet_blocks(self.weights)[: self.first_trained]
-        return nn.Sequential(*blocks).to(self.device).eval()
+        return self._placed(nn.Sequential(*blocks)).eval()
+
+    def _placed(self, module: M) -> M:
+        """On the device, in the memory layout that convolutions run fastest in."""
+        module.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        return module
 
     @cached_property
     def _feed(self) -> Feed:
