@@ -9,6 +9,7 @@ from ulcbm_lib.run.files import write_tensors
 from ulcbm_lib.run.notebook import Run
 
 RECIPE = {"epochs": 2, "frozen_epochs": 1, "class_epochs": 2, "samples": 3, "batch_size": 4}
+RECIPE["weights"] = "timm/resnet18.a1_in1k"
 
 
 @pytest.fixture

@@ -5,9 +5,10 @@ import torch
 from torch import Tensor, nn
 from torchvision.models import resnet18
 
+from ulcbm_lib.errors import InputError
 from ulcbm_lib.pretrained.hub import Weights
 
-RESNET, RESNET_FILE = "timm/resnet18.a1_in1k", "model.safetensors"
+RESNET_FILE = "model.safetensors"
 SMALL_WIDTH, RESNET_WIDTH = 64, 512
 
 
@@ -34,6 +35,12 @@ def small_blocks() -> list[nn.Module]:
 def resnet_blocks(weights: Weights) -> list[nn.Module]:
     """ResNet-18's stem, then its eight residual blocks. The last two are its last stage."""
     net = resnet18()
-    net.load_state_dict(safetensors.torch.load_file(weights.folder / RESNET_FILE))
+    try:
+        net.load_state_dict(safetensors.torch.load_file(weights.folder / RESNET_FILE))
+    except (OSError, RuntimeError, safetensors.SafetensorError) as error:
+        raise InputError(
+            f"{weights.folder} has no {RESNET_FILE} with a ResNet-18's weights in timm's or "
+            "torchvision's layout. Check the setting weights."
+        ) from error
     stem = nn.Sequential(Normalise(), net.conv1, net.bn1, net.relu, net.maxpool)
     return [stem, *net.layer1, *net.layer2, *net.layer3, *net.layer4]

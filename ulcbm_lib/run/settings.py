@@ -141,6 +141,7 @@ class DigitRecipe(Recipe):
 
 
 class PhotoRecipe(Recipe):
+    weights: str = "timm/resnet18.tv_in1k"
     image_size: Literal[224, 299] = 224
     trained: Literal["all", "last_stage"] = "all"
     frozen_epochs: Annotated[int, Field(ge=0)] = 5

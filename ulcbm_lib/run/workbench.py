@@ -1,7 +1,7 @@
 """`Workbench`: one data set's pixels and labels, and the ProbCBM models stored for it."""
 
 import hashlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -25,7 +25,7 @@ from ulcbm_lib.pretrained import hub, trunks
 from ulcbm_lib.run import inputs
 from ulcbm_lib.run.files import digest, read_tensors, write_tensors
 from ulcbm_lib.run.notebook import Run
-from ulcbm_lib.run.settings import PhotoRecipe
+from ulcbm_lib.run.settings import PhotoRecipe, Recipe
 
 M = TypeVar("M", bound=nn.Module)
 MODELS: dict[str, Callable[[Trunk, Sizes], ConceptModel]] = {
@@ -39,14 +39,20 @@ TRAINING_CODE = ("base", "baselines", "embedding", "model", "training", "transfo
 RESIZED = {224: 256, 299: 341}  # the side from which a photograph is cropped
 
 
+def _changed(recipe: Recipe, changes: Mapping[str, object]) -> Recipe:
+    return type(recipe).model_validate({**recipe.model_dump(), **changes})
+
+
 class Workbench:
-    def __init__(self, run: Run) -> None:
+    """`changes` override the data set's recipe."""
+
+    def __init__(self, run: Run, **changes: object) -> None:
         self.run, self.dataset = run, run.dataset
-        self.recipe = run.settings.recipe(self.dataset.name)
+        self.recipe = _changed(run.settings.recipe(self.dataset.name), changes)
         self.photo = self.recipe if isinstance(self.recipe, PhotoRecipe) else None
         self.device = hub.pick_device(run.settings.device)
         self.bfloat16 = hub.pick_dtype(run.settings.precision, self.device) == torch.bfloat16
-        self.weights = self.photo and hub.find_weights(trunks.RESNET, (trunks.RESNET_FILE,))
+        self.weights = self.photo and hub.find_weights(self.photo.weights, (trunks.RESNET_FILE,))
         self.identity = {
             "revision": self.weights and self.weights.revision,
             "bfloat16": self.bfloat16,
@@ -123,7 +129,7 @@ class Workbench:
         `changes` override the recipe. Models that differ only in their second stage share the
         first. A change to the data, the recipe or the training code trains a new one.
         """
-        recipe = type(self.recipe).model_validate(self.recipe.model_dump() | changes)
+        recipe = _changed(self.recipe, changes)
         seed = int(digest(self.run.settings.seed, trial)[:8], 16)
         counts = len(self.names), len(self.dataset.class_names)
         sizes = Sizes(*counts, recipe.concept_dim, recipe.class_dim, recipe.samples)
