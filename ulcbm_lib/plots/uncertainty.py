@@ -1,4 +1,4 @@
-"""Figures of notebooks 06 and 07 and of the ablations: ProbCBM and its baselines."""
+"""Figures of notebooks 06 and 07: ProbCBM and its baselines."""
 
 import pandas as pd
 import seaborn as sns
@@ -9,7 +9,6 @@ from ulcbm_lib.plots.style import METHODS, by_dataset, curve, legend, methods_in
 
 LEVELS = {"concept": "Concept uncertainty", "class": "Class uncertainty"}
 TRANSFORMS = {"patch": "Grey patch: its side in pixels", "hue": "Hue: share of a full turn"}
-ABLATED = {"p_replace": "p_replace", "concept_dim": "Dc", "class_dim": "Dy"}
 
 
 @styled
@@ -146,26 +145,5 @@ def intervention(table: pd.DataFrame) -> Figure:
     for column, title in zip(axes.T, titles, strict=True):
         column[0].set_title(title)
         column[-1].set_xlabel("Groups corrected")
-    legend(figure, table)
-    return figure
-
-
-@styled
-def ablations(table: pd.DataFrame) -> Figure:
-    """The paper's Figures 14 to 16."""
-    datasets = by_dataset(table)
-    figure, axes = panels(2 * len(datasets), len(ABLATED), 0.7 + 4.2 * len(datasets), sharey="row")
-    measures = {"accuracy": "accuracy", "increased": "rises under occlusion"}
-    for pair, (look, rows) in zip(axes.reshape(len(datasets), 2, -1), datasets, strict=True):
-        for row, measure in zip(pair, measures, strict=True):
-            for axis, setting in zip(row, ABLATED, strict=True):
-                chosen = rows[rows["setting"] == setting]
-                for level, style in ("concept", "o-"), ("class", "s--"):
-                    values = chosen["value"].map("{:g}".format), chosen[f"{level}_{measure}"]
-                    axis.plot(
-                        *values, style, color=METHODS["probcbm"].colour, label=level.capitalize()
-                    )
-                axis.set_xlabel(ABLATED[setting])
-            row[0].set_ylabel(f"{look.title}\n{measures[measure]}", fontsize=9)
     legend(figure, table)
     return figure

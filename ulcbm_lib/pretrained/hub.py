@@ -34,16 +34,21 @@ class _LateBar(tqdm):  # type: ignore[type-arg]
 
 
 def find_weights(model: str, files: tuple[str, ...] = TRANSFORMERS_FILES) -> Weights:
-    """`model` is a local folder, or a name on the Hugging Face Hub."""
+    """`model` is a local folder, or NAME or NAME@COMMIT on the Hugging Face Hub."""
     if Path(model).is_dir():
         digest = hashlib.sha256()
         for path in sorted(path for pattern in files for path in Path(model).glob(pattern)):
             with path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
         return Weights(Path(model), digest.hexdigest()[:40])
+    name, _, commit = model.partition("@")
     try:
         folder = snapshot_download(
-            model, allow_patterns=list(files), ignore_patterns="*/*", tqdm_class=_LateBar
+            name,
+            revision=commit or None,
+            allow_patterns=list(files),
+            ignore_patterns="*/*",
+            tqdm_class=_LateBar,
         )
     except (OSError, ValueError) as error:
         raise InputError(

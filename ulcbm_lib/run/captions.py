@@ -25,7 +25,7 @@ def probcbm(dataset: Dataset, settings: Settings) -> tuple[str, str]:
         trained = "all" if recipe.trained == "all" else "only its last stage"
         return (
             f"{_counts(dataset)}, {recipe.image_size} px, {effort}",
-            f"Trunk for photographs: {Path(recipe.weights).name}, {trained} trained.",
+            f"Trunk for photographs: {Path(recipe.weights).name.partition('@')[0]}, {trained} trained.",
         )
     source = {"mnist": "MNIST's", "scikit-learn": "scikit-learn's (stand-in for MNIST's)"}
     handwriting = source[settings.probcbm.digits.handwriting]

@@ -9,7 +9,15 @@ from matplotlib.figure import Figure
 
 from ulcbm_lib.data import scenes
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.plots import accuracy, augmentation, concepts, pictures, uncertainty, validity
+from ulcbm_lib.plots import (
+    ablations,
+    accuracy,
+    augmentation,
+    concepts,
+    pictures,
+    uncertainty,
+    validity,
+)
 from ulcbm_lib.plots.style import caption
 from ulcbm_lib.run.files import write_bytes
 
@@ -44,7 +52,8 @@ OF_PAPER: dict[str, dict[str, Callable[[pd.DataFrame], Figure]]] = {
         "uncertainty_changes": uncertainty.uncertainty_changes,
         "uncertainty_deciles": uncertainty.uncertainty_deciles,
         "intervention": uncertainty.intervention,
-        "ablations": uncertainty.ablations,
+        "ablations": ablations.ablations,
+        "occlusion_trunks": ablations.occlusion_trunks,
     },
 }
 FIGURES = OF_PAPER["ulcbm"] | OF_PAPER["probcbm"]

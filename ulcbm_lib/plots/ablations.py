@@ -1,0 +1,60 @@
+"""Figures of the appendix's ablations: ProbCBM with one setting changed."""
+
+import pandas as pd
+import seaborn as sns
+from matplotlib.container import BarContainer
+from matplotlib.figure import Figure
+
+from ulcbm_lib.plots.style import METHODS, WEAK, by_dataset, legend, panels, styled
+
+ABLATED = {"p_replace": "p_replace", "concept_dim": "Dc", "class_dim": "Dy"}
+MEASURES = {"variance": "ProbCBM's own uncertainty", "entropy": "Entropy of its probabilities"}
+
+
+@styled
+def ablations(table: pd.DataFrame) -> Figure:
+    """The paper's Figures 14 to 16."""
+    datasets = by_dataset(table)
+    figure, axes = panels(2 * len(datasets), len(ABLATED), 0.7 + 4.2 * len(datasets), sharey="row")
+    measures = {"accuracy": "accuracy", "increased": "rises under occlusion"}
+    for pair, (look, rows) in zip(axes.reshape(len(datasets), 2, -1), datasets, strict=True):
+        for row, measure in zip(pair, measures, strict=True):
+            for axis, setting in zip(row, ABLATED, strict=True):
+                chosen = rows[rows["setting"] == setting]
+                for level, style in ("concept", "o-"), ("class", "s--"):
+                    values = chosen["value"].map("{:g}".format), chosen[f"{level}_{measure}"]
+                    axis.plot(
+                        *values, style, color=METHODS["probcbm"].colour, label=level.capitalize()
+                    )
+                axis.set_xlabel(ABLATED[setting])
+            row[0].set_ylabel(f"{look.title}\n{measures[measure]}", fontsize=9)
+    legend(figure, table)
+    return figure
+
+
+@styled
+def occlusion_trunks(table: pd.DataFrame) -> Figure:
+    datasets = by_dataset(table)
+    figure, axes = panels(len(datasets), 2, 0.8 + 2.8 * len(datasets), sharey="row")
+    for row, (look, rows) in zip(axes, datasets, strict=True):
+        trunk = rows["trunk"] + rows["class_accuracy"].map("\nclass accuracy {:.3f}".format)
+        named = rows.assign(trunk=trunk, measure=rows["measure"].map(MEASURES))
+        for axis, level in zip(row, ("concept", "class"), strict=True):
+            sns.barplot(
+                named[named["level"] == level],
+                x="share_increased",
+                y="trunk",
+                hue="measure",
+                palette=[METHODS["probcbm"].colour, WEAK],
+                saturation=1,
+                ax=axis,
+            )
+            for bars in axis.containers:
+                assert isinstance(bars, BarContainer)
+                axis.bar_label(bars, fmt="%.3f", padding=3, fontsize=9, backgroundcolor="white")
+            axis.axvline(0.5, color="black", linestyle="--", linewidth=1, label="Chance")
+            label = f"Share of images whose {level} uncertainty rises"
+            axis.set(xlim=(0, 1.1), xlabel=label, ylabel=look.title)
+            axis.get_legend().remove()
+    legend(figure, table)
+    return figure
