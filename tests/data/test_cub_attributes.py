@@ -19,7 +19,15 @@ def read(root):
     return found, found.labels(dataset.test)[::2].astype(int)
 
 
-@pytest.mark.parametrize("text", [TABLE, "\ufeff" + TABLE.replace(",", ";") + ";;\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        TABLE,
+        "\ufeff" + TABLE.replace(",", ";") + ";;\n",
+        TABLE.replace(",", ", ").replace("\n", ",\n"),
+        "Has Wing Color::Red,Class,size::small \n1,night,1\n0,beach,1\n1,garden,0\n",
+    ],
+)
 def test_the_table_is_matched_by_name(root, text):
     (root / "cub" / "class_concepts.csv").write_text(text, encoding="utf-8", newline="\r\n")
     found, labels = read(root)
@@ -30,10 +38,19 @@ def test_the_table_is_matched_by_name(root, text):
     assert labels.tolist() == [[0, 1], [1, 0], [1, 1]]
 
 
-@pytest.mark.parametrize("text", [TABLE.replace("0,1\n", "0,\n"), "<html>", ""])
-def test_a_bad_table_is_named(root, text):
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (TABLE.replace("0,1\n", "0,\n"), "'' in the row '001.beach' and the column 'has_size"),
+        (TABLE.replace("0,1\n", "2,1\n"), "'2' in the row '001.beach' and the column 'has_wing"),
+        (TABLE.replace("small", "small,large"), "the column 'large'"),
+        ("<html>", "needs a header"),
+        ("", "Save it as CSV"),
+    ],
+)
+def test_a_bad_table_is_named_with_the_cause(root, text, cause):
     (root / "cub" / "class_concepts.csv").write_text(text)
-    with pytest.raises(InputError, match="class_concepts.csv"):
+    with pytest.raises(InputError, match=f"class_concepts.csv.*{cause}"):
         read(root)
 
 

@@ -36,13 +36,23 @@ def read(root: Path, class_names: Sequence[str]) -> Attributes:
 
 def _read_table(path: Path, class_names: Sequence[str]) -> pd.DataFrame:
     try:
-        table = pd.read_csv(path, sep=None, engine="python", index_col=0, encoding="utf-8-sig")
+        table = pd.read_csv(path, sep=None, engine="python", dtype=str, encoding="utf-8-sig")
     except (ValueError, csv.Error) as error:
-        raise InputError(f"Cannot read {path} ({error}). Save it as CSV in UTF-8.") from error
-    table = table.dropna(how="all")
-    if table.empty or not table.isin([0, 1]).all(axis=None):
         raise InputError(
-            f"{path} needs a header, then a class and a 0 or 1 for each concept on every line."
+            f"Cannot read {path} ({error}). Save it as CSV in UTF-8, with the header on line 1."
+        ) from error
+    spare = table.columns.str.startswith("Unnamed:") & table.isna().all()  # a trailing separator
+    table = table.loc[:, ~spare].dropna(how="all")
+    if table.empty or table.shape[1] < 2:
+        raise InputError(f"{path} needs a header, then a line for each class with its concepts.")
+    table.columns = table.columns.str.strip().str.lower().str.replace(" ", "_")
+    cells = table.set_index("class" if "class" in table else table.columns[0])
+    table = cells.apply(pd.to_numeric, errors="coerce")
+    if len(wrong := np.argwhere(~table.isin([0, 1]))):
+        row, column = wrong[0]
+        raise InputError(
+            f"{path} has {cells.fillna('').iat[row, column]!r} in the row {cells.index[row]!r} and "
+            f"the column {cells.columns[column]!r}. Below the header on line 1, it needs 0 or 1."
         )
     rows = by_class({str(name): row for name, row in table.iterrows()}, class_names, str(path))
     return pd.DataFrame(list(rows.values()))
