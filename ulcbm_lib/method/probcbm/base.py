@@ -58,6 +58,9 @@ class ConceptModel(nn.Module, ABC):
     def class_log_probabilities(self, code: Tensor, known: Tensor | None = None) -> Tensor:
         """[B, L]"""
 
+    def learns_slowly(self, parameter: str) -> bool:
+        return self.pretrained and parameter.startswith("trunk.")
+
     def encode_to_predict(self, inputs: Tensor) -> Tensor:
         return self.encode(inputs)
 

@@ -79,6 +79,10 @@ class CEM(ConceptModel):
         self.decide = nn.Linear(sizes.concepts * CEM_DIMENSIONS, sizes.classes)
         self.classifier = nn.Module()
 
+    def learns_slowly(self, parameter: str) -> bool:
+        """On ResNet's features, the rate of the other models' heads trains CEM's badly."""
+        return self.pretrained
+
     def encode(self, inputs: Tensor) -> Tensor:
         with self.reduced_precision(inputs):
             pooled = _pool(self.trunk(inputs), self.pretrained)

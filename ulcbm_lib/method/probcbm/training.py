@@ -98,9 +98,7 @@ def _epochs(
     parameters = {name: value for name, value in model.named_parameters() if own(name)}
     if not parameters:
         return
-    rates = [
-        PRETRAINED_RATE if model.pretrained and n.startswith("trunk.") else 1 for n in parameters
-    ]
+    rates = [PRETRAINED_RATE if model.learns_slowly(name) else 1 for name in parameters]
     optimiser = AdamP([{"params": [value]} for value in parameters.values()])
     tensors = {name: value for name, value in model.state_dict().items() if own(name)}
     for key, value in start.items():
