@@ -63,3 +63,20 @@ def test_dropout_stays_on_and_repeats(build, feed):
     assert code.shape == (5, 8, 4)
     assert (code.std(dim=1) > 0).all()
     assert torch.equal(code, encode(model, inputs))
+
+
+@pytest.mark.parametrize(
+    ("kind", "pretrained", "head", "rates"),
+    [
+        (CBM, True, "head.bias", [0.002, 0.02]),
+        (CEM, True, "decide.bias", [0.002, 0.002]),
+        (CEM, False, "decide.bias", [0.02, 0.02]),
+    ],
+)
+def test_what_learns_at_the_pretrained_rate(build, feed, kind, pretrained, head, rates):
+    """Adam's first step moves a bias by its learning rate."""
+    model = build(kind, pretrained=pretrained)
+    before = copy.deepcopy(model.state_dict())
+    (after,) = concept_stage(model, feed, Plan(1, 96, 0.02, 0), 0, {})
+    steps = [float((after[name] - before[name]).abs().max()) for name in ("trunk.0.1.bias", head)]
+    assert steps == pytest.approx(rates, rel=0.01)
