@@ -23,9 +23,10 @@ def probcbm(dataset: Dataset, settings: Settings) -> tuple[str, str]:
     effort = f"{recipe.epochs} epochs, {recipe.samples} samples"
     if isinstance(recipe, PhotoRecipe):
         trained = "all" if recipe.trained == "all" else "only its last stage"
+        weights = Path(recipe.weights).name.partition("@")[0]
         return (
             f"{_counts(dataset)}, {recipe.image_size} px, {effort}",
-            f"Trunk for photographs: {Path(recipe.weights).name.partition('@')[0]}, {trained} trained.",
+            f"Trunk for photographs: {weights}, {trained} trained.",
         )
     source = {"mnist": "MNIST's", "scikit-learn": "scikit-learn's (stand-in for MNIST's)"}
     handwriting = source[settings.probcbm.digits.handwriting]
