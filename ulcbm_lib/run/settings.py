@@ -173,6 +173,7 @@ class Settings(Section):
     baselines: BaselineSettings = BaselineSettings()
     training: TrainingSettings = TrainingSettings()
     probcbm: ProbcbmSettings = ProbcbmSettings()
+    set_coverage: Share = 0.9
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
 

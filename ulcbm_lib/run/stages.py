@@ -24,7 +24,7 @@ PAPERS = {
         "05_training": "training",
     },
     "probcbm": {
-        "06_uncertainty": "subset seed precision probcbm",
+        "06_uncertainty": "subset seed precision probcbm set_coverage",
         "07_intervention": "",
         "appendix/ablations": "",
     },
