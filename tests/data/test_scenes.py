@@ -29,3 +29,11 @@ def test_truth():
     assert 0 < share("black heart") < 0.25 < 0.6 < share("yellow circles")
     assert scenes.truth(names[0], "purple circle") == "planted decoy"
     assert scenes.truth(names[0], "sand") is None
+
+
+def test_every_drawn_shape_has_a_truth():
+    for name, phrases in scenes.CLASSES.items():
+        picture = f"train/{name}/0"
+        present = {phrase: phrase in scenes.contents(picture) for phrase in phrases}
+        assert {phrase: scenes.is_present(picture, phrase) for phrase in phrases} == present
+    assert scenes.is_present("train/beach/0", "purple crosses") is False

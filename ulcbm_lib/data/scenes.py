@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import zlib
 from functools import partial
 from importlib.resources import files
@@ -83,17 +84,9 @@ def contents(picture: str) -> dict[str, tuple[float, float, float, float]]:
 
 def is_present(picture: str, concept: str) -> bool | None:
     """Whether the picture shows the concept. None, unless it is just a colour and a shape."""
-    colour, _, shape = concept.removesuffix("s").partition(" ")
-    if shape not in OUTLINES or colour not in (
-        *COLOURS,
-        "purple",
-        "pink",
-        "orange",
-        "white",
-        "brown",
-    ):
-        return None
-    return f"{colour} {shape}" in contents(picture)
+    colours = "|".join([*COLOURS, "purple", "pink", "orange", "white", "brown"])
+    parsed = re.fullmatch(f"(({colours}) ({'|'.join(OUTLINES)}))(e?s)?", concept)
+    return parsed[1] in contents(picture) if parsed else None
 
 
 def truth(picture: str, concept: str) -> str | None:
