@@ -76,7 +76,7 @@ def transformations(table: pd.DataFrame) -> Figure:
         bottom.set_xlabel(TRANSFORMS[transform])
     for axis, title in zip(axes[:, 0], LEVELS.values(), strict=True):
         axis.set_ylabel(f"{title}:\nchange in its logarithm")
-    title = "ProbCBM, first trial. The shade is the standard deviation over concepts"
+    title = f"{_swept(table)}. The shade is the standard deviation over concepts"
     figure.legend(loc="outside upper center", handles=axes[0, 0].lines, ncols=3, title=title)
     return figure
 
@@ -100,8 +100,12 @@ def uncertainty_changes(table: pd.DataFrame) -> Figure:
             )
             axis.axhline(0, color="black", linestyle="--", linewidth=1)
             axis.set(xlabel=TRANSFORMS[transform], ylabel=f"{look.title}\nchange in logarithm")
-    figure.suptitle("Each image's change in concept uncertainty: ProbCBM, first trial", fontsize=11)
+    figure.suptitle(f"Each image's change in concept uncertainty. {_swept(table)}", fontsize=11)
     return figure
+
+
+def _swept(table: pd.DataFrame) -> str:
+    return f"ProbCBM, first trial, up to {table['images'].max()} test images"
 
 
 @styled

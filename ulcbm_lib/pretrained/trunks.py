@@ -23,13 +23,16 @@ class Normalise(nn.Module):
 
 
 def small_blocks() -> list[nn.Module]:
-    """Two convolutions with random weights, for `digits`."""
+    """Two convolutions with random weights, for `digits`.
+
+    They read the picture at half its size, so that a unit sees most of a digit.
+    """
 
     def block(inputs: int, outputs: int) -> nn.Module:
         convolution = nn.Conv2d(inputs, outputs, 3, padding=1, bias=False)
         return nn.Sequential(convolution, nn.MaxPool2d(2), nn.BatchNorm2d(outputs), nn.ReLU())
 
-    return [nn.Sequential(Normalise(), block(3, 32)), block(32, SMALL_WIDTH)]
+    return [nn.Sequential(Normalise(), nn.AvgPool2d(2), block(3, 32)), block(32, SMALL_WIDTH)]
 
 
 def resnet_blocks(weights: Weights) -> list[nn.Module]:
