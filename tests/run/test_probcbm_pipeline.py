@@ -13,7 +13,7 @@ probcbm:
   trials: 1
   cub:
     weights: timm/resnet18.a1_in1k
-    trained: last_stage
+    trained: last_block
     views: 1
     epochs: 1
     class_epochs: 1

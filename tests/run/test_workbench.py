@@ -83,3 +83,12 @@ def test_a_part_counts_as_covered_where_the_patch_paints_it(bench, tmp_path):
     parts = bench().parts_under_patch()
     assert parts["covered"].nonzero().tolist() == [[0, 0]]
     assert parts["in view"].nonzero().tolist() == [[0, 1]]
+
+
+def test_mc_dropout_acts_inside_a_trunk_of_one_block(bench):
+    found = bench(trained="last_block", views=1)
+    model, seen = found.model("cbm-mc-dropout", 0), []
+    model.trunk[-2].register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
+    encode(model, found.inputs(found.test_pixels))
+    assert len(seen) == RECIPE["samples"]
+    assert not torch.equal(seen[0], seen[1])

@@ -22,7 +22,7 @@ def probcbm(dataset: Dataset, settings: Settings) -> tuple[str, str]:
     recipe = settings.recipe(dataset.name)
     effort = f"{recipe.epochs} epochs, {recipe.samples} samples"
     if isinstance(recipe, PhotoRecipe):
-        trained = "all" if recipe.trained == "all" else "only its last stage"
+        trained = recipe.trained.replace("last_", "only its last ")
         weights = Path(recipe.weights).name.partition("@")[0]
         return (
             f"{_counts(dataset)}, {recipe.image_size} px, {effort}",

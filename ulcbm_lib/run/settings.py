@@ -143,7 +143,7 @@ class DigitRecipe(Recipe):
 class PhotoRecipe(Recipe):
     weights: str = "timm/resnet18.tv_in1k@bbd144b3e5565108aad885f145491d11bc6ce807"
     image_size: Literal[224, 299] = 224
-    trained: Literal["all", "last_stage"] = "all"
+    trained: Literal["all", "last_stage", "last_block"] = "all"
     frozen_epochs: Annotated[int, Field(ge=0)] = 5
 
 

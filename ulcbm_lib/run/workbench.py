@@ -36,6 +36,7 @@ MODELS: dict[str, Callable[[Trunk, Sizes], ConceptModel]] = {
     "cem": CEM,
 }
 TRAINING_CODE = ("base", "baselines", "embedding", "model", "training", "transforms")
+FIRST_TRAINED = {"all": 0, "last_stage": 7, "last_block": 8}  # of `trunks.resnet_blocks`
 RESIZED = {224: 256, 299: 341}  # the side from which a photograph is cropped
 
 
@@ -58,7 +59,7 @@ class Workbench:
             "bfloat16": self.bfloat16,
         }
         self.paper_occlusion = 64 / 299 if self.photo else 0.5
-        self.first_trained = 7 if self.photo and self.photo.trained == "last_stage" else 0
+        self.first_trained = FIRST_TRAINED[self.photo.trained] if self.photo else 0
 
         attributes = inputs.load_attributes(self.dataset, run.data)
         self.names, self.group_names = attributes.names, list(dict.fromkeys(attributes.groups))
@@ -169,6 +170,8 @@ class Workbench:
         if not self.weights:
             return Trunk(trunks.small_blocks(), trunks.SMALL_WIDTH, False, self.bfloat16)
         blocks = trunks.resnet_blocks(self.weights)[self.first_trained :]
+        if len(blocks) == 1:  # so that MC dropout acts before the block, as well as after it
+            blocks.insert(0, nn.Identity())
         return Trunk(blocks, trunks.RESNET_WIDTH, True, self.bfloat16)
 
     @cached_property
