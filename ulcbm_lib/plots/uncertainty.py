@@ -58,7 +58,7 @@ def occlusion_sizes(table: pd.DataFrame) -> Figure:
         column[0].set(title=look.title, ylim=(0, 1.03))
         column[1].set_xlabel("Share of the digit hidden" if digits else "Patch side / image side")
     for axis, title in zip(axes[:, 0], LEVELS.values(), strict=True):
-        axis.set_ylabel(f"{title}:\nshare of images where it rises")
+        axis.set_ylabel(f"{title}:\nshare where it rises")
     legend(figure, table)
     return figure
 
