@@ -48,10 +48,11 @@ def test_the_notebooks_agree_on_a_model(out):
     uncorrected = curves.query("groups == 0").merge(accuracy, on="method")
     assert len(uncorrected) == 4 * 6
     assert uncorrected["accuracy"].equals(uncorrected["class_accuracy"])
-    again = trunks.query("trunk == 'as in notebook 06' and measure == 'variance'")
-    assert list(again["share_increased"]) == list(
-        rises.query("method == 'probcbm'")["share_increased"]
-    )
+    again = trunks.query("trunk == 'as in notebook 06'")
+    for method, measure in ("probcbm", "variance"), ("cbm", "entropy"):
+        own = again[(again["method"] == method) & (again["measure"] == measure)]
+        first = rises[rises["method"] == method]
+        assert list(own["share_increased"]) == list(first["share_increased"])
 
 
 def test_the_floor_is_the_share_of_absent_concepts(out):

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from ulcbm_lib.plots.style import METHODS, WEAK, by_dataset, legend, panels, styled
 
 ABLATED = {"p_replace": "p_replace", "concept_dim": "Dc", "class_dim": "Dy"}
-MEASURES = {"variance": "ProbCBM's own uncertainty", "entropy": "Entropy of its probabilities"}
+MEASURES = {"variance": "own uncertainty", "entropy": "entropy"}
 
 
 @styled
@@ -35,17 +35,20 @@ def ablations(table: pd.DataFrame) -> Figure:
 @styled
 def occlusion_trunks(table: pd.DataFrame) -> Figure:
     datasets = by_dataset(table)
-    figure, axes = panels(len(datasets), 2, 0.8 + 2.8 * len(datasets), sharey="row")
+    height = 1.4 + 0.9 * table["trunk"].nunique() * len(datasets)
+    figure, axes = panels(len(datasets), 2, height, sharey="row")
     for row, (look, rows) in zip(axes, datasets, strict=True):
-        trunk = rows["trunk"] + rows["class_accuracy"].map("\nclass accuracy {:.3f}".format)
-        named = rows.assign(trunk=trunk, measure=rows["measure"].map(MEASURES))
+        looks = [METHODS[method] for method in rows["method"]]
+        names = [f"{a.title}, {MEASURES[b]}" for a, b in zip(looks, rows["measure"], strict=True)]
+        colours = {name: own.colour for name, own in zip(names, looks, strict=True)}
+        named = rows.assign(measure=names)
         for axis, level in zip(row, ("concept", "class"), strict=True):
             sns.barplot(
                 named[named["level"] == level],
                 x="share_increased",
                 y="trunk",
                 hue="measure",
-                palette=[METHODS["probcbm"].colour, WEAK],
+                palette=colours | {"ProbCBM, entropy": WEAK},
                 saturation=1,
                 ax=axis,
             )
