@@ -37,7 +37,7 @@ def write_cub():
             lines = [f"{number} {value}\n" for number, value in enumerate(values, start=1)]
             (folder / f"{file}.txt").write_text("".join(lines))
         (root / "cub" / "class_concepts.csv").write_text(
-            "class,has_disc::yellow,has_disc::blue,has_star::yellow\n"
+            "class,has_disc_color::yellow,has_disc_color::blue,has_star_color::yellow\n"
             "001.beach,1,0,0\n002.garden,0,1,0\n003.night,0,0,1\n"
         )
         lists = json.dumps({name: [f"A {s}" for s in scenes.CLASSES[name]] for name in names})

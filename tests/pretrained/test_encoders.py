@@ -6,6 +6,7 @@ import safetensors.torch
 import torch
 from PIL import Image
 
+from ulcbm_lib.data import scenes
 from ulcbm_lib.data.images import Picture
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.run.models import CachedEncoder
@@ -52,3 +53,21 @@ def test_a_phrase_that_would_be_cut_is_refused(request, name):
 def test_siglip_matches_pictures_with_texts(siglip):
     pictures = [Picture.from_pixels(image.copy, "plain") for image in IMAGES]
     assert (siglip.images(pictures) @ siglip.texts(TEXTS).T).argmax(dim=1).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("name", ["siglip", "clip"])
+def test_a_box_around_all_of_a_picture_is_the_picture(request, name):
+    encoder = request.getfixturevalue(name)
+    pictures = [Picture.from_pixels(image.copy, "plain") for image in IMAGES]
+    boxes = torch.tensor([[[0, 0, 1, 1], [-1.0] * 4], [[0, 0, 1, 1], [0.5] * 4]])
+    regions = encoder.regions(pictures, boxes).float()
+    assert torch.allclose(regions[:, 0], encoder.images(pictures), atol=1e-3)
+    assert torch.equal(regions[0, 0], regions[0, 1])
+    assert regions.isfinite().all()
+
+
+def test_siglip_sees_what_is_in_a_box(siglip):
+    picture = Picture.from_pixels(lambda: scenes.draw("test/circus/3").resize((500, 300)), "")
+    shapes = scenes.contents("test/circus/3")
+    regions = siglip.regions([picture], torch.tensor([list(shapes.values())]))[0].float()
+    assert (regions @ siglip.texts(list(shapes)).T).argmax(dim=1).tolist() == [*range(len(shapes))]

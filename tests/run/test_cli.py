@@ -20,6 +20,8 @@ from ulcbm_lib.run.cli import main
         ("run --set subset.scenes.classes=9", "scenes has 6 classes"),
         ("run --set papers=probcbm --set datasets=scenes", "probcbm does not run on scenes"),
         ("run --set datasets=awa2 --data .", "Unpack AwA2-data.zip"),
+        ("run --set checked=absent.csv", "Cannot read absent.csv"),
+        ("run --set control=false_presence --set alpha.false_presence=0.01", "at least 99"),
         ("run cpu --data absent", "is not a folder"),
         ("run cpu --data .", "leave out --data to download"),
         ("run --trials 3", "--help"),

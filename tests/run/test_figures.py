@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.run.figures import OF_PAPER, read_table, redraw, write_table
+from ulcbm_lib.run.figures import read_table, redraw, write_table
 
 COMMITTED = Path(__file__).parents[2] / "figures"
 
@@ -13,7 +13,7 @@ COMMITTED = Path(__file__).parents[2] / "figures"
 def test_every_committed_table_draws_its_figure(tmp_path):
     for table in COMMITTED.glob("*.csv"):
         shutil.copy(table, tmp_path)
-    assert set(OF_PAPER["ulcbm"]) <= set(redraw(tmp_path))
+    assert set(redraw(tmp_path)) == {table.stem for table in COMMITTED.glob("*.csv")}
     assert {p.name for p in tmp_path.glob("*.p*")} == {p.name for p in COMMITTED.glob("*.p*")}
 
 

@@ -11,6 +11,8 @@ import pandas as pd
 import psutil
 import pytest
 
+from ulcbm_lib.data import scenes
+
 PROFILE = """
 datasets: cub
 papers: ulcbm
@@ -31,8 +33,9 @@ def folder(tmp_path_factory, write_cub):
     return folder
 
 
-def start(folder, out, data="data"):
+def start(folder, out, *changes, data="data"):
     command = [sys.executable, "-m", "ulcbm_lib", "run", "small.yaml", "--data", data, "--out", out]
+    command += [f"--set={change}" for change in changes]
     environment = os.environ | {"ULCBM_CACHE": str(folder / "cache"), "LC_ALL": "C"}
     return subprocess.Popen(command, cwd=folder, env=environment)
 
@@ -52,7 +55,7 @@ def first(folder):
 def test_a_run_leaves_its_tables_and_manifest(first):
     accuracy = pd.read_csv(first / "figures" / "accuracy.csv")
     assert list(accuracy)[:5] == ["dataset", "method", "trial", "accuracy", "worst_class_accuracy"]
-    assert accuracy.groupby("method").size().tolist() == [2] * 7
+    assert accuracy.groupby("method").size().tolist() == [2] * 8
     models = json.loads((first / "manifest.json").read_bytes())["datasets"]["cub"]["models"]
     assert [len(models[role]["revision"]) for role in ("encoder", "detector")] == [40, 40]
 
@@ -86,3 +89,43 @@ def test_no_test_image_affects_the_threshold_or_the_training(folder, first):
         for run in runs
     ]
     pd.testing.assert_frame_equal(*learnt)
+
+
+def write_checks(folder, images, extra=""):
+    lines = [
+        f"00{label}.{name}/train_{n}.jpg,{shape},{scenes.is_present(f'train/{name}/{n}', shape)}\n"
+        for n in range(images // 3)
+        for label, name in enumerate(["beach", "garden", "night"], start=1)
+        for shape in scenes.CLASSES[name]
+    ]
+    (folder / "checked.csv").write_text("".join(["image,concept,present\n", *lines, extra]))
+    return "control=false_presence", "checked=checked.csv", "alpha.false_presence=0.1"
+
+
+@pytest.mark.parametrize(
+    ("images", "extra", "message"),
+    [
+        (6, "", "checked.csv: alpha.false_presence=0.1 needs at least 9 checked images"),
+        (9, "001.beach/train_0.jpg,sand,0", "line 47: no class has the concept 'sand'"),
+    ],
+)
+def test_wrong_checks_stop_the_run_before_the_detector(folder, capfd, images, extra, message):
+    assert start(folder, "wrong", *write_checks(folder, images, extra)).wait() == 1
+    assert message in capfd.readouterr().err.splitlines()[-1]
+    assert not (folder / "wrong" / "cub" / "02_grounding.ipynb").exists()
+
+
+def test_checked_labels_change_our_method_and_no_baseline(folder, first):
+    assert start(folder, "checked", *write_checks(folder, 24), "appendix=audit").wait() == 0
+    figures = folder / "checked" / "figures"
+    before, after = (pd.read_csv(f / "accuracy.csv") for f in (first / "figures", figures))
+    columns, fixed = ["accuracy", "nec"], "method in ['vlg-cbm', 'labo', 'no-detector']"
+    pd.testing.assert_frame_equal(before.query(fixed)[columns], after.query(fixed)[columns])
+    assert "ulcbm" not in set(after["method"])
+    risks = pd.read_csv(figures / "validity.csv").query("loss == 'false_presence'")
+    assert list(risks["method"]) == ["ulcbm-verified"] * 2
+    assert risks["risk"].mean() < 0.2
+    assert risks["set_size"].mean() < 4
+    auc = pd.read_csv(figures / "label_quality.csv")
+    assert list(auc["scorer"]) == ["detector", "verified"]
+    assert set(pd.read_csv(figures / "occlusion_uncertainty.csv")["method"]) == {"prob-ulcbm"}

@@ -61,3 +61,18 @@ def test_a_run_of_one_paper_leaves_the_other(published, tmp_path):
     assert published("second", {"cub": 2}, stage="06_uncertainty", seed=1) == [("cub", 1)]
     names = sorted(path.name for path in (tmp_path / "figures" / "manifests").iterdir())
     assert names == ["probcbm_cub.json", "ulcbm_cub.json"]
+
+
+def test_both_papers_fill_a_shared_table(tmp_path):
+    def run(stage, method, coverage):
+        row = {"dataset": "cub", "method": method, "trial": 0, "target": 0.9, "coverage": coverage}
+        others = {"set_size": 1, "subset": "all", "models": "none"}
+        write_table(pd.DataFrame([row | others]), tmp_path / "out" / "figures" / "class_sets.csv")
+        manifest = {"settings": {}, "datasets": {"cub": {"seconds": {stage: 1}}}}
+        write_json(tmp_path / "out" / "manifest.json", manifest)
+        publish(tmp_path / "out", tmp_path / "figures")
+        return read_table(tmp_path / "figures" / "class_sets.csv")["coverage"].tolist()
+
+    assert run("06_uncertainty", "cem", 0.1) == [0.1]
+    assert run("05_training", "prob-ulcbm", 0.2) == [0.2, 0.1]
+    assert run("06_uncertainty", "cbm", 0.3) == [0.2, 0.3]

@@ -54,6 +54,10 @@ class Bottleneck:
         """What h reads [N, K]: how far each concept's logit is above its training mean."""
         return self.scaler(self.g(embeddings))
 
+    def probabilities(self, embeddings: Tensor) -> Tensor:
+        """[N, L], in double precision, so that small ones do not tie."""
+        return self.h(self.concepts(embeddings)).double().softmax(dim=1)
+
     def predict(self, embeddings: Tensor) -> Tensor:
         return self.h(self.concepts(embeddings)).argmax(dim=1)
 

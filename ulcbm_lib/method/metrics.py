@@ -1,6 +1,7 @@
 """Accuracy, concept AUC, and concept compliance accuracy (CCA)."""
 
 from collections.abc import Mapping
+from typing import Protocol
 
 import torch
 from scipy.stats import rankdata
@@ -11,11 +12,15 @@ from ulcbm_lib.method.losses import Pools, set_losses
 from ulcbm_lib.method.sparsity import ZERO
 
 
-def accuracy(model: Bottleneck, examples: Examples) -> float:
+class Classifier(Protocol):
+    def predict(self, embeddings: Tensor) -> Tensor: ...
+
+
+def accuracy(model: Classifier, examples: Examples) -> float:
     return float((model.predict(examples.embeddings) == examples.classes).double().mean())
 
 
-def worst_class_accuracy(model: Bottleneck, examples: Examples) -> float:
+def worst_class_accuracy(model: Classifier, examples: Examples) -> float:
     right = (model.predict(examples.embeddings) == examples.classes).double()
     return min(
         float(right[examples.classes == label].mean()) for label in examples.classes.unique()

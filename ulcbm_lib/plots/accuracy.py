@@ -17,14 +17,20 @@ from ulcbm_lib.plots.style import (
 
 
 def _bars(axis: Axes, rows: pd.DataFrame, column: str, titles: list[str]) -> None:
-    """One bar for each title: the mean over trials, its standard deviation, and its value."""
+    """A bar for each title with rows: the mean over trials, its deviation, and its value."""
     groups = rows.groupby("title")
-    means, spreads = groups[column].mean()[titles], groups[column].std().fillna(0)[titles]
-    colours = [METHODS[method].colour for method in groups["method"].first()[titles]]
+    means = groups[column].mean().reindex(titles).dropna()
     bars = axis.barh(
-        titles, means, xerr=spreads, color=colours, error_kw={"linewidth": 1, "capsize": 2}
+        [titles.index(title) for title in means.index],
+        means,
+        xerr=groups[column].std().fillna(0)[means.index],
+        color=[METHODS[method].colour for method in groups["method"].first()[means.index]],
+        error_kw={"linewidth": 1, "capsize": 2},
     )
     axis.bar_label(bars, fmt="%.3f", padding=3, fontsize=9)
+    if means.empty:
+        axis.text(0.5, 0.5, "not measured", ha="center", transform=axis.transAxes)
+    axis.set_yticks(range(len(titles)), titles)
     axis.set(xlim=(0, 1.3), xticks=[0, 0.5, 1], ylim=(len(titles) - 0.4, -0.6))
     axis.grid(axis="y", visible=False)
 
@@ -35,9 +41,8 @@ def titled(table: pd.DataFrame) -> pd.DataFrame:
 
 def bar_grid(table: pd.DataFrame, measures: dict[str, str]) -> Figure:
     datasets, titles = by_dataset(table), list(table["title"].unique())
-    figure, axes = panels(
-        len(measures), len(datasets), 0.6 + len(measures) * (0.6 + 0.27 * len(titles)), sharey=True
-    )
+    height = 0.6 + len(measures) * (0.6 + 0.27 * len(titles))
+    figure, axes = panels(len(measures), len(datasets), height, sharey=True)
     for column, (look, rows) in zip(axes.T, datasets, strict=True):
         for axis, (measure, label) in zip(column, measures.items(), strict=True):
             _bars(axis, rows, measure, titles)

@@ -20,7 +20,7 @@ def concept_counts(table: pd.DataFrame) -> Figure:
         )
         axis.stairs(rows["before"], edges, fill=True, color=WEAK, linewidth=0, label="Before")
         axis.axhline(target, color="black", linestyle="--", linewidth=1, label="Target")
-        axis.set(title=look.title, xlabel="Concepts up to the target, rarest first")
+        axis.set(title=look.title, xlabel="Concepts up to the target,\nrarest first")
         axis.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
     axes[0, 0].set_ylabel("Labelled images, first trial")
     figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)

@@ -12,7 +12,7 @@ MEASURES = {"coverage": "Coverage", "set_size": "Classes in a set"}
 def class_sets(table: pd.DataFrame) -> Figure:
     datasets, methods = by_dataset(table), methods_in(table)
     height = 0.6 + len(MEASURES) * (0.6 + 0.22 * len(methods))
-    figure, axes = panels(len(MEASURES), len(datasets), height, sharey=True)
+    figure, axes = panels(len(MEASURES), len(datasets), height, sharex="row", sharey=True)
     for column, (look, rows) in zip(axes.T, datasets, strict=True):
         for axis, (measure, label) in zip(column, MEASURES.items(), strict=True):
             for method in methods_in(rows):

@@ -82,7 +82,7 @@ def concept_set(table: pd.DataFrame, image: Image.Image) -> Figure:
         threshold, color=WARNING, linestyle="--", label=f"Threshold {threshold:.2g}"
     )
     bars.set_yticks(range(len(table)), names, fontsize=9)
-    bars.set(xscale="log", xlabel="Detector's score", ylim=(len(table) - 0.4, -0.6))
+    bars.set(xscale="log", xlabel="Concept's score", ylim=(len(table) - 0.4, -0.6))
     bars.set_xlim(min(threshold, table["score"].min()) / 3, 1)
     bars.xaxis.set_major_formatter("{x:g}")
     bars.xaxis.set_minor_formatter("")
@@ -112,8 +112,10 @@ def pasted(
 
 
 @styled
-def explanation(image: Image.Image, title: str, contributions: "pd.Series[float]") -> Figure:
-    """One prediction, and the terms that add up to its logit."""
+def explanation(
+    image: Image.Image, title: str, contributions: "pd.Series[float]", measure: str = "logit"
+) -> Figure:
+    """One prediction, and what each concept adds to it."""
     figure, axes = panels(1, 2, 3.6, width_ratios=[2, 3])
     picture, bars = axes[0]
     show(picture, image, title)
@@ -127,5 +129,5 @@ def explanation(image: Image.Image, title: str, contributions: "pd.Series[float]
     bars.invert_yaxis()
     bars.use_sticky_edges = False
     bars.margins(x=0.15)
-    bars.set_xlabel("Contribution to the predicted class's logit")
+    bars.set_xlabel(f"Contribution to the predicted class's {measure}")
     return figure

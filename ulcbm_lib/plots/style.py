@@ -24,6 +24,9 @@ class Look(NamedTuple):
 METHODS = {
     "ulcbm": Look("ULCBM", "#0072B2", "o"),
     "ulcbm-no-aug": Look("ULCBM, no aug.", "#56B4E9", "s"),
+    "ulcbm-verified": Look("ULCBM, verified", "#5E3C99", "h"),
+    "ulcbm-verified-no-aug": Look("ULCBM, verified, no aug.", "#B2ABD2", "p"),
+    "prob-ulcbm": Look("Prob-ULCBM", "#8C510A", "*"),
     "vlg-cbm": Look("VLG-CBM", "#E69F00", "^"),
     "labo": Look("LaBo", "#009E73", "v"),
     "linear-probe": Look("Linear probe", "#555555", "P"),
@@ -50,6 +53,7 @@ LOSSES = {
     "dis_printed": "Discriminability as printed",
     "cov": "Coverage",
     "div": "Diversity",
+    "false_presence": "False presence",
 }
 STRONG, WEAK, WARNING = "#332288", "#BBBBBB", "#D55E00"
 
@@ -114,9 +118,12 @@ def over_trials(table: pd.DataFrame) -> str:
 
 
 def legend(figure: Figure, table: pd.DataFrame) -> None:
-    """The first panel's legend, above all panels."""
+    """One legend for all panels, above them."""
+    pairs = (zip(*axis.get_legend_handles_labels(), strict=True) for axis in figure.axes)
+    handles = {label: handle for found in pairs for handle, label in found}
     figure.legend(
-        *figure.axes[0].get_legend_handles_labels(),
+        handles.values(),
+        handles.keys(),
         loc="outside upper center",
         ncols=6 if figure.get_figwidth() > 10 else 3,
         title=over_trials(table),
@@ -126,7 +133,11 @@ def legend(figure: Figure, table: pd.DataFrame) -> None:
 def caption(figure: Figure, table: pd.DataFrame) -> None:
     """Name the data and the models under the figure, from the columns `subset` and `models`."""
     width, height = figure.get_size_inches()
-    notes = [f"{look.title}: {rows['subset'].iloc[0]}." for look, rows in by_dataset(table)]
+    notes = [
+        f"{look.title}: {subset}."
+        for look, rows in by_dataset(table)
+        for subset in rows["subset"].unique()
+    ]
     lines = [
         line
         for note in [*notes, *table["models"].unique()]

@@ -21,7 +21,7 @@ def prediction_accuracy(table: pd.DataFrame) -> Figure:
 @styled
 def occlusion_uncertainty(table: pd.DataFrame) -> Figure:
     """The paper's Figure 6."""
-    labels = {level: f"Share of images whose {level} uncertainty rises" for level in LEVELS}
+    labels = {level: f"Share of images whose\n{level} uncertainty rises" for level in LEVELS}
     return _against_chance(table, "level", labels)
 
 
@@ -140,12 +140,13 @@ def intervention(table: pd.DataFrame) -> Figure:
             for method in methods_in(rows):
                 chosen = means[(means["method"] == method) & (means["order"] == order)]
                 curve(axis, chosen, "groups", "accuracy", METHODS[method])
-        chosen = means[(means["method"] == "probcbm") & (means["order"] == "uncertainty")]
-        curve(falling, chosen, "groups", "class_uncertainty", METHODS["probcbm"])
+        for method in {"probcbm", "prob-ulcbm"} & set(rows["method"]):
+            chosen = means[(means["method"] == method) & (means["order"] == "uncertainty")]
+            curve(falling, chosen, "groups", "class_uncertainty", METHODS[method])
         random.sharey(ordered)
         ordered.set_ylabel(f"{look.title}\nclass accuracy")
         falling.set_ylabel("Mean class uncertainty")
-    titles = "Most uncertain group first", "Random order", "ProbCBM, most uncertain first"
+    titles = "Most uncertain group first", "Random order", "Variance left, most uncertain first"
     for column, title in zip(axes.T, titles, strict=True):
         column[0].set_title(title)
         column[-1].set_xlabel("Groups corrected")

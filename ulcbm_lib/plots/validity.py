@@ -28,16 +28,19 @@ MEAN: dict[str, Any] = {
 @styled
 def validity(table: pd.DataFrame) -> Figure:
     """The paper's Figure 1, on images that calibration did not see."""
-    datasets, methods = by_dataset(table), methods_in(table)
-    figure, axes = panels(len(datasets), len(LOSSES), 0.9 + 1.9 * len(datasets), sharex=True)
+    datasets = by_dataset(table)
+    losses = [loss for loss in LOSSES if loss in set(table["loss"])]
+    figure, axes = panels(len(datasets), len(losses), 1.3 + 1.9 * len(datasets), sharex="col")
     for row, (look, rows) in zip(axes, datasets, strict=True):
-        for axis, loss in zip(row, LOSSES, strict=True):
-            risks = rows[rows["loss"] == loss]
-            for place, method in enumerate(methods):
+        for axis, loss in zip(row, losses, strict=True):
+            risks = rows[(rows["loss"] == loss) & rows["risk"].notna()]
+            methods = methods_in(table[table["loss"] == loss])
+            for method in methods_in(risks):
                 colour = METHODS[method].colour
                 axis.boxplot(
                     risks.loc[risks["method"] == method, "risk"],
-                    positions=[place],
+                    positions=[methods.index(method)],
+                    manage_ticks=False,
                     widths=0.6,
                     patch_artist=True,
                     boxprops={"facecolor": colour, "edgecolor": colour},
@@ -46,12 +49,18 @@ def validity(table: pd.DataFrame) -> Figure:
                     showmeans=True,
                     meanprops=MEAN,
                 )
-            axis.axhline(risks["alpha"].iloc[0], color="black", linestyle="--", linewidth=1)
+            if len(risks):
+                axis.axhline(risks["alpha"].iloc[0], color="black", linestyle="--", linewidth=1)
+            else:
+                axis.set_yticks([])
+                axis.text(0.5, 0.5, "not measured", ha="center", transform=axis.transAxes)
             axis.margins(y=0.15)
-            axis.set_xticks(range(len(methods)), [METHODS[method].title for method in methods])
+            axis.set_xlim(-0.6, len(methods) - 0.4)
+            titles = [METHODS[method].title for method in methods]
+            axis.set_xticks(range(len(methods)), titles, rotation=30, ha="right")
         row[0].set_ylabel(f"{look.title}\nmean loss")
-    for axis, title in zip(axes[0], LOSSES.values(), strict=True):
-        axis.set_title(title)
+    for axis, loss in zip(axes[0], losses, strict=True):
+        axis.set_title(LOSSES[loss])
     trials = table["trial"].nunique()
     handles = [
         Line2D([], [], color="black", linestyle="--", linewidth=1, label="Risk level"),

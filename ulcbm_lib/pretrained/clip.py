@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from ulcbm_lib.errors import InputError
+from ulcbm_lib.method.augmentation import to_pixels
 from ulcbm_lib.pretrained.hub import refuse_long_phrases
 
 
@@ -34,6 +35,15 @@ class Clip:
         pixels = torch.stack([self.preprocess(image) for image in images]).to(self.device)
         with self._precision():
             return normalize(self.model.encode_image(pixels).float(), dim=1).cpu()
+
+    def regions(self, images: list[Image.Image], boxes: list[Tensor]) -> Tensor:
+        """Each box is cut out and encoded alone."""
+        return torch.cat(
+            [
+                self.images([image.crop(box) for box in to_pixels(own, image.size)])
+                for image, own in zip(images, boxes, strict=True)
+            ]
+        )
 
     @torch.no_grad()
     def texts(self, texts: list[str]) -> Tensor:

@@ -6,11 +6,19 @@ from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.run.settings import PhotoRecipe, Settings
 
 
-def ulcbm(dataset: Dataset, settings: Settings, source: str) -> tuple[str, str]:
+def ulcbm(dataset: Dataset, settings: Settings, source: str, stage: str) -> tuple[str, str]:
     encoder, detector = settings.encoder, settings.detector
     size = settings.of(dataset.name).detector_size
+    level = f"false presence held to {settings.alpha.false_presence}"
+    if stage == "appendix/audit":
+        concepts = "Koh's colour attributes" if dataset.name == "cub" else f"concepts from {source}"
+    elif (stage, dataset.name) == ("appendix/prob_ulcbm", "scenes"):
+        concepts = f"concepts from {source}, verified scores, {level}"
+    else:
+        concepts = f"concepts from {source}{', verified scores' * settings.verifies}"
+        concepts += f", {level}" * (settings.control == "false_presence")
     return (
-        f"{_counts(dataset)}, detector at {size} px, concepts from {source}",
+        f"{_counts(dataset)}, detector at {size} px, {concepts}",
         f"Detector: {Path(detector.model).name}"
         f"{'' if detector.backend == 'grounding_dino' else ' (stand-in for Grounding DINO)'}. "
         f"Encoder: {Path(encoder.model).name}"

@@ -71,6 +71,7 @@ def _run(arguments: argparse.Namespace) -> None:
             f"--data {data} is not a folder. Mend the path, or leave out --data to download."
         )
 
+    from ulcbm_lib.data import cub_colours
     from ulcbm_lib.run import inputs
     from ulcbm_lib.run.stages import stages_for
 
@@ -85,6 +86,8 @@ def _run(arguments: argparse.Namespace) -> None:
             inputs.labo_sentences(dataset, data)
             if settings.concepts.source == "published":
                 inputs.published_answers(dataset, data)
+        if dataset.name == "cub" and "appendix/audit" in stages["cub"]:
+            cub_colours.phrases(inputs.load_attributes(dataset, data).names)
         if "06_uncertainty" in stages[dataset.name]:
             inputs.load_attributes(dataset, data)
 

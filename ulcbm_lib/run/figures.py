@@ -12,6 +12,7 @@ from ulcbm_lib.errors import InputError
 from ulcbm_lib.plots import (
     ablations,
     accuracy,
+    audit,
     augmentation,
     class_sets,
     concepts,
@@ -30,8 +31,15 @@ def _generated_concept_set(table: pd.DataFrame) -> Figure:
     return pictures.concept_set(table, scenes.draw(table["image"].iloc[0]))
 
 
-OF_PAPER: dict[str, dict[str, Callable[[pd.DataFrame], Figure]]] = {
+Drawings = dict[str, Callable[[pd.DataFrame], Figure]]
+SHARED: Drawings = {  # the notebooks of both papers add rows to these
+    "occlusion_uncertainty": uncertainty.occlusion_uncertainty,
+    "intervention": uncertainty.intervention,
+    "class_sets": class_sets.class_sets,
+}
+OF_PAPER: dict[str, Drawings] = {
     "ulcbm": {
+        **SHARED,
         "concept_pools": concepts.concept_pools,
         "detector_scores": concepts.detector_scores,
         "validity": validity.validity,
@@ -43,17 +51,20 @@ OF_PAPER: dict[str, dict[str, Callable[[pd.DataFrame], Figure]]] = {
         "accuracy": accuracy.accuracy,
         "cca_vs_nec": accuracy.cca_vs_nec,
         "concept_auc": accuracy.concept_auc,
+        "label_quality": audit.label_quality,
+        "scorer_designs": audit.scorer_designs,
+        "box_quality": audit.box_quality,
+        "label_audit": audit.label_audit,
+        "trade_off": audit.trade_off,
     },
     "probcbm": {
+        **SHARED,
         "prediction_accuracy": uncertainty.prediction_accuracy,
-        "occlusion_uncertainty": uncertainty.occlusion_uncertainty,
         "occlusion_sizes": uncertainty.occlusion_sizes,
         "occlusion_parts": uncertainty.occlusion_parts,
         "transformations": uncertainty.transformations,
         "uncertainty_changes": uncertainty.uncertainty_changes,
         "uncertainty_deciles": uncertainty.uncertainty_deciles,
-        "class_sets": class_sets.class_sets,
-        "intervention": uncertainty.intervention,
         "ablations": ablations.ablations,
         "occlusion_trunks": ablations.occlusion_trunks,
     },

@@ -84,6 +84,26 @@ class CachedEncoder:
 
         return self._embed("images", pictures, [digest(p.digest) for p in pictures], encode, 8)
 
+    def regions(self, pictures: Sequence[Picture], boxes: Tensor) -> Tensor:
+        """What is in each picture's boxes [pictures, P, 4], as [pictures, P, d] in half precision.
+
+        A box of -1 is padding, and stands for the whole picture.
+        """
+        cache = Cache(self.cache_root, "regions", self.identity)
+        boxes = boxes.where(boxes[..., :1] >= 0, torch.tensor([0.0, 0, 1, 1]))
+        keys, work = [], []
+        for picture, own in zip(pictures, boxes.tolist(), strict=True):
+            keys.append([digest(picture.digest, box) for box in own])
+            if new := {k: box for k, box in zip(keys[-1], own, strict=True) if k not in cache}:
+                work.append((list(new), (picture, torch.tensor(list(new.values())))))
+
+        def encode(batch: list[tuple[Picture, Tensor]]) -> Tensor:
+            images = [picture.open() for picture, _ in batch]
+            return self.model.regions(images, [own for _, own in batch]).half()
+
+        _fill(cache, work, encode, 8, "Encoding regions")
+        return torch.stack([cache.rows(picture_keys) for picture_keys in keys])
+
     def texts(self, texts: Sequence[str]) -> Tensor:
         keys = [digest(text) for text in texts]
         return self._embed("texts", texts, keys, lambda batch: self.model.texts(batch), 16)

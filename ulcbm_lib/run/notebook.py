@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, TypeVar
@@ -19,7 +20,7 @@ from ulcbm_lib.run.answers import CachedLanguageModel
 from ulcbm_lib.run.files import digest, read_json, write_json
 from ulcbm_lib.run.models import CachedDetector, CachedEncoder
 from ulcbm_lib.run.profile import dotted, load_settings
-from ulcbm_lib.run.stages import DATASETS, Stages, before, paper_of, settings_of
+from ulcbm_lib.run.stages import STAGES, Stages, before, datasets_of, paper_of, settings_of
 
 T = TypeVar("T")
 
@@ -47,7 +48,7 @@ class Run:
         for earlier in before(stage):
             inherited |= self._stages.record(earlier).get("changes", {})
         self.settings = load_settings(profile, inherited | self.changes)
-        fitting = [name for name in self.settings.datasets if name in DATASETS[paper_of(stage)]]
+        fitting = [name for name in self.settings.datasets if name in datasets_of(stage)]
         if dataset not in fitting:
             raise InputError(
                 f"This profile has no data set '{dataset}' for {stage}.ipynb. "
@@ -104,21 +105,21 @@ class Run:
     def publish(self, name: str, table: pd.DataFrame) -> Figure:
         """Add this data set's rows to the result table `name`, and draw and save its figure.
 
-        The table also holds the run's other data sets, if they ran with the same settings.
+        The table also holds the rows of the run's other data sets and notebooks, if they ran with
+        the same settings.
         """
-        settings = digest(settings_of(self.stage, self.settings))
-        rows = self._captioned(table).to_dict("records")
-        write_json(
-            self._stages.folder / "tables" / f"{name}.json", {"settings": settings, "rows": rows}
-        )
-        paths = (
-            self.out / dataset / "tables" / f"{name}.json" for dataset in self.settings.datasets
-        )
-        parts = [read_json(path) for path in paths if path.exists()]
-        whole = pd.DataFrame(
-            [row for part in parts if part["settings"] == settings for row in part["rows"]]
-        )
-        return figures.save(name, whole, self.out / "figures")
+
+        def path(dataset: str, stage: str) -> Path:
+            return self.out / dataset / "tables" / f"{name}.{Path(stage).name}.json"
+
+        current = {stage: digest(settings_of(stage, self.settings)) for stage in STAGES}
+        own = {"settings": current[self.stage], "rows": self._captioned(table).to_dict("records")}
+        write_json(path(self.dataset.name, self.stage), own)
+        rows: list[dict[str, Any]] = []
+        for dataset, stage in product(self.settings.datasets, STAGES):
+            part = read_json(path(dataset, stage)) if path(dataset, stage).exists() else {}
+            rows += part["rows"] if part.get("settings") == current[stage] else []
+        return figures.save(name, pd.DataFrame(rows), self.out / "figures")
 
     def keep(self, name: str, figure: Figure) -> Figure:
         """Save a figure that shows the data set's pictures. It stays out of `figures/`."""
@@ -131,7 +132,7 @@ class Run:
         dataset = self.dataset
         if paper_of(self.stage) == "ulcbm":
             source = self._stages.record("01_concepts")["values"]["source"]
-            subset, models = captions.ulcbm(dataset, self.settings, source)
+            subset, models = captions.ulcbm(dataset, self.settings, source, self.stage)
         else:
             subset, models = captions.probcbm(dataset, self.settings)
         return table.assign(dataset=dataset.name, subset=subset, models=models)[

@@ -15,6 +15,7 @@ from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.method.calibration import images_needed
 from ulcbm_lib.pretrained.hub import pick_device
+from ulcbm_lib.run import truth
 from ulcbm_lib.run.answers import check_endpoint
 from ulcbm_lib.run.figures import FIGURES, KINDS
 from ulcbm_lib.run.files import FORMAT, write_bytes, write_json
@@ -33,8 +34,14 @@ MIN_TRAINING_IMAGES = 10
 
 def run_all(settings: Settings, datasets: list[Dataset], data: Path | None, out: Path) -> None:
     grounded = [d for d in datasets if "02_grounding" in stages_for(d.name, settings)]
+    if settings.checked and len(grounded) > 1:
+        raise InputError(
+            f"{settings.checked} can serve one data set, and this run has {len(grounded)}. "
+            "Choose it with --set datasets=NAME."
+        )
     for dataset in grounded:
         _check_size(dataset, settings)
+        truth.read_checks(dataset, settings)
     check_endpoint(settings)
     device = pick_device(settings.device)
     if grounded:
@@ -81,7 +88,7 @@ def run_all(settings: Settings, datasets: list[Dataset], data: Path | None, out:
 
 def _results(out: Path) -> list[Path]:
     paths = (out / "figures" / f"{name}.{kind}" for name in FIGURES for kind in KINDS)
-    return [path for path in paths if path.exists()]
+    return [*filter(Path.exists, paths), *out.glob("*/tables/*.json")]
 
 
 def _run_dataset(
@@ -98,18 +105,25 @@ def _run_dataset(
             NOTEBOOKS / f"{stage}.ipynb", out / dataset.name / f"{stage}.ipynb", parameters | own
         )
         seconds[stage] = round(time.monotonic() - start)
-        models |= Stages(out / dataset.name).record(stage)["values"].get("models", {})
+        values = Stages(out / dataset.name).record(stage)["values"]
+        models |= values.get("models", {})
+        if stage == "01_concepts":  # a wrong concept stops the run before the detector's pass
+            truth.checked_labels(dataset, settings, values["concepts"], values["members"])
     return {"fingerprint": dataset.fingerprint(), "models": models, "seconds": seconds}
 
 
 def _check_size(dataset: Dataset, settings: Settings) -> None:
     calibration = round(settings.calibration_share * len(dataset.train))
-    name, level = min(settings.alpha, key=lambda item: item[1])
-    if calibration < images_needed(level):
-        raise InputError(
-            f"alpha.{name}={level} needs at least {images_needed(level)} calibration images, and "
-            f"{dataset.name} gives {calibration}. Use more training images, or raise the level."
-        )
+    audited = "appendix/audit" in stages_for(dataset.name, settings)
+    for name, level in sorted(settings.alpha, key=lambda item: item[1]):
+        controls = (name == "false_presence") == (settings.control == "false_presence")
+        from_file = name == "false_presence" and settings.checked
+        if (audited or (controls and not from_file)) and calibration < images_needed(level):
+            raise InputError(
+                f"alpha.{name}={level} needs at least {images_needed(level)} calibration images, "
+                f"and {dataset.name} gives {calibration}. "
+                "Use more training images, or raise the level."
+            )
     if len(dataset.train) - calibration < MIN_TRAINING_IMAGES:
         raise InputError(
             f"{dataset.name} leaves {len(dataset.train) - calibration} images for training, "

@@ -9,6 +9,7 @@ from ulcbm_lib.run import figures
 from ulcbm_lib.run.files import read_json, write_json
 from ulcbm_lib.run.profile import dotted
 from ulcbm_lib.run.stages import DATASETS, PAPERS, read_by
+from ulcbm_lib.run.workbench import MODELS
 
 
 def publish(out: Path, folder: Path) -> None:
@@ -29,7 +30,7 @@ def publish(out: Path, folder: Path) -> None:
             if path.exists() and _same_settings(manifest, read_json(path), paper, name)
         ]
         for name in figures.OF_PAPER[paper]:
-            _merge(out / "figures" / f"{name}.csv", folder / f"{name}.csv", alike)
+            _merge(out / "figures" / f"{name}.csv", folder / f"{name}.csv", paper, alike)
         for name, path in paths.items():
             if name in ran:
                 write_json(path, manifest | {"datasets": {name: ran[name]}})
@@ -37,12 +38,19 @@ def publish(out: Path, folder: Path) -> None:
                 path.unlink(missing_ok=True)
 
 
-def _merge(new: Path, old: Path, alike: list[str]) -> None:
-    parts = [figures.read_table(new)] if new.exists() else []
-    kept = set(alike).difference(*(part["dataset"] for part in parts))
-    if kept and old.exists():
-        table = figures.read_table(old)
-        parts.append(table[table["dataset"].isin(kept)])
+def _split(path: Path, paper: str) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A table's rows from this paper's notebooks, and those from the other's."""
+    table = figures.read_table(path) if path.exists() else pd.DataFrame({"dataset": []})
+    if not path.exists() or path.stem not in figures.SHARED:
+        return table, table[:0]
+    own = table["method"].isin([*MODELS, "probcbm-no-sampling"]) == (paper == "probcbm")
+    return table[own], table[~own]
+
+
+def _merge(new: Path, old: Path, paper: str, alike: list[str]) -> None:
+    (fresh, _), (earlier, foreign) = _split(new, paper), _split(old, paper)
+    own = [fresh, earlier[earlier["dataset"].isin(set(alike).difference(fresh["dataset"]))]]
+    parts = [*own, foreign] if paper == "ulcbm" else [foreign, *own]
     if parts := [part for part in parts if len(part)]:
         figures.save(old.stem, pd.concat(parts).sort_values("dataset", kind="stable"), old.parent)
     else:

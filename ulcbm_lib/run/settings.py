@@ -96,6 +96,7 @@ class Levels(Section):
     dis: Share = 0.7
     cov: Share = 0.2
     div: Share = 0.2
+    false_presence: Share = 0.05
 
 
 class AugmentationSettings(Section):
@@ -156,7 +157,7 @@ class ProbcbmSettings(Section):
 
 class Settings(Section):
     papers: Several[Literal["ulcbm", "probcbm"]] = ["ulcbm", "probcbm"]
-    appendix: Literal["none", "all"] = "none"
+    appendix: Literal["none", "audit", "all"] = "none"
     datasets: Several[DatasetName] = ["scenes"]
     subset: SubsetSettings = SubsetSettings()
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
@@ -166,7 +167,9 @@ class Settings(Section):
     filters: FilterSettings = FilterSettings()
     encoder: EncoderSettings = EncoderSettings()
     detector: DetectorSettings = DetectorSettings()
-    control: Literal["paper"] = "paper"
+    scorer: Literal["auto", "detector", "verified"] = "auto"
+    control: Literal["paper", "false_presence"] = "paper"
+    checked: str | None = None
     discriminability: Literal["dis", "dis_printed"] = "dis"
     alpha: Levels = Levels()
     augmentation: AugmentationSettings = AugmentationSettings()
@@ -176,6 +179,18 @@ class Settings(Section):
     set_coverage: Share = 0.9
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
+
+    @property
+    def verifies(self) -> bool:
+        return self.scorer == "verified" or (self.scorer, self.control) == (
+            "auto",
+            "false_presence",
+        )
+
+    @property
+    def method(self) -> str:
+        """Labels that depart from the paper's do not go by its name."""
+        return "ulcbm-verified" if self.verifies or self.control != "paper" else "ulcbm"
 
     def of(self, dataset: str) -> DatasetSettings:
         chosen: DatasetSettings = getattr(self.subset, dataset)

@@ -19,9 +19,11 @@ PAPERS = {
         "01_concepts": "subset concepts filters encoder precision baselines.labo_candidates",
         "02_grounding": "detector",
         "03_calibration": "seed trials calibration_share control discriminability alpha baselines "
-        "training.steps training.batch_size training.learning_rate",
+        "scorer checked training.steps training.batch_size training.learning_rate",
         "04_augmentation": "augmentation",
-        "05_training": "training",
+        "05_training": "training set_coverage",
+        "appendix/audit": "",
+        "appendix/prob_ulcbm": "probcbm.trials",
     },
     "probcbm": {
         "06_uncertainty": "subset seed precision probcbm set_coverage",
@@ -30,6 +32,8 @@ PAPERS = {
     },
 }
 DATASETS = {"ulcbm": ("cifar10", "cifar100", "cub", "scenes"), "probcbm": ("digits", "cub", "awa2")}
+AUDIT = ("appendix/audit", "appendix/prob_ulcbm")
+AUDITED = ("cub", "scenes")  # the data sets of ULCBM whose concepts have a truth
 STAGES = {stage: keys.split() for stages in PAPERS.values() for stage, keys in stages.items()}
 
 
@@ -42,11 +46,19 @@ def before(stage: str) -> list[str]:
     return stages[: stages.index(stage)]
 
 
+def datasets_of(stage: str) -> tuple[str, ...]:
+    return AUDITED if stage in AUDIT else DATASETS[paper_of(stage)]
+
+
 def stages_for(dataset: str, settings: Settings) -> list[str]:
     """The notebooks that a run executes on a data set."""
-    papers = [paper for paper in PAPERS if paper in settings.papers and dataset in DATASETS[paper]]
-    stages = [stage for paper in papers for stage in PAPERS[paper]]
-    return [s for s in stages if settings.appendix == "all" or not s.startswith("appendix/")]
+    appendix = {"none": (), "audit": AUDIT, "all": tuple(STAGES)}[settings.appendix]
+    return [
+        stage
+        for stage in STAGES
+        if paper_of(stage) in settings.papers and dataset in datasets_of(stage)
+        if stage in appendix or not stage.startswith("appendix/")
+    ]
 
 
 def read_by(setting: str, stages: Iterable[str]) -> bool:

@@ -33,7 +33,10 @@ class ClassPredictor(nn.Module):
 
     def forward(self, z: Tensor) -> Tensor:
         """Concept samples [B, S, C, Dc] -> class log-probabilities [B, L]."""
-        h = self.project(z.flatten(2))
+        return self.of_embeddings(self.project(z.flatten(2)))
+
+    def of_embeddings(self, h: Tensor) -> Tensor:
+        """The same from samples of the class embedding [B, S, Dy]."""
         distance = torch.cdist(h, self.anchors[None]) / h.shape[-1] ** 0.5
         return log_mean((-self.d * distance).log_softmax(dim=-1))
 
@@ -116,6 +119,20 @@ class ProbCBM(ConceptModel):
         covariance = self.class_distribution(code, known)[1]
         covariance.diagonal(dim1=1, dim2=2).add_(FLOOR)
         return ((covariance.slogdet()[1] / covariance.shape[1]).exp() - FLOOR).clamp(min=0)
+
+    def contributions(self, code: Tensor, known: Tensor | None = None) -> Tensor:
+        """[B, C]: how far the predicted class's log-probability falls when one concept is set
+        midway between its anchors. This measure is the project's own.
+        """
+        z, project = self.sample(code), self.classifier.project
+        z = z if known is None else self._replace(z, known[:, None])
+        h, weight = project(z.flatten(2)), project.weight.unflatten(1, z.shape[2:])
+        best, predicted = self.classifier.of_embeddings(h).max(dim=1)
+        falls = []
+        for image, moves in enumerate(self.anchors.mean(dim=0) - z):
+            neutral = h[image] + torch.einsum("ycd,scd->csy", weight, moves)
+            falls.append(best[image] - self.classifier.of_embeddings(neutral)[:, predicted[image]])
+        return torch.stack(falls)
 
     def without_sampling(self) -> "ProbCBM":
         """A copy that predicts from the means."""

@@ -1,5 +1,6 @@
 # The committed figures: subsets of the real data, on two cores.
 datasets: [cifar10, cifar100, cub, scenes, digits]
+appendix: audit
 subset:
   cifar10: {train_per_class: 150, test_per_class: 100, detector_size: 384}
   cifar100: {train_per_class: 30, test_per_class: 20, detector_size: 384}

@@ -1,5 +1,6 @@
 # The paper's own data and models, for a GPU. It has not run with trained weights.
 datasets: [cifar10, cifar100, cub, scenes, digits, awa2]
+appendix: audit
 subset:
   cifar10: {detector_size: 800}
   cifar100: {detector_size: 800}
