@@ -8,6 +8,7 @@ dependencies:
   - huggingface_hub>=1.0
   - ipykernel>=6.29
   - ipywidgets>=8
+  - jinja2>=3.1
   - jupyterlab>=4.2
   - matplotlib-base>=3.10
   - nbclient>=0.10

@@ -30,7 +30,7 @@ def test_a_notebook_holds_clean_outputs_for_nbval(path):
 
 @pytest.mark.parametrize("path", [*PAGES, *NOTEBOOKS], ids=lambda path: path.name)
 def test_links_lead_somewhere(path):
-    links = re.findall(r"\]\(([\w./]+\.\w+)[)#]", path.read_text(encoding="utf-8"))
+    links = re.findall(r"\]\(([\w./-]+\.\w+)[)#]", path.read_text(encoding="utf-8"))
     assert [link for link in links if not (path.parent / link).exists()] == []
 
 

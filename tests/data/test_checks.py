@@ -47,6 +47,7 @@ def test_files_as_people_save_them(known, text):
         (CLEAN + "1,tail,0", "line 4: 2 images are named '1'"),
         (CLEAN + "dog/1,tale,0", "line 4: no class has the concept 'tale' .the nearest is 'tail'"),
         (CLEAN + "é.jpg,The whiskers,no", "line 4 contradicts line 2 on 'whiskers'"),
+        (CLEAN + "dog/1,,no", "line 4 lacks its image or its concept"),
         (CLEAN + "dog/1,tail,maybe", "line 4: present is 'maybe'"),
         (CLEAN.replace(",0", ",1"), "Add the absent concepts"),
         (CLEAN.partition("\n")[2], "has no header"),
@@ -59,5 +60,5 @@ def test_a_wrong_file_is_explained(known, text, message):
 
 
 def test_another_encoding_is_named(known):
-    with pytest.raises(InputError, match="Save it as 'CSV UTF-8'"):
+    with pytest.raises(InputError, match="'CSV UTF-8'"):
         known(CLEAN, "cp1252")

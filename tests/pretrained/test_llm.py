@@ -55,11 +55,12 @@ def test_the_client_gets_a_list_from_a_real_server(real_server):
     assert parse_reply(HostedLlm(*real_server).chat(QUESTION, temperature=0.1, seed=0))
 
 
-def test_the_local_model_repeats_with_its_seed(chat_model):
+def test_the_local_model_repeats_with_its_seed_in_any_batch(chat_model):
     model = LocalLlm(chat_model, torch.device("cpu"), torch.float32)
-    reply = model.chat(QUESTION, temperature=0.1, seed=0)
-    assert parse_reply(reply)
-    assert model.chat(QUESTION, temperature=0.1, seed=0) == reply
+    assert parse_reply(*model.chats([QUESTION], 0.1, [0]))
+    (alone,) = model.chats([QUESTION], 1, [0])
+    _, batched, reseeded = model.chats([QUESTION * 2, QUESTION, QUESTION], 1, [5, 0, 1])
+    assert alone == batched != reseeded
 
 
 @pytest.mark.parametrize(

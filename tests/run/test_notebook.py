@@ -1,6 +1,7 @@
 import pytest
 import torch
 
+from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.run.notebook import Run
 from ulcbm_lib.run.stages import STAGES
@@ -59,3 +60,15 @@ def test_finished_items_are_kept_for_the_same_code(open_run, monkeypatch):
     assert (squares([1, 2]), squares([1, 2, 3]), done) == ([1, 4], [1, 4, 9], [1, 2, 3])
     monkeypatch.setenv("ULCBM_CODE", "edited")
     assert (squares([1]), done) == ([1], [1, 2, 3, 1])
+
+
+def test_finished_items_are_not_kept_for_other_images(open_run, monkeypatch):
+    monkeypatch.setenv("ULCBM_CODE", "same")
+    assert open_run(1).each("Accuracy", [0], lambda _: "old") == ["old"]
+    monkeypatch.setattr(Dataset, "fingerprint", lambda _: "other test images")
+    assert open_run(1).each("Accuracy", [0], lambda _: "new") == ["new"]
+
+
+@pytest.mark.parametrize(("least", "steps"), [(None, 400), (120, 120), (2, 3), (900, 400)])
+def test_six_images_need_few_steps(open_run, least, steps):
+    assert open_run(1, {"training.min_steps": least}).schedule(0).steps == steps

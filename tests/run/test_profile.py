@@ -1,7 +1,7 @@
 import pytest
 
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.run.profile import PROFILES, load_settings, parse_change
+from ulcbm_lib.run.profile import load_settings, parse_change
 
 CLEAN = "trials: 4\nalpha:\n  div: 0.5\ntraining:\n  learning_rate: 0.001\n"
 
@@ -11,7 +11,7 @@ def load(tmp_path, text, **how):
     return load_settings(tmp_path / "mine.yaml")
 
 
-@pytest.mark.parametrize("profile", PROFILES)
+@pytest.mark.parametrize("profile", ["demo", "cpu", "paper"])
 def test_changes_win_over_each_profile(profile):
     settings = load_settings(profile, dict(map(parse_change, ["trials=7", "datasets=cub,scenes"])))
     assert (settings.trials, settings.datasets) == (7, ["cub", "scenes"])
@@ -47,3 +47,11 @@ def test_a_profile_as_people_save_it(tmp_path, text, how):
 def test_a_bad_profile_names_its_fault(tmp_path, text, message):
     with pytest.raises(InputError, match=message):
         load(tmp_path, text)
+
+
+def test_own_images_run_alone_under_any_profile():
+    settings = load_settings("paper", {"images": "birds", "trials": 7})
+    assert (settings.datasets, settings.papers, settings.trials) == (["own"], ["ulcbm"], 7)
+    assert (settings.method, settings.detector.backend) == ("ulcbm-verified", "grounding_dino")
+    with pytest.raises(InputError, match="--images DIR"):
+        load_settings("own")

@@ -1,16 +1,15 @@
 """A file in which a person says which concepts some training images show."""
 
-import difflib
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from ulcbm_lib.data.images import Dataset
-from ulcbm_lib.data.names import concept_text
+from ulcbm_lib.data.names import concept_text, nearest
 from ulcbm_lib.data.sheets import read_columns
 from ulcbm_lib.errors import InputError
 
@@ -39,6 +38,8 @@ class Checks:
                 continue
             if answer not in ANSWERS:
                 raise InputError(f"{where}: present is {row[2]!r}. Write yes or no, or 1 or 0.")
+            if not (image and concept):
+                raise InputError(f"{where} lacks its image or its concept. Fill it in.")
             pair = _find(image, named, dataset, where), concept
             earlier, first = answers.setdefault(pair, (ANSWERS[answer], line))
             if earlier != ANSWERS[answer]:
@@ -51,16 +52,17 @@ class Checks:
     def images(self) -> list[int]:
         return sorted({image for image, _ in self.answers})
 
-    def known(self, pools: Sequence[Sequence[str]]) -> np.ndarray:
+    def known(self, pools: Sequence[Sequence[str]], asked: Collection[str] = ()) -> np.ndarray:
         """[training images, largest pool]: 1 present, 0 absent, -1 not checked.
 
         `pools` are the classes'. A concept outside its image's pool can never get a label, so its
-        row is left out: it would only dilute the share of false labels.
+        row is left out: it would only dilute the share of false labels. That goes too for a
+        concept that a run `asked` about, and that has been dropped since.
         """
         concepts = {concept for pool in pools for concept in pool}
         known = np.full((len(self.dataset.train), max(map(len, pools))), -1)
         for (image, concept), (present, line) in self.answers.items():
-            if concept not in concepts:
+            if concept not in concepts and concept not in asked:
                 raise InputError(
                     f"{self.path}, line {line}: no class has the concept {concept!r}"
                     f"{_nearest(concept, concepts)}. Mend the name, or remove the row."
@@ -80,7 +82,7 @@ def _key(name: str) -> str:
 
 
 def _nearest(name: str, names: Iterable[str]) -> str:
-    return f" (the nearest is {difflib.get_close_matches(name, names, n=1, cutoff=0)[0]!r})"
+    return f" (the nearest is {nearest(name, names)!r})"
 
 
 def _find(image: str, named: dict[str, list[int]], dataset: Dataset, where: str) -> int:

@@ -1,8 +1,8 @@
 """Labelled pictures that are known by their content and decoded only when needed."""
 
 import hashlib
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import BinaryIO
@@ -69,12 +69,15 @@ class Split:
 
 @dataclass(frozen=True)
 class Dataset:
-    """The official training and test splits of one data set."""
+    """The training and test splits of one data set."""
 
     name: str
     class_names: Sequence[str]
     train: Split
     test: Split
+    _: KW_ONLY
+    skipped: Mapping[str, str] = field(default_factory=dict)  # file: why it is left out
+    notes: Sequence[str] = ()  # what else its owner should know
 
     def fingerprint(self) -> str:
         """A hash of the class names, and of every picture with its split and class."""

@@ -47,6 +47,7 @@ DATASETS = {
     "scenes": Look("scenes (generated)", "#999933", "D"),
     "digits": Look("digits (generated)", "#88CCEE", "v"),
     "awa2": Look("AwA2", "#CC6677", "P"),
+    "own": Look("Your images", "#117733", "X"),
 }
 LOSSES = {
     "dis": "Discriminability",

@@ -31,6 +31,12 @@ class HostedLlm:
         )
         self.model = model
 
+    def chats(
+        self, conversations: list[list[Message]], temperature: float, seeds: list[int]
+    ) -> list[Reply]:
+        pairs = zip(conversations, seeds, strict=True)
+        return [self.chat(messages, temperature, seed) for messages, seed in pairs]
+
     def chat(self, messages: list[Message], temperature: float, seed: int) -> Reply:
         """`seed` is not sent, since many servers refuse it. Stored answers repeat a run."""
         # The server's own words are not passed on: they can quote the key.

@@ -32,7 +32,9 @@ class Reply:
 
 
 class LanguageModel(Protocol):
-    def chat(self, messages: list[Message], temperature: float, seed: int) -> Reply: ...
+    def chats(
+        self, conversations: list[list[Message]], temperature: float, seeds: list[int]
+    ) -> list[Reply]: ...
 
 
 def prompt(question: str, class_name: str, description: str | None = None) -> list[Message]:

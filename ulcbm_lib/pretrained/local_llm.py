@@ -3,29 +3,56 @@
 from pathlib import Path
 
 import torch
+from torch import Tensor
 from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from ulcbm_lib.pretrained.hub import load
 from ulcbm_lib.pretrained.language import Message, Reply
 
-MAX_NEW_TOKENS = 96
+MAX_NEW_TOKENS, TOP_K = 96, 50
 
 
 class LocalLlm:
     def __init__(self, folder: Path, device: torch.device, dtype: torch.dtype) -> None:
-        self.tokenizer = load(AutoTokenizer, folder)
+        self.tokenizer = load(AutoTokenizer, folder, padding_side="left")
+        self.tokenizer.pad_token = self.tokenizer.pad_token or self.tokenizer.eos_token
         self.model = load(AutoModelForCausalLM, folder, dtype=dtype)
         self.model.to(device).eval()
 
-    def chat(self, messages: list[Message], temperature: float, seed: int) -> Reply:
+    def chats(
+        self, conversations: list[list[Message]], temperature: float, seeds: list[int]
+    ) -> list[Reply]:
+        """A step reads all the weights whatever the batch, so many replies cost little more than
+        one. Each draws from a generator of its own, and so does not depend on the others.
+        """
         inputs = self.tokenizer.apply_chat_template(
-            messages, add_generation_prompt=True, return_dict=True, return_tensors="pt"
+            conversations,
+            add_generation_prompt=True,
+            padding=True,
+            return_dict=True,
+            return_tensors="pt",
         ).to(self.model.device)
-        torch.manual_seed(seed)
+        generators = [torch.Generator().manual_seed(seed) for seed in seeds]
+
+        def draw(_: Tensor, logits: Tensor) -> Tensor:
+            """With Gumbel noise, the greedy choice is a sample."""
+            best = logits.topk(TOP_K)
+            noise = torch.stack([torch.empty(TOP_K).exponential_(generator=g) for g in generators])
+            noisy = best.values / temperature - noise.log().to(logits)
+            return torch.full_like(logits, -torch.inf).scatter(1, best.indices, noisy)
+
+        pad = self.tokenizer.pad_token_id
         output = self.model.generate(
-            **inputs, do_sample=True, temperature=temperature, max_new_tokens=MAX_NEW_TOKENS
+            **inputs,
+            do_sample=False,
+            logits_processor=[draw],
+            max_new_tokens=MAX_NEW_TOKENS,
+            pad_token_id=pad,
         )
-        new = output[0, inputs["input_ids"].shape[1] :]
-        return Reply(
-            self.tokenizer.decode(new, skip_special_tokens=True), len(new) >= MAX_NEW_TOKENS
-        )
+        return [
+            Reply(
+                self.tokenizer.decode(new, skip_special_tokens=True),
+                int((new != pad).sum()) >= MAX_NEW_TOKENS,
+            )
+            for new in output[:, inputs["input_ids"].shape[1] :]
+        ]

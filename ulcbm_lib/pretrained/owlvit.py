@@ -5,10 +5,21 @@ from pathlib import Path
 import torch
 from PIL import Image
 from torch import Tensor
-from transformers import AutoModelForZeroShotObjectDetection, AutoProcessor
+from transformers import (
+    AutoConfig,
+    AutoModelForZeroShotObjectDetection,
+    AutoProcessor,
+    AutoTokenizer,
+)
 
 from ulcbm_lib.pretrained.detector import best_boxes
 from ulcbm_lib.pretrained.hub import load, refuse_long_phrases
+
+
+def refuse_long_queries(folder: Path, phrases: list[str]) -> None:
+    limit = load(AutoConfig, folder).text_config.max_position_embeddings
+    tokens = load(AutoTokenizer, folder)(phrases, verbose=False).input_ids
+    refuse_long_phrases(phrases, [len(row) for row in tokens], limit, "OWL-ViT")
 
 
 class OwlVit:

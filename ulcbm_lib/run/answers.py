@@ -4,9 +4,11 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import product
 from pathlib import Path
+from typing import NamedTuple
 
 from tqdm import tqdm
 
+from ulcbm_lib.data.names import class_title
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.pretrained import hub
 from ulcbm_lib.pretrained.language import LanguageModel, Message, parse_reply, prompt
@@ -14,19 +16,17 @@ from ulcbm_lib.run.files import digest, read_json, write_json
 from ulcbm_lib.run.settings import Settings
 
 LOCAL_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
-ATTEMPTS = 3
+ATTEMPTS, BATCH = 3, 16
 
 
-def check_endpoint(settings: Settings) -> None:
-    if settings.concepts.source == "openai" and not settings.concepts.model:
-        raise InputError(
-            "concepts.source=openai needs a model. Name one with --set concepts.model=NAME."
-        )
+class _Call(NamedTuple):
+    class_name: str
+    messages: list[Message]
+    repeat: int
 
 
 class CachedLanguageModel:
     def __init__(self, settings: Settings, cache_root: Path) -> None:
-        check_endpoint(settings)
         self.settings, self.folder = settings, cache_root / "answers"
         self.name = settings.concepts.model or LOCAL_MODEL
         self.weights = hub.find_weights(self.name) if settings.concepts.source == "local" else None
@@ -55,32 +55,37 @@ class CachedLanguageModel:
     ) -> dict[str, list[str]]:
         """Each class's raw phrases, over all questions and repeats. A description may be None."""
         answers: dict[str, list[str]] = {name: [] for name in descriptions}
-        calls = list(product(descriptions, questions, range(self.settings.concepts.repeats)))
-        for name, question, repeat in tqdm(calls, desc="Asking", leave=False, position=0):
-            answers[name] += self._answer(name, prompt(question, name, descriptions[name]), repeat)
+        calls = [
+            _Call(name, prompt(question, class_title(name), descriptions[name]), repeat)
+            for name, question, repeat in product(
+                descriptions, questions, range(self.settings.concepts.repeats)
+            )
+        ]
+        size = BATCH if self.weights else 1  # a paid answer is stored before the next is asked for
+        for start in tqdm(range(0, len(calls), size), desc="Asking", leave=False, position=0):
+            self._answer(calls[start : start + size])
+        for call in calls:
+            answers[call.class_name] += read_json(self._path(call))["phrases"]
         return answers
 
-    def _answer(self, class_name: str, messages: list[Message], repeat: int) -> list[str]:
-        path = self.folder / f"{digest(self.identity, messages, repeat)}.json"
-        if path.exists():
-            phrases: list[str] = read_json(path)["phrases"]
-            return phrases
+    def _answer(self, calls: list[_Call]) -> None:
         for attempt in range(ATTEMPTS):
-            seed = int(digest(messages, repeat, attempt)[:8], 16)
-            reply = self.model.chat(messages, self.settings.concepts.temperature, seed)
-            if phrases := parse_reply(reply):
-                write_json(
-                    path,
-                    {
-                        **self.identity,
-                        "messages": messages,
-                        "reply": reply.text,
-                        "phrases": phrases,
-                    },
+            if not (calls := [call for call in calls if not self._path(call).exists()]):
+                return
+            seeds = [int(digest(call.messages, call.repeat, attempt)[:8], 16) for call in calls]
+            conversations = [call.messages for call in calls]
+            replies = self.model.chats(conversations, self.settings.concepts.temperature, seeds)
+            for call, reply in zip(calls, replies, strict=True):
+                if phrases := parse_reply(reply):
+                    answer = {"messages": call.messages, "reply": reply.text, "phrases": phrases}
+                    write_json(self._path(call), self.identity | answer)
+        for call, reply in zip(calls, replies, strict=True):
+            if not self._path(call).exists():
+                raise InputError(
+                    f"{self.name} gave no list for the class '{call.class_name}' in {ATTEMPTS} "
+                    f"attempts; its last reply began {reply.text[:60]!r}. Try another "
+                    "concepts.model. The other answers are kept."
                 )
-                return phrases
-        raise InputError(
-            f"{self.name} gave no list for the class '{class_name}' in {ATTEMPTS} attempts; "
-            f"its last reply began {reply.text[:60]!r}. Try another concepts.model. "
-            "The other answers are kept."
-        )
+
+    def _path(self, call: _Call) -> Path:
+        return self.folder / f"{digest(self.identity, call.messages, call.repeat)}.json"

@@ -1,13 +1,14 @@
 """Result tables on disk, each beside the figure of the same name."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from ulcbm_lib.data import scenes
+from ulcbm_lib.data.sheets import FORMULA
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.plots import (
     ablations,
@@ -24,7 +25,6 @@ from ulcbm_lib.plots.style import caption
 from ulcbm_lib.run.files import write_bytes
 
 KINDS = ("csv", "png", "pdf")
-FORMULA = r"^(?=['=+\-@\t\r])"  # where a spreadsheet would start to compute; an apostrophe stops it
 
 
 def _generated_concept_set(table: pd.DataFrame) -> Figure:
@@ -73,12 +73,16 @@ FIGURES = OF_PAPER["ulcbm"] | OF_PAPER["probcbm"]
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
-    safe = table.replace(FORMULA, "'", regex=True)
+    safe = table.replace(f"^{FORMULA}", "'", regex=True)
     write_bytes(path, safe.to_csv(index=False, float_format="%.6g", lineterminator="\n").encode())
 
 
-def read_table(path: Path) -> pd.DataFrame:
-    return pd.read_csv(path, keep_default_na=False, na_values=[""]).replace("^'", "", regex=True)
+def read_table(path: Path, names: Sequence[str] = ()) -> pd.DataFrame:
+    """The columns in `names` stay text, even if every cell is a number."""
+    table = pd.read_csv(
+        path, keep_default_na=False, na_values=[""], dtype=dict.fromkeys(names, str)
+    )
+    return table.replace("^'", "", regex=True)
 
 
 def write_figure(figure: Figure, stem: Path) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import torch
 from torch import Tensor
@@ -11,11 +11,13 @@ from tqdm import tqdm
 
 from ulcbm_lib.data.images import Picture
 from ulcbm_lib.pretrained import hub
-from ulcbm_lib.pretrained.detector import Detector
 from ulcbm_lib.pretrained.encoder import Encoder
 from ulcbm_lib.run.cache import Cache
 from ulcbm_lib.run.files import digest
 from ulcbm_lib.run.settings import Settings
+
+if TYPE_CHECKING:  # it imports torchvision, which a run on a filled cache can do without
+    from ulcbm_lib.pretrained.detector import Detector
 
 T = TypeVar("T")
 SHARD = 64  # images or texts between two writes to the cache
@@ -84,6 +86,10 @@ class CachedEncoder:
 
         return self._embed("images", pictures, [digest(p.digest) for p in pictures], encode, 8)
 
+    def missing(self, pictures: Sequence[Picture]) -> int:
+        cache = Cache(self.cache_root, "images", self.identity)
+        return sum(digest(picture.digest) not in cache for picture in pictures)
+
     def regions(self, pictures: Sequence[Picture], boxes: Tensor) -> Tensor:
         """What is in each picture's boxes [pictures, P, 4], as [pictures, P, d] in half precision.
 
@@ -149,7 +155,7 @@ class CachedDetector:
         }
 
     @cached_property
-    def model(self) -> Detector:
+    def model(self) -> "Detector":
         if self.dino:
             from ulcbm_lib.pretrained.grounding_dino import GroundingDino
 
@@ -168,9 +174,7 @@ class CachedDetector:
         cache = Cache(self.cache_root, "boxes", self.identity)
         keys, work = [], []
         for picture, pool in zip(pictures, pools, strict=True):
-            # Grounding DINO reads the pool as one prompt, so its scores depend on all of it.
-            context = sorted(pool) if self.dino else None
-            keys.append([digest(picture.digest, concept, context) for concept in pool])
+            keys.append(self._keys(picture, pool))
             missing = {
                 k: concept for k, concept in zip(keys[-1], pool, strict=True) if k not in cache
             }
@@ -184,3 +188,22 @@ class CachedDetector:
         _fill(cache, work, detect, 2 if self.device.type == "cpu" else 16, "Grounding")
         rows = [cache.rows(picture_keys) for picture_keys in keys]
         return torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=-1)
+
+    def missing(self, pictures: Sequence[Picture], pools: Sequence[Sequence[str]]) -> int:
+        """How many of the pictures `ground` would have to look at."""
+        cache = Cache(self.cache_root, "boxes", self.identity)
+        return sum(
+            not all(key in cache for key in keys) for keys in map(self._keys, pictures, pools)
+        )
+
+    def refuse_long_phrases(self, phrases: list[str]) -> None:
+        """Stop now, and not at the first image of the phrase's class. It loads no weights."""
+        if not self.dino:
+            from ulcbm_lib.pretrained.owlvit import refuse_long_queries
+
+            refuse_long_queries(self.weights.folder, phrases)
+
+    def _keys(self, picture: Picture, pool: Sequence[str]) -> list[str]:
+        # Grounding DINO reads the pool as one prompt, so its scores depend on all of it.
+        context = sorted(pool) if self.dino else None
+        return [digest(picture.digest, concept, context) for concept in pool]

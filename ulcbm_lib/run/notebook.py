@@ -1,6 +1,7 @@
 """`Run`: a notebook's handle on its settings, data, models and folder."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property
 from itertools import product
@@ -19,10 +20,15 @@ from ulcbm_lib.run import captions, figures, inputs
 from ulcbm_lib.run.answers import CachedLanguageModel
 from ulcbm_lib.run.files import digest, read_json, write_json
 from ulcbm_lib.run.models import CachedDetector, CachedEncoder
+from ulcbm_lib.run.places import cache_root
 from ulcbm_lib.run.profile import dotted, load_settings
 from ulcbm_lib.run.stages import STAGES, Stages, before, datasets_of, paper_of, settings_of
 
 T = TypeVar("T")
+# The figures' font lacks some scripts, and draws a box for each letter. The report shows them.
+warnings.filterwarnings(
+    "ignore", "Glyph .* missing from font|Matplotlib currently does not support"
+)
 
 
 class Run:
@@ -43,7 +49,8 @@ class Run:
     ) -> None:
         self.stage, self.changes, self.out = stage, dotted(changes), Path(out)
         self.data = Path(data).expanduser() if data else None
-        self._stages = Stages(self.out / dataset)
+        self.folder = self.out / dataset
+        self._stages = Stages(self.folder)
         inherited: dict[str, Any] = {}
         for earlier in before(stage):
             inherited |= self._stages.record(earlier).get("changes", {})
@@ -61,22 +68,25 @@ class Run:
 
     @cached_property
     def encoder(self) -> CachedEncoder:
-        return CachedEncoder(self.settings, inputs.cache_root())
+        return CachedEncoder(self.settings, cache_root())
 
     @cached_property
     def detector(self) -> CachedDetector:
         return CachedDetector(
-            self.settings, self.settings.of(self.dataset.name).detector_size, inputs.cache_root()
+            self.settings, self.settings.of(self.dataset.name).detector_size, cache_root()
         )
 
     @cached_property
     def language_model(self) -> CachedLanguageModel:
-        return CachedLanguageModel(self.settings, inputs.cache_root())
+        return CachedLanguageModel(self.settings, cache_root())
 
     def schedule(self, trial: int) -> Schedule:
         training = self.settings.training
         seed = int(digest(self.settings.seed, trial)[:8], 16)
-        return Schedule(training.steps, training.batch_size, training.learning_rate, seed)
+        enough = max(training.min_steps or training.steps, len(self.dataset.train) // 2)
+        return Schedule(
+            min(training.steps, enough), training.batch_size, training.learning_rate, seed
+        )
 
     def load(self, stage: str) -> SimpleNamespace:
         """What an earlier notebook saved, by name."""
@@ -93,10 +103,14 @@ class Run:
         killed run resumes. In JupyterLab nothing is kept, since any cell may have been edited.
         """
         code = os.environ.get("ULCBM_CODE")
-        state = (code, settings_of(self.stage, self.settings), self._stages.upstream(self.stage))
+        settings, upstream = (
+            settings_of(self.stage, self.settings),
+            self._stages.upstream(self.stage),
+        )
+        state = (code, settings, upstream, self._fingerprint)
         results = []
         for item in tqdm(list(items), desc=title, leave=False, position=0):
-            path = self._stages.folder / "checkpoints" / f"{digest(state, title, item)}.json"
+            path = self.folder / "checkpoints" / f"{digest(state, title, item)}.json"
             if code and not path.exists():
                 write_json(path, {"result": work(item)})
             results.append(read_json(path)["result"] if code else work(item))
@@ -124,7 +138,7 @@ class Run:
     def keep(self, name: str, figure: Figure) -> Figure:
         """Save a figure that shows the data set's pictures. It stays out of `figures/`."""
         caption(figure, self._captioned(pd.DataFrame(index=[0])))
-        figures.write_figure(figure, self._stages.folder / "pictures" / name)
+        figures.write_figure(figure, self.folder / "pictures" / name)
         return figure
 
     def _captioned(self, table: pd.DataFrame) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """A whole run: check the inputs, execute every notebook on every data set, write the manifest."""
 
+import math
 import os
 import platform
 import sys
@@ -11,16 +12,18 @@ from typing import Any
 import yaml
 from filelock import FileLock, Timeout
 
+from ulcbm_lib.data import cub_colours
+from ulcbm_lib.data.concept_file import read_pools
 from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.method.calibration import images_needed
 from ulcbm_lib.pretrained.hub import pick_device
-from ulcbm_lib.run import truth
-from ulcbm_lib.run.answers import check_endpoint
+from ulcbm_lib.run import inputs, own, truth
 from ulcbm_lib.run.figures import FIGURES, KINDS
 from ulcbm_lib.run.files import FORMAT, write_bytes, write_json
-from ulcbm_lib.run.inputs import cache_root
 from ulcbm_lib.run.models import CachedDetector, CachedEncoder
+from ulcbm_lib.run.places import cache_root
+from ulcbm_lib.run.report import write_report
 from ulcbm_lib.run.runner import NOTEBOOKS, execute
 from ulcbm_lib.run.settings import Settings
 from ulcbm_lib.run.stages import Stages, stages_for
@@ -30,6 +33,28 @@ PACKAGES = (
     *("timm", "numpy", "scikit-learn", "pillow"),
 )
 MIN_TRAINING_IMAGES = 10
+
+
+def load_datasets(settings: Settings, data: Path | None) -> list[Dataset]:
+    """The data sets that have a notebook to run. It reads all else that those will read too."""
+    stages = {str(name): stages_for(name, settings) for name in settings.datasets}
+    if not any(stages.values()):
+        raise InputError(
+            f"{settings.papers[0]} does not run on {', '.join(stages)}. Change papers or datasets."
+        )
+    datasets = [inputs.load_dataset(name, settings, data) for name in stages if stages[name]]
+    for dataset in datasets:
+        if "01_concepts" in stages[dataset.name]:
+            inputs.labo_sentences(dataset, data)
+            if settings.concepts.file:
+                read_pools(Path(settings.concepts.file).expanduser(), dataset.class_names)
+            elif settings.concepts.source == "published":
+                inputs.published_answers(dataset, data)
+        if dataset.name == "cub" and "appendix/audit" in stages["cub"]:
+            cub_colours.phrases(inputs.load_attributes(dataset, data).names)
+        if "06_uncertainty" in stages[dataset.name]:
+            inputs.load_attributes(dataset, data)
+    return datasets
 
 
 def run_all(settings: Settings, datasets: list[Dataset], data: Path | None, out: Path) -> None:
@@ -42,9 +67,10 @@ def run_all(settings: Settings, datasets: list[Dataset], data: Path | None, out:
     for dataset in grounded:
         _check_size(dataset, settings)
         truth.read_checks(dataset, settings)
-    check_endpoint(settings)
     device = pick_device(settings.device)
-    if grounded:
+    if settings.images:
+        own.announce(datasets[0], settings, out)
+    elif grounded:
         # These fetch the weights and load nothing, so a wrong name stops the run before its work.
         CachedEncoder(settings, cache_root())
         CachedDetector(settings, settings.of(grounded[0].name).detector_size, cache_root())
@@ -83,7 +109,10 @@ def run_all(settings: Settings, datasets: list[Dataset], data: Path | None, out:
                 for dataset in datasets
             },
         }
+        write_report(settings, datasets, out)
         write_json(out / "manifest.json", manifest)
+    if settings.images:
+        own.summarise(datasets[0], settings, out)
 
 
 def _results(out: Path) -> list[Path]:
@@ -100,20 +129,25 @@ def _run_dataset(
     for number, stage in enumerate(stages, start=1):
         print(f"{dataset.name} [{number}/{len(stages)}] {stage}", file=sys.stderr, flush=True)
         start = time.monotonic()
-        own = {"dataset": dataset.name, "changes": {}}
+        particular = {"dataset": dataset.name, "changes": {}}
         execute(
-            NOTEBOOKS / f"{stage}.ipynb", out / dataset.name / f"{stage}.ipynb", parameters | own
+            NOTEBOOKS / f"{stage}.ipynb",
+            out / dataset.name / f"{stage}.ipynb",
+            parameters | particular,
         )
         seconds[stage] = round(time.monotonic() - start)
         values = Stages(out / dataset.name).record(stage)["values"]
         models |= values.get("models", {})
         if stage == "01_concepts":  # a wrong concept stops the run before the detector's pass
-            truth.checked_labels(dataset, settings, values["concepts"], values["members"])
+            truth.checked_labels(dataset, settings, values["concepts"], values["members"], out)
+            if settings.images:
+                own.hand_out(dataset, settings, out)
     return {"fingerprint": dataset.fingerprint(), "models": models, "seconds": seconds}
 
 
 def _check_size(dataset: Dataset, settings: Settings) -> None:
     calibration = round(settings.calibration_share * len(dataset.train))
+    source = settings.images or dataset.name
     audited = "appendix/audit" in stages_for(dataset.name, settings)
     for name, level in sorted(settings.alpha, key=lambda item: item[1]):
         controls = (name == "false_presence") == (settings.control == "false_presence")
@@ -121,11 +155,12 @@ def _check_size(dataset: Dataset, settings: Settings) -> None:
         if (audited or (controls and not from_file)) and calibration < images_needed(level):
             raise InputError(
                 f"alpha.{name}={level} needs at least {images_needed(level)} calibration images, "
-                f"and {dataset.name} gives {calibration}. "
-                "Use more training images, or raise the level."
+                f"and {source} gives {calibration}. Use "
+                f"{math.ceil(images_needed(level) / settings.calibration_share)} training images, "
+                "or raise the level."
             )
     if len(dataset.train) - calibration < MIN_TRAINING_IMAGES:
         raise InputError(
-            f"{dataset.name} leaves {len(dataset.train) - calibration} images for training, "
+            f"{source} leaves {len(dataset.train) - calibration} images for training, "
             f"and needs {MIN_TRAINING_IMAGES}. Use more images, or lower calibration_share."
         )

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.run.settings import Settings
 
-PROFILES = ("demo", "cpu", "paper")
+PROFILES = ("demo", "cpu", "paper", "own")
 
 
 class _Loader(yaml.SafeLoader):
@@ -51,8 +51,13 @@ def parse_change(text: str) -> tuple[str, Any]:
 
 
 def load_settings(profile: str | Path, changes: Mapping[str, Any] | None = None) -> Settings:
-    """The defaults, then the profile (a name or a YAML file), then `changes`."""
+    """The defaults, then the profile (a name or a YAML file), then `changes`.
+
+    Once `images` is set, the profile `own` lies under the others, and no other data set runs.
+    """
     values = dotted(_read_profile(str(profile))) | dotted(changes or {})
+    if values.get("images"):
+        values = dotted(_read_profile("own")) | values | {"datasets": "own", "papers": "ulcbm"}
     known = dotted(Settings().model_dump())
     nested: dict[str, Any] = {}
     for key, value in values.items():
@@ -77,7 +82,7 @@ def load_settings(profile: str | Path, changes: Mapping[str, Any] | None = None)
             section = section.setdefault(name, {})
         section[leaf] = value
     try:
-        return Settings.model_validate(nested)
+        settings = Settings.model_validate(nested)
     except ValidationError as error:
         first = error.errors()[0]
         key = ".".join(part for part in first["loc"] if isinstance(part, str))
@@ -86,6 +91,21 @@ def load_settings(profile: str | Path, changes: Mapping[str, Any] | None = None)
             f"{key} cannot be {first['input']!r}: {rule}. "
             f"Change it in the profile, or with --set {key}=VALUE."
         ) from None
+    if not settings.images and ("own" in settings.datasets or str(profile) == "own"):
+        raise InputError("own needs a folder of images. Give it with --images DIR.")
+    concepts = settings.concepts
+    if concepts.file and len(set(settings.datasets) - {"digits", "awa2"}) > 1:
+        raise InputError("A concept file serves one data set. Choose it with --set datasets=NAME.")
+    if settings.images and concepts.source == "published" and not concepts.file:
+        raise InputError(
+            "No concepts are published for your images. Give --concepts FILE, or set "
+            "concepts.source to local or openai."
+        )
+    if concepts.source == "openai" and not (concepts.model or concepts.file):
+        raise InputError(
+            "concepts.source=openai needs a model. Name one with --set concepts.model=NAME."
+        )
+    return settings
 
 
 def _read_profile(profile: str) -> Mapping[Any, Any]:
@@ -95,9 +115,7 @@ def _read_profile(profile: str) -> Mapping[Any, Any]:
         else Path(profile)
     )
     if not source.is_file():
-        raise InputError(
-            f"There is no profile '{profile}'. Give {', '.join(PROFILES)} or a YAML file."
-        )
+        raise InputError(f"There is no profile '{profile}'. Give demo, cpu, paper or a YAML file.")
     content = _parse_yaml(source.read_bytes(), profile) or {}
     if not isinstance(content, dict):
         raise InputError(f"{profile} holds no settings. Write one a line, such as 'trials: 3'.")

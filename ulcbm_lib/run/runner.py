@@ -17,7 +17,8 @@ from ulcbm_lib.errors import InputError
 from ulcbm_lib.run.files import digest
 
 PACKAGE = Path(__file__).parents[1]
-NOTEBOOKS = PACKAGE.parent / "notebooks"
+# A wheel holds the notebooks inside the package, and a clone beside it.
+NOTEBOOKS = (PACKAGE if (PACKAGE / "notebooks").is_dir() else PACKAGE.parent) / "notebooks"
 # By default glibc returns large blocks to the system at once, and a model then spends much of
 # each pass on page faults.
 KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**31 - 1)}
@@ -30,9 +31,7 @@ class NotebookError(InputError):
 def execute(source: Path, executed: Path, parameters: Mapping[str, Any]) -> None:
     """Run `source` and save it with its outputs as `executed`. Progress goes to standard error."""
     if not source.exists():
-        raise InputError(
-            f"{source} is missing. Install from a clone of the repository, with pip install -e."
-        )
+        raise InputError(f"{source} is missing. Restore it, or install the package again.")
     cells = json.loads(source.read_bytes())["cells"]
     if any("injected-parameters" in cell["metadata"].get("tags", ()) for cell in cells):
         raise InputError(

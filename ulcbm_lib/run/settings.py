@@ -36,7 +36,7 @@ Several = Annotated[
 ]
 Share = Annotated[float, AfterValidator(_share)]
 Fraction = Annotated[float, Field(ge=0, le=1)]
-DatasetName = Literal["cifar10", "cifar100", "cub", "scenes", "digits", "awa2"]
+DatasetName = Literal["cifar10", "cifar100", "cub", "scenes", "digits", "awa2", "own"]
 Question = Literal["features", "superclasses", "surroundings"]
 
 
@@ -62,11 +62,13 @@ class SubsetSettings(Section):
     cifar100: DatasetSettings = DatasetSettings()
     cub: DatasetSettings = DatasetSettings()
     scenes: DatasetSettings = DatasetSettings()
+    own: DatasetSettings = DatasetSettings()
     digits: Subset = Subset()
     awa2: Subset = Subset()
 
 
 class ConceptSettings(Section):
+    file: str | None = None
     source: Literal["published", "local", "openai"] = "published"
     model: str | None = None
     base_url: Annotated[str, Field(pattern="^https?://[^@?]+$")] | None = None
@@ -107,6 +109,7 @@ class AugmentationSettings(Section):
 
 
 class BaselineSettings(Section):
+    compare: Literal["all", "none"] = "all"
     vlg_threshold: Share | None = None
     labo_candidates: PositiveInt | None = None
     labo_per_class: PositiveInt = 50
@@ -114,6 +117,7 @@ class BaselineSettings(Section):
 
 class TrainingSettings(Section):
     steps: PositiveInt = 400
+    min_steps: PositiveInt | None = None
     batch_size: Annotated[int, Field(ge=2)] = 256
     learning_rate: PositiveFloat = 0.002
     gamma_1: Annotated[float, Field(gt=0, le=1)] = 0.1
@@ -159,6 +163,7 @@ class Settings(Section):
     papers: Several[Literal["ulcbm", "probcbm"]] = ["ulcbm", "probcbm"]
     appendix: Literal["none", "audit", "all"] = "none"
     datasets: Several[DatasetName] = ["scenes"]
+    images: str | None = None
     subset: SubsetSettings = SubsetSettings()
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     trials: PositiveInt = 10

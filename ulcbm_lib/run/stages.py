@@ -19,7 +19,8 @@ PAPERS = {
         "01_concepts": "subset concepts filters encoder precision baselines.labo_candidates",
         "02_grounding": "detector",
         "03_calibration": "seed trials calibration_share control discriminability alpha baselines "
-        "scorer checked training.steps training.batch_size training.learning_rate",
+        "scorer checked training.steps training.min_steps training.batch_size "
+        "training.learning_rate",
         "04_augmentation": "augmentation",
         "05_training": "training set_coverage",
         "appendix/audit": "",
@@ -31,7 +32,10 @@ PAPERS = {
         "appendix/ablations": "",
     },
 }
-DATASETS = {"ulcbm": ("cifar10", "cifar100", "cub", "scenes"), "probcbm": ("digits", "cub", "awa2")}
+DATASETS = {
+    "ulcbm": ("cifar10", "cifar100", "cub", "scenes", "own"),
+    "probcbm": ("digits", "cub", "awa2"),
+}
 AUDIT = ("appendix/audit", "appendix/prob_ulcbm")
 AUDITED = ("cub", "scenes")  # the data sets of ULCBM whose concepts have a truth
 STAGES = {stage: keys.split() for stages in PAPERS.values() for stage, keys in stages.items()}

@@ -17,6 +17,8 @@ from ulcbm_lib.data.images import Dataset, Picture
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.method.presence import too_few_checked
 from ulcbm_lib.run import inputs
+from ulcbm_lib.run.handouts import Handouts
+from ulcbm_lib.run.places import cache_root
 from ulcbm_lib.run.settings import Settings
 
 Members = Sequence[Sequence[int]]
@@ -40,7 +42,7 @@ def read_checks(dataset: Dataset, settings: Settings) -> Checks | None:
         if controlled and dataset.name != "scenes":
             raise InputError(
                 f"control=false_presence needs checked labels for {dataset.name}. Give a CSV file "
-                "with the columns image, concept and present, as --set checked=FILE."
+                "with the columns image, concept and present, as --checked FILE."
             )
         return None
     checks = Checks.read(Path(settings.checked).expanduser(), dataset)
@@ -51,7 +53,7 @@ def read_checks(dataset: Dataset, settings: Settings) -> Checks | None:
 
 
 def checked_labels(
-    dataset: Dataset, settings: Settings, concepts: Sequence[str], members: Members
+    dataset: Dataset, settings: Settings, concepts: Sequence[str], members: Members, out: Path
 ) -> tuple[Tensor | None, Tensor | None]:
     """`known` for the training images, and which of them a file has checked.
 
@@ -59,7 +61,8 @@ def checked_labels(
     """
     pools = [[concepts[index] for index in pool] for pool in members]
     if checks := read_checks(dataset, settings):
-        return torch.tensor(checks.known(pools)), torch.tensor(checks.images)
+        asked = Handouts(out).record.get("asked", ())
+        return torch.tensor(checks.known(pools, asked)), torch.tensor(checks.images)
     if settings.control == "paper":
         return None, None
     return in_scenes(dataset.train.pictures, [pools[c] for c in dataset.train.classes]), None
@@ -98,7 +101,7 @@ def _colours(dataset: Dataset, data: Path | None) -> Audited:
     attributes = inputs.load_attributes(dataset, data)
     phrases = cub_colours.phrases(attributes.names)
     known = torch.tensor(attributes.labels(dataset.train))[:, list(phrases.values())].long()
-    marks = cub_parts.locate(data or inputs.cache_root() / "data", dataset.train)
+    marks = cub_parts.locate(data or cache_root() / "data", dataset.train)
     places = torch.full((*known.shape, 1, 2), torch.nan)
     if marks is not None:
         own = torch.tensor(cub_parts.of_concepts(list(phrases)))[..., None]

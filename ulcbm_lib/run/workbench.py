@@ -25,6 +25,7 @@ from ulcbm_lib.pretrained import hub, trunks
 from ulcbm_lib.run import inputs
 from ulcbm_lib.run.files import digest, read_tensors, write_tensors
 from ulcbm_lib.run.notebook import Run
+from ulcbm_lib.run.places import cache_root
 from ulcbm_lib.run.settings import PhotoRecipe, Recipe
 
 M = TypeVar("M", bound=nn.Module)
@@ -106,7 +107,7 @@ class Workbench:
 
         It is empty unless the data set marks its parts, as CUB does.
         """
-        root = self.run.data or inputs.cache_root() / "data"
+        root = self.run.data or cache_root() / "data"
         places = cub_parts.locate(root, self.dataset.test) if self.dataset.name == "cub" else None
         if places is None or not self.photo:
             return {}

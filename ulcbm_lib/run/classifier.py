@@ -1,0 +1,156 @@
+"""A finished run's model, for new images. It needs the encoder and one stored file."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import torch
+from PIL import Image
+from safetensors import SafetensorError
+from torch import Tensor
+
+from ulcbm_lib.data.names import concept_text, nearest
+from ulcbm_lib.data.photos import as_shown, read_photo
+from ulcbm_lib.errors import InputError
+from ulcbm_lib.method.class_sets import class_sets
+from ulcbm_lib.method.prob_ulcbm import ProbULCBM
+from ulcbm_lib.method.probcbm.base import Sizes
+from ulcbm_lib.pretrained.encoder import Encoder
+from ulcbm_lib.run.files import read_tensors, write_tensors
+from ulcbm_lib.run.models import CachedEncoder
+from ulcbm_lib.run.places import MODEL, find_model
+from ulcbm_lib.run.settings import Settings
+
+ImageSource = str | PathLike[str] | Image.Image
+
+
+@dataclass(frozen=True)
+class Concept:
+    name: str
+    probability: float
+    uncertainty: float  # the geometric mean of its embedding's variances; 0 if the caller set it
+    contribution: float  # to the predicted class's log-probability
+
+
+@dataclass(frozen=True)
+class Prediction:
+    class_name: str
+    probability: float
+    class_set: list[str]  # the likeliest first
+    uncertainty: float
+    concepts: list[Concept]  # the largest contribution first, of either sign
+    probabilities: dict[str, float]  # of every class, the likeliest first
+
+
+def store(
+    folder: Path,
+    model: ProbULCBM,
+    concepts: Sequence[str],
+    class_names: Sequence[str],
+    set_threshold: float,
+    encoder: CachedEncoder,
+) -> None:
+    """One file, so that a killed run leaves the old model or the new one."""
+    name, revision = encoder.settings.model, encoder.weights.revision
+    pinned = Path(name).resolve() if Path(name).is_dir() else f"{name.split('@')[0]}@{revision}"
+    about = {
+        "concepts": list(concepts),
+        "class_names": list(class_names),
+        "set_threshold": set_threshold,
+        "sizes": asdict(model.sizes),
+        "encoder": encoder.settings.model_dump() | {"model": str(pinned)},
+        "revision": revision,
+        "precision": "float32" if encoder.dtype == torch.float32 else "auto",
+    }
+    text = torch.tensor(list(json.dumps(about).encode()), dtype=torch.uint8)
+    write_tensors(folder / MODEL, {**model.state_dict(), "about": text})
+
+
+class Classifier:
+    """`run` is a run's folder, or in a run of several data sets the folder of one."""
+
+    def __init__(self, run: str | PathLike[str]) -> None:
+        path = find_model(Path(run).expanduser())
+        try:
+            tensors = read_tensors(path)
+            self._about: dict[str, Any] = json.loads(tensors.pop("about").numpy().tobytes())
+        except (SafetensorError, KeyError, TypeError):
+            raise InputError(f"{path} is damaged. Copy it again, or repeat the run.") from None
+        self.class_names: list[str] = self._about["class_names"]
+        self.concepts: list[str] = self._about["concepts"]
+        with torch.random.fork_rng(devices=[]):
+            self._model = ProbULCBM(len(tensors["embed.centre"]), Sizes(**self._about["sizes"]))
+        self._model.load_state_dict(tensors)
+        self._model.eval().requires_grad_(False)
+
+    def predict(self, image: ImageSource, concepts: Mapping[str, bool] | None = None) -> Prediction:
+        """Classify and explain one image. `concepts` sets some to present (True) or absent."""
+        self._known(concepts or {})
+        return self.explain(self.embed(image), concepts)
+
+    def embed(self, image: ImageSource) -> Tensor:
+        """The slow half of `predict`: [d]."""
+        opened = (
+            as_shown(image)
+            if isinstance(image, Image.Image)
+            else read_photo(Path(image).expanduser())
+        )
+        return self._encoder.images([opened])[0]
+
+    def explain(self, embedding: Tensor, concepts: Mapping[str, bool] | None = None) -> Prediction:
+        """The quick half of `predict`, for trying many corrections on one image."""
+        model, known = self._model, self._known(concepts or {})
+        code = model.encode(embedding[None])
+        classes = model.class_log_probabilities(code, known).exp()
+        in_set = class_sets(classes, self._about["set_threshold"])[0]
+        ranked = classes[0].argsort(descending=True, stable=True).tolist()
+        readings = (
+            model.concept_probabilities(code).where(known < 0, known),
+            model.concept_uncertainty(code) * (known < 0),
+            model.contributions(code, known),
+        )
+        found = map(Concept, self.concepts, *(values[0].tolist() for values in readings))
+        return Prediction(
+            self.class_names[ranked[0]],
+            float(classes[0, ranked[0]]),
+            [self.class_names[index] for index in ranked if in_set[index]],
+            float(model.class_uncertainty(code, known)),
+            sorted(found, key=lambda concept: -abs(concept.contribution)),
+            {self.class_names[index]: float(classes[0, index]) for index in ranked},
+        )
+
+    def explore(self, images: str | PathLike[str] | Sequence[str | PathLike[str]]) -> Any:
+        """A widget for JupyterLab, on a folder of images or a list of files."""
+        from ulcbm_lib.run.explorer import Explorer
+
+        return Explorer(self, images).widget
+
+    def _known(self, concepts: Mapping[str, bool]) -> Tensor:
+        known = torch.full((1, len(self.concepts)), -1)
+        for phrase, present in concepts.items():
+            if (
+                name := phrase if phrase in self.concepts else concept_text(phrase)
+            ) not in self.concepts:
+                raise InputError(
+                    f"The model has no concept {phrase!r}. "
+                    f"Did you mean {nearest(name, self.concepts)!r}?"
+                )
+            if present not in (True, False):
+                raise InputError(f"{phrase!r} is set to {present!r}. Give True or False.")
+            known[0, self.concepts.index(name)] = int(present)
+        return known
+
+    @cached_property
+    def _encoder(self) -> Encoder:
+        settings = Settings(encoder=self._about["encoder"], precision=self._about["precision"])
+        encoder = CachedEncoder(settings, Path())  # only its model is used, and never its cache
+        if encoder.weights.revision != self._about["revision"]:
+            raise InputError(
+                f"The files in {settings.encoder.model} have changed since the run. Restore them, "
+                "or repeat the run."
+            )
+        return encoder.model

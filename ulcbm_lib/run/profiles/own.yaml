@@ -1,0 +1,10 @@
+# A folder of your own images. It lies under any other profile once `images` is set.
+subset:
+  own: {questions: [features]}
+concepts: {source: local}
+scorer: verified
+trials: 3
+alpha: {div: 0.7, false_presence: 0.1}
+augmentation: {max_images: 0} # prob-ulcbm learns from no pasted image
+training: {min_steps: 120}
+baselines: {compare: none}
