@@ -39,15 +39,15 @@ def read_pools(path: Path, class_names: Sequence[str]) -> dict[str, list[str]]:
                 f"{path} gives the class {name!r} {len(pool)} of the 2 concepts that it needs. "
                 "Add some."
             )
-    check_size(pools, str(path))
+    _check_size(pools, path)
     return {name: sorted(pool) for name, pool in pools.items()}
 
 
-def check_size(pools: dict[str, set[str]], source: str) -> None:
+def _check_size(pools: dict[str, set[str]], path: Path) -> None:
     largest, total = max(map(len, pools.values())), len(set().union(*pools.values()))
     if largest > limits.CONCEPTS_A_CLASS or total > limits.CONCEPTS:
         raise InputError(
-            f"{source} has {total:,} concepts, and {largest:,} for one class. The limits are "
+            f"{path} has {total:,} concepts, and {largest:,} for one class. The limits are "
             f"{limits.CONCEPTS:,} and {limits.CONCEPTS_A_CLASS:,}. Remove some."
         )
 

@@ -52,10 +52,9 @@ class Handouts:
         """
         count = max(SHEET_IMAGES, 2 * images_needed(settings.alpha.false_presence))
         images = zip(dataset.train.pictures, dataset.train.classes, strict=True)
+        shuffled = sorted(images, key=lambda image: digest(settings.seed, image[0].digest))
         rows = []
-        for picture, label in sorted(images, key=lambda i: digest(settings.seed, i[0].digest))[
-            :count
-        ]:
+        for picture, label in shuffled[:count]:
             order = {digest(picture.digest, c): c for c in pools[dataset.class_names[label]]}
             rows += [(picture.name, order[key]) for key in sorted(order)[:SHEET_CONCEPTS]]
         text = io.StringIO()
