@@ -13,6 +13,7 @@ from transformers import (
 )
 
 from ulcbm_lib.pretrained.detector import best_boxes
+from ulcbm_lib.pretrained.fused import fuse
 from ulcbm_lib.pretrained.hub import load, refuse_long_phrases
 
 
@@ -29,7 +30,7 @@ class OwlVit:
         self.processor = load(AutoProcessor, folder)
         self.model = load(AutoModelForZeroShotObjectDetection, folder).to(device).eval()
         # The heads stay in float32: bfloat16 scores would tie, and calibration sorts them.
-        self.model.owlvit.vision_model.to(dtype)
+        fuse(self.model.owlvit.vision_model, dtype)
         self.model.layer_norm.to(dtype)
         self.size, self.device, self.dtype = size, device, dtype
         self.queries: dict[str, Tensor] = {}

@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 from transformers import AutoModel, AutoProcessor
 
+from ulcbm_lib.pretrained.fused import fuse
 from ulcbm_lib.pretrained.hub import load, refuse_long_phrases
 
 
@@ -17,6 +18,8 @@ class Siglip:
     def __init__(self, folder: Path, device: torch.device, dtype: torch.dtype) -> None:
         self.processor = load(AutoProcessor, folder)
         self.model = load(AutoModel, folder, dtype=dtype).to(device).eval()
+        fuse(self.model.vision_model, dtype)
+        fuse(self.model.text_model, dtype)
 
     @torch.no_grad()
     def images(self, images: list[Image.Image]) -> Tensor:
