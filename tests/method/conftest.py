@@ -1,7 +1,8 @@
 import pytest
 import torch
 
-from ulcbm_lib.method.bottleneck import Examples, Schedule
+from ulcbm_lib.method.bottleneck import Examples
+from ulcbm_lib.method.schedule import Schedule
 
 
 @pytest.fixture

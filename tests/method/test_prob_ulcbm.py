@@ -1,9 +1,10 @@
 import pytest
 import torch
 
-from ulcbm_lib.method.bottleneck import Examples, Schedule
+from ulcbm_lib.method.bottleneck import Examples
 from ulcbm_lib.method.prob_ulcbm import train_prob_ulcbm
 from ulcbm_lib.method.probcbm.readings import Reading, encode
+from ulcbm_lib.method.schedule import Schedule
 
 
 @pytest.fixture(scope="module")

@@ -1,9 +1,11 @@
 import pytest
 import torch
 
-from ulcbm_lib.method.bottleneck import Examples, Linear, train_concept_layer
+from ulcbm_lib.method.bottleneck import Examples, Linear
 from ulcbm_lib.method.metrics import accuracy
 from ulcbm_lib.method.sparsity import nec, prune, sparse_bottlenecks
+from ulcbm_lib.method.stack import Task
+from ulcbm_lib.method.training import train_concept_layers
 
 
 def test_layers_have_exactly_the_wanted_count(task, schedule):
@@ -14,7 +16,8 @@ def test_layers_have_exactly_the_wanted_count(task, schedule):
 
 def test_the_path_finds_the_deciding_concepts_first(task, schedule):
     examples, labels = task
-    model = sparse_bottlenecks(train_concept_layer(examples, labels, schedule), examples, [2])[2]
+    (g,) = train_concept_layers([Task(examples, labels, schedule)])
+    model = sparse_bottlenecks(g, examples, [2])[2]
     assert model.h.weight.any(dim=0).nonzero().flatten().tolist() == [0, 1]
     assert accuracy(model, examples) > 0.97
 

@@ -27,14 +27,15 @@ def elastic_net(inputs: Tensor, classes: Tensor, start: Linear, l1: float, l2: f
 
     It stops when no weight's subgradient is further than TOLERANCE x l1 from zero.
     """
-    design = torch.cat([inputs.T, torch.ones(1, len(inputs))])  # [K + 1, N]
+    design = torch.cat([inputs.T, inputs.new_ones(1, len(inputs))])  # [K + 1, N]
     truth = one_hot(classes, len(start.bias)).float().T
-    penalised = torch.cat([torch.ones(inputs.shape[1]), torch.zeros(1)])
+    penalised = torch.cat([inputs.new_ones(inputs.shape[1]), inputs.new_zeros(1)])
     lasso, ridge = l1 * penalised, l2 * penalised
 
     def objective(weight: Tensor, logits: Tensor) -> float:
-        loss = -(logits.log_softmax(dim=0) * truth).sum(dim=0).double().mean()
-        return float(loss + (lasso * weight.abs() + ridge / 2 * weight.square()).double().sum())
+        losses = -(logits.log_softmax(dim=0) * truth).sum(dim=0)
+        penalties = weight.abs() @ lasso + weight.square() @ ridge / 2
+        return float(losses.cpu().double().mean() + penalties.cpu().double().sum())
 
     weight = torch.cat([start.weight, start.bias[:, None]], dim=1)
     logits = weight @ design
@@ -49,13 +50,15 @@ def elastic_net(inputs: Tensor, classes: Tensor, start: Linear, l1: float, l2: f
         held = (weight != 0) | (penalised == 0)
         width = min(int(held.sum(dim=1).max()) + NEWCOMERS, len(design))
         working = excess.masked_fill(held, torch.inf).topk(width).indices  # [L, w]
-        weighted = design[working].mul_((p * (1 - p) / len(inputs)).sqrt()[:, None])
-        hessian = weighted @ weighted.mT + torch.diag_embed(ridge[working])  # one block a class
+        rows = design.index_select(0, working.flatten()).unflatten(0, working.shape)  # [L, w, N]
+        root = (p * (1 - p) / len(inputs)).clamp(min=1e-20).sqrt()
+        rows.mul_(root[:, None])
+        hessian = rows @ rows.mT + torch.diag_embed(ridge[working])  # one block a class
         move = _newton_step(
             hessian, gradient.gather(1, working), weight.gather(1, working), lasso[working]
         )
+        shift, before = (move[:, None] @ rows)[:, 0] / root, objective(weight, logits)
         move = torch.zeros_like(weight).scatter(1, working, move)
-        shift, before = move @ design, objective(weight, logits)
         for step in (0.5**halvings for halvings in range(10)):
             if objective(weight + step * move, logits + step * shift) < before:
                 weight, logits = weight + step * move, logits + step * shift
@@ -74,7 +77,7 @@ def elastic_net_path(inputs: Tensor, classes: Tensor, class_count: int) -> Itera
     """
     truth = one_hot(classes, class_count).float()
     prior = truth.mean(dim=0).clamp(min=1e-6)
-    layer = Linear(torch.zeros(class_count, inputs.shape[1]), prior.log())
+    layer = Linear(inputs.new_zeros(class_count, inputs.shape[1]), prior.log())
     largest = float(((prior - truth).T @ inputs).abs().max()) / len(inputs)
     ridge_ratio = (1 - L1_SHARE) / L1_SHARE
     for step in range(1, 2 * PATH_LENGTH + 1):
@@ -89,11 +92,13 @@ def _newton_step(hessian: Tensor, gradient: Tensor, weight: Tensor, lasso: Tenso
     """The move [L, w] that minimises each class's quadratic model plus its L1 term, by ADMM."""
     rho = ADMM_WEIGHT * hessian.diagonal(dim1=1, dim2=2).mean(dim=1, keepdim=True) + 1e-12
     inverse = torch.linalg.inv(hessian + torch.diag_embed(rho.expand_as(weight)))
-    bound = lasso / rho
-    sparse, dual = weight, (-gradient / rho).clamp(-bound, bound)
+    # Rows are [L, 1, w]. The sparse iterate is `dense - dual`.
+    pull, start, slope = rho[..., None] * inverse, weight[:, None], (gradient / rho)[:, None]
+    high = (lasso / rho)[:, None]
+    low, anchor = -high, start - (start + slope) @ pull
+    dual = (-slope).clamp(low, high)
+    dense = start + dual
     for _ in range(ADMM_STEPS):
-        pull = rho * (sparse - dual - weight) - gradient
-        dense = weight + (inverse @ pull[..., None])[..., 0] + dual
-        dual = dense.clamp(-bound, bound)
-        sparse = dense - dual
-    return sparse - weight
+        dense = torch.baddbmm(anchor + dual, dense.sub(dual, alpha=2), pull)
+        dual = dense.clamp(low, high)
+    return (dense - dual)[:, 0] - weight

@@ -4,8 +4,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import cross_entropy, one_hot
 
-from ulcbm_lib.method.bottleneck import Bottleneck, Examples, Linear, Scaler, Schedule
+from ulcbm_lib.method.bottleneck import Bottleneck, Examples, Linear, Scaler
 from ulcbm_lib.method.losses import Pools
+from ulcbm_lib.method.schedule import Schedule
 
 LOGIT_SCALE = 100.0  # cosines are too small to be logits; this is CLIP's factor
 
@@ -51,14 +52,16 @@ def train_labo(sentences: Pools, examples: Examples, schedule: Schedule) -> Bott
     """
     used = sentences.mask.any(dim=0)
     g = Linear(sentences.texts[used], torch.zeros(int(used.sum())))
-    similarity = LOGIT_SCALE * g(examples.embeddings)
-    matrix = sentences.mask[:, used].float().requires_grad_()
+    similarity = LOGIT_SCALE * g(examples.embeddings).to(schedule.device)
+    classes = examples.classes.to(schedule.device)
+    matrix = sentences.mask[:, used].float().to(schedule.device).requires_grad_()
     optimiser = torch.optim.Adam([matrix], lr=schedule.learning_rate, fused=True)
-    for batch in schedule.run(optimiser, len(similarity)):
+    for batch in schedule.run(optimiser, schedule.batches(len(classes))):
         logits = similarity[batch] @ matrix.softmax(dim=1).T
-        torch.autograd.backward(cross_entropy(logits, examples.classes[batch]))
+        torch.autograd.backward(cross_entropy(logits, classes[batch]))
         optimiser.step()
-    h = Linear(LOGIT_SCALE * matrix.detach().softmax(dim=1), torch.zeros(examples.class_count))
+    weight = LOGIT_SCALE * matrix.detach().cpu().softmax(dim=1)
+    h = Linear(weight, torch.zeros(examples.class_count))
     return Bottleneck(g, Scaler(torch.zeros_like(g.bias), torch.ones_like(g.bias)), h)
 
 

@@ -96,19 +96,20 @@ def _prefix_losses(
     so cannot fall far below 1 - 1/(L - 1). `dis` divides by their mean. An empty set has the
     loss 1, and for `div` so has a set, or a pool, of one concept.
     """
-    images, texts, pool_texts = images.double(), texts.double(), pools.texts.double()
-    class_mass = pools.sizes + images @ (pools.mask.double() @ pool_texts).T  # [N, L], sums of Sim
-    rival_mass = class_mass.scatter(1, classes[:, None], 0).sum(dim=1, keepdim=True)
-    rivals = len(pools.members) - 1
+    sizes, rivals = pools.sizes, len(pools.members) - 1
+    uses = pools.members[pools.members >= 0].bincount(minlength=len(pools.texts))
+    every_pool = uses.double() @ pools.texts.double()  # Sim is linear, so sums of texts serve
     losses = {name: torch.ones(len(sets), sets.shape[1] + 1, dtype=torch.double) for name in LOSSES}
     for label in classes.unique():
         rows = (classes == label).nonzero()[:, 0]
-        pool = pool_texts[pools.members[label, : pools.sizes[label]]]
+        pool = pools.texts[pools.members[label, : sizes[label]]].double()
         used, slot = sets[rows].unique(return_inverse=True)
-        chosen, real = texts[used], sets[rows] >= 0  # [U, d], [n, K]
+        chosen, real = texts[used].double(), sets[rows] >= 0  # [U, d], [n, K]
+        own = images[rows].double()
 
-        similarity = (1 + images[rows] @ chosen.T).clamp(min=0).gather(1, slot) * real
-        share = similarity.cumsum(dim=1) / rival_mass[rows].clamp(min=1e-12)
+        similarity = (1 + own @ chosen.T).clamp(min=0).gather(1, slot) * real
+        rival_mass = sizes.sum() - len(pool) + own @ (every_pool - pool.sum(dim=0))
+        share = similarity.cumsum(dim=1) / rival_mass[:, None].clamp(min=1e-12)
         losses["dis_printed"][rows, 1:] = 1 - share
         losses["dis"][rows, 1:] = 1 - share * rivals
 
@@ -121,4 +122,4 @@ def _prefix_losses(
             pairs = _phi(chosen, chosen)[slot[:, :, None], slot[:, None, :]]  # [n, K, K]
             spread = (pairs * real[:, :, None] * real[:, None, :]).tril(-1).sum(dim=2).cumsum(dim=1)
             losses["div"][rows, 1:] = 1 - spread / pool_spread
-    return {name: loss.clamp(0, 1) for name, loss in losses.items()}
+    return {name: loss.clamp_(0, 1) for name, loss in losses.items()}

@@ -11,12 +11,13 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import dropout, normalize
 
-from ulcbm_lib.method.bottleneck import Examples, Scaler, Schedule
+from ulcbm_lib.method.bottleneck import Examples, Scaler
 from ulcbm_lib.method.probcbm.base import Sizes, Trunk
 from ulcbm_lib.method.probcbm.embedding import MAX_LOG_VARIANCE, EachLinear
 from ulcbm_lib.method.probcbm.model import ProbCBM
 from ulcbm_lib.method.probcbm.readings import encode, in_batches
 from ulcbm_lib.method.probcbm.training import Feed, Plan, class_stage, concept_stage, seeded
+from ulcbm_lib.method.schedule import Schedule
 
 CHANNELS = 2  # few, so that a concept has little room to carry the class past its label
 CONCEPT_DIM, CLASS_DIM, SAMPLES = 8, 128, 5
@@ -74,13 +75,18 @@ def train_prob_ulcbm(
     with seeded(schedule.seed):
         model = ProbULCBM(len(scaler.mean), sizes)
     model.embed.load_state_dict({"centre": scaler.mean, "spread": scaler.spread}, strict=False)
+    model.to(schedule.device)
+    mean, embeddings, labels, classes = (
+        tensor.to(schedule.device)
+        for tensor in (scaler.mean, examples.embeddings, labels, examples.classes)
+    )
 
     def inputs(view: int, batch: Tensor) -> Tensor:
-        return scaler.mean + dropout(examples.embeddings[batch] - scaler.mean, noise)
+        return mean + dropout(embeddings[batch] - mean, noise)
 
-    feed = Feed(inputs, None, labels, examples.classes)
+    feed = Feed(inputs, None, labels, classes)
     epochs = math.ceil(schedule.steps / math.ceil(images / BATCH))
     plan = Plan(epochs, BATCH, LEARNING_RATE, schedule.seed)
     deque(concept_stage(model, feed, plan, 0, {}), maxlen=0)
     deque(class_stage(model, replace(feed, views=VIEWS), plan, P_REPLACE, {}), maxlen=0)
-    return model.eval().requires_grad_(False)
+    return model.cpu().eval().requires_grad_(False)

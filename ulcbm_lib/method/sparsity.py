@@ -8,6 +8,7 @@ from torch import Tensor
 
 from ulcbm_lib.method.bottleneck import Bottleneck, Examples, Linear, Scaler
 from ulcbm_lib.method.elastic_net import elastic_net_path
+from ulcbm_lib.method.schedule import CPU
 
 ZERO = 1e-5  # a weight of at most this size does not count
 COPY_RIDGE = 0.05  # keeps the regression on near-copies from large weights of opposite signs
@@ -40,17 +41,19 @@ def prune(layer: Linear, target: int, inputs: Tensor) -> Linear:
 
 
 def sparse_bottlenecks(
-    g: Linear, examples: Examples, targets: Sequence[int]
+    g: Linear, examples: Examples, targets: Sequence[int], device: torch.device = CPU
 ) -> dict[int, Bottleneck]:
     """Freeze g, and fit a last layer for each NEC in `targets`.
 
     Each is the first layer on the path with that many weights and one for every class, pruned to
     the exact count. If there is none, the last layer stands in: `nec` gives the count it reached.
     """
-    scaler = Scaler.of(g(examples.embeddings))
+    logits = g(examples.embeddings)
+    scaler = Scaler.of(logits)
+    concepts = scaler(logits)
+    path = elastic_net_path(concepts.to(device), examples.classes.to(device), examples.class_count)
     found: dict[int, Linear] = {}
-    concepts = scaler(g(examples.embeddings))
-    for layer in elastic_net_path(concepts, examples.classes, examples.class_count):
+    for layer in (layer.to(CPU) for layer in path):
         if layer.weight[examples.classes.unique()].any(dim=1).all():  # small classes come late
             found |= {t: layer for t in targets if t not in found and nec(layer.weight) >= t}
         if len(found) == len(set(targets)):

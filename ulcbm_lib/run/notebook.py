@@ -14,8 +14,9 @@ from matplotlib.figure import Figure
 from tqdm import tqdm
 
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.method.bottleneck import Schedule
+from ulcbm_lib.method.schedule import Schedule
 from ulcbm_lib.plots.style import caption
+from ulcbm_lib.pretrained.hub import pick_device, pick_dtype
 from ulcbm_lib.run import captions, figures, inputs
 from ulcbm_lib.run.answers import CachedLanguageModel
 from ulcbm_lib.run.files import digest, read_json, write_json
@@ -61,6 +62,7 @@ class Run:
                 f"This profile has no data set '{dataset}' for {stage}.ipynb. "
                 f"Choose from [{', '.join(fitting)}], or change the setting datasets."
             )
+        self.device = pick_device(self.settings.device)
         self.dataset = inputs.load_dataset(dataset, self.settings, self.data)
         self._fingerprint = self.dataset.fingerprint()
         for earlier in before(stage):
@@ -84,8 +86,9 @@ class Run:
         training = self.settings.training
         seed = int(digest(self.settings.seed, trial)[:8], 16)
         enough = max(training.min_steps or training.steps, len(self.dataset.train) // 2)
+        steps, dtype = min(training.steps, enough), pick_dtype(self.settings.precision, self.device)
         return Schedule(
-            min(training.steps, enough), training.batch_size, training.learning_rate, seed
+            steps, training.batch_size, training.learning_rate, seed, self.device, dtype
         )
 
     def load(self, stage: str) -> SimpleNamespace:

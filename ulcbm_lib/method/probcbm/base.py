@@ -70,15 +70,20 @@ class ConceptModel(nn.Module, ABC):
 
     def concept_uncertainty(self, code: Tensor) -> Tensor:
         """[B, C]. A model with no measure of its own gives the entropy."""
-        p = self.concept_probabilities(code).double()
+        p = precise(self.concept_probabilities(code))
         return entropy(torch.stack([p, 1 - p], dim=-1))
 
     def class_uncertainty(self, code: Tensor, known: Tensor | None = None) -> Tensor:
         """[B]"""
-        return entropy(self.class_log_probabilities(code, known).double().exp())
+        return entropy(precise(self.class_log_probabilities(code, known)).exp())
 
     def reduced_precision(self, inputs: Tensor) -> torch.autocast:
         return torch.autocast(inputs.device.type, torch.bfloat16, enabled=self.reduced)
+
+
+def precise(values: Tensor) -> Tensor:
+    """In double precision. Apple's GPUs have none, so from those it moves to the CPU."""
+    return (values if values.is_cuda else values.cpu()).double()
 
 
 def reveal(labels: Tensor, chance: float) -> Tensor:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits, leaky_relu, nll_loss
 
-from ulcbm_lib.method.probcbm.base import ConceptModel, Sizes, Trunk, log_mean, reveal
+from ulcbm_lib.method.probcbm.base import ConceptModel, Sizes, Trunk, log_mean, precise, reveal
 
 DROPPED = 51  # of 256 units, for the paper's rate of 0.2
 CEM_DIMENSIONS, CEM_REVEAL, CEM_CONCEPT_WEIGHT = 16, 0.25, 5
@@ -39,7 +39,7 @@ class CBM(ConceptModel):
         return binary_cross_entropy_with_logits(code[:, 0], labels.float())
 
     def concept_probabilities(self, code: Tensor) -> Tensor:
-        return code.double().sigmoid().mean(dim=1)
+        return precise(code).sigmoid().mean(dim=1)
 
     def class_log_probabilities(self, code: Tensor, known: Tensor | None = None) -> Tensor:
         p = _corrected(code.sigmoid(), None if known is None else known[:, None])
@@ -94,7 +94,7 @@ class CEM(ConceptModel):
         return CEM_CONCEPT_WEIGHT * concepts + nll_loss(log_p, classes)
 
     def concept_probabilities(self, code: Tensor) -> Tensor:
-        return self._logits(code).double().sigmoid()
+        return precise(self._logits(code)).sigmoid()
 
     def class_log_probabilities(self, code: Tensor, known: Tensor | None = None) -> Tensor:
         p = _corrected(self._logits(code).sigmoid(), known)[..., None]

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import logsigmoid, nll_loss, normalize
 
-from ulcbm_lib.method.probcbm.base import ConceptModel, Sizes, Trunk, log_mean, reveal
+from ulcbm_lib.method.probcbm.base import ConceptModel, Sizes, Trunk, log_mean, precise
 from ulcbm_lib.method.probcbm.embedding import EmbeddingModule
 
 KL_WEIGHT = 5e-5
@@ -20,6 +20,11 @@ def kl_to_standard_normal(code: Tensor) -> Tensor:
     """Equation 6, summed over dimensions and averaged over images and concepts."""
     mean, log_variance = code.unbind(dim=2)
     return (mean.square() + log_variance.exp() - log_variance - 1).sum(dim=-1).mean() / 2
+
+
+def _length(vectors: Tensor) -> Tensor:
+    """As a product with ones: on a CPU, `norm` takes twice as long over so short a dimension."""
+    return ((vectors * vectors) @ vectors.new_ones(vectors.shape[-1])).clamp(min=1e-12).sqrt()
 
 
 class ClassPredictor(nn.Module):
@@ -74,13 +79,12 @@ class ProbCBM(ConceptModel):
         noise = (
             torch.randn(len(code), *self.noise.shape, device=code.device) if fresh else self.noise
         )
-        return mean + (log_variance / 2).exp() * noise
+        return mean.addcmul((log_variance / 2).exp(), noise)
 
     def concept_logits(self, z: Tensor) -> Tensor:
         """Equation 3, before its sigmoid: [B, S, C]."""
         absent, present = self.anchors
-        logits: Tensor = self.a * ((z - absent).norm(dim=-1) - (z - present).norm(dim=-1))
-        return logits
+        return self.a * (_length(z - absent) - _length(z - present))
 
     def concept_probabilities(self, code: Tensor) -> Tensor:
         return self.concept_logits(self.sample(code)).sigmoid().mean(dim=1)
@@ -96,22 +100,24 @@ class ProbCBM(ConceptModel):
     def class_loss(self, code: Tensor, labels: Tensor, classes: Tensor, p_replace: float) -> Tensor:
         """Algorithm 1: one coin for each concept and sample."""
         z = self.sample(code, fresh=True)
-        known = reveal(labels[:, None].expand(z.shape[:3]), p_replace)
-        return nll_loss(self.classifier(self._replace(z, known)), classes)
+        coins = torch.rand(*z.shape[:3], 1, device=z.device) < p_replace
+        z = z.lerp(self._anchors_of(labels[:, None]), coins.float())
+        return nll_loss(self.classifier(z), classes)
 
     def concept_uncertainty(self, code: Tensor) -> Tensor:
         """The geometric mean of the variances."""
-        return code[:, :, 1].double().mean(dim=-1).exp()
+        return precise(code[:, :, 1]).mean(dim=-1).exp()
 
     def class_distribution(
         self, code: Tensor, known: Tensor | None = None
     ) -> tuple[Tensor, Tensor]:
         """The class embedding's mean [B, Dy] and covariance [B, Dy, Dy]."""
-        mean, variance = code[:, :, 0], code[:, :, 1].double().exp()
+        mean, log_variance = code.unbind(dim=2)
         if known is not None:
-            mean, variance = self._replace(mean, known), variance * (known < 0)[..., None]
-        weight = self.classifier.project.weight.double()
-        covariance = (weight * variance.flatten(1)[:, None]) @ weight.T
+            mean = self._replace(mean, known)
+            log_variance = log_variance.masked_fill(known[..., None] >= 0, -torch.inf)
+        weight = precise(self.classifier.project.weight)
+        covariance = (weight * precise(log_variance).exp().flatten(1)[:, None]) @ weight.T
         return self.classifier.project(mean.flatten(1)), covariance
 
     def class_uncertainty(self, code: Tensor, known: Tensor | None = None) -> Tensor:
@@ -146,9 +152,11 @@ class ProbCBM(ConceptModel):
         return -log_mean(logsigmoid(torch.where(labels[:, None], logits, -logits))).mean()
 
     def _replace(self, z: Tensor, known: Tensor) -> Tensor:
+        return z.lerp(self._anchors_of(known == 1), (known >= 0)[..., None].float())
+
+    def _anchors_of(self, labels: Tensor) -> Tensor:
         absent, present = self.anchors.detach()
-        known = known[..., None]
-        return torch.where(known < 0, z, torch.where(known == 1, present, absent))
+        return torch.lerp(absent, present, labels[..., None].float())
 
 
 class DeterministicProbCBM(ProbCBM):

@@ -49,7 +49,11 @@ class Plan:
 def seeded(*key: object) -> Iterator[None]:
     """Seed torch's global generators, which dropout and torchvision use, and restore the CPU's."""
     with torch.random.fork_rng(devices=[]):
-        torch.manual_seed(zlib.crc32(repr(key).encode()))
+        seed = zlib.crc32(repr(key).encode())
+        if torch.accelerator.is_available():
+            torch.manual_seed(seed)
+        else:  # there `manual_seed` is slow: it records a traceback for each absent device
+            torch.default_generator.manual_seed(seed)
         yield
 
 
