@@ -21,6 +21,7 @@ dependencies:
   - platformdirs>=4
   - pooch>=1.8
   - protobuf>=4
+  - psutil>=6
   - pyarrow>=17
   - pydantic>=2.9
   - pytorch>=2.11
@@ -41,7 +42,6 @@ dependencies:
   - mypy>=1.15
   - nbval>=0.11
   - pandas-stubs
-  - psutil
   - pytest>=8
   - ruff>=0.12
   - types-pyyaml
@@ -51,4 +51,5 @@ dependencies:
   - pip:
       - groundingdino-py==0.4.0
       - mapie>=1.5
+      - ray[data]>=2.61
       - --editable .

@@ -5,7 +5,8 @@ import torch
 from PIL import Image
 
 from ulcbm_lib.data.images import Picture
-from ulcbm_lib.run.models import SHARD, CachedDetector
+from ulcbm_lib.run.models import CachedDetector
+from ulcbm_lib.run.passes import SHARD
 from ulcbm_lib.run.profile import load_settings
 
 PICTURES = [Picture.from_pixels(Image.new("RGB", (4, 4), (i, 0, 0)).copy, "") for i in range(150)]

@@ -55,7 +55,7 @@ def test_a_second_stage_setting_keeps_the_first_stage(bench, written):
     assert torch.equal(usual[:, :3], other[:, :3])
 
 
-def test_interrupted_training_resumes(bench, written, monkeypatch):
+def test_interrupted_training_resumes(bench, written, monkeypatch, tmp_path):
     recipe = {"trained": "last_stage", "views": 2}
 
     def stop(path, state):
@@ -67,7 +67,18 @@ def test_interrupted_training_resumes(bench, written, monkeypatch):
         predict(bench(**recipe))
     resumed = predict(bench(**recipe))
     assert written == ["concepts", "classes", "classes"]
+    monkeypatch.setenv("ULCBM_CACHE", str(tmp_path / "another cache"))
     assert torch.equal(resumed, predict(bench("whole", **recipe)))
+    assert len(written) == 3 + 4
+
+
+def test_the_cache_and_the_runs_folder_each_hold_a_model(bench, written, monkeypatch, tmp_path):
+    recipe = {"trained": "last_block", "views": 1}
+    first = predict(bench(**recipe))
+    assert torch.equal(predict(bench("second", **recipe)), first)
+    monkeypatch.setenv("ULCBM_CACHE", str(tmp_path / "another cache"))
+    assert torch.equal(predict(bench("second", **recipe)), first)
+    assert len(written) == 4
 
 
 def test_a_part_counts_as_covered_where_the_patch_paints_it(bench, tmp_path):

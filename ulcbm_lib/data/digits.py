@@ -4,7 +4,7 @@ A picture's name says what lies in its four quadrants, as in `train/0/17/6-20`.
 """
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -49,6 +49,7 @@ def bundled(part: str) -> Handwriting:
     rows = (np.arange(len(found.target)) % 3 == 0) == (part == "test")
     pixels = (found.images[rows] * 255 / 16).astype(np.uint8)
 
+    @cache
     def image(row: int) -> Image.Image:
         large = Image.fromarray(pixels[row]).resize((20, 20), Image.Resampling.BICUBIC)
         return large.crop((-4, -4, 24, 24)).convert("RGB")
@@ -89,12 +90,20 @@ def _split(part: str, handwriting: Handwriting, per_class: int | None) -> Split:
             layout = [members[place] for place in rng.permutation(4)]
             if rng.random() < DROP_CHANCE:
                 layout[rng.integers(4)] = "-"
-            canvas = np.zeros((2, SIDE, 2, SIDE, 3), dtype=np.uint8)
-            for place, digit in enumerate(layout):
-                if digit != "-":
-                    ink = np.asarray(image(rng.choice(rows[int(digit)])))
-                    canvas[place // 2, :, place % 2] = ink * COLOURS[int(digit) // 2]
-            draw = partial(Image.fromarray, canvas.reshape(2 * SIDE, 2 * SIDE, 3))
+            written = [
+                (place, int(digit), int(rng.choice(rows[int(digit)])))
+                for place, digit in enumerate(layout)
+                if digit != "-"
+            ]
+            draw = partial(_draw, image, written)
             pictures.append(Picture.from_pixels(draw, f"{part}/{label}/{number}/{''.join(layout)}"))
             classes.append(label)
     return Split(pictures, classes)
+
+
+def _draw(image: Callable[[int], Image.Image], written: list[tuple[int, int, int]]) -> Image.Image:
+    """Each digit is written as its quadrant, its value and its row of the handwriting."""
+    canvas = np.zeros((2, SIDE, 2, SIDE, 3), dtype=np.uint8)
+    for place, digit, row in written:
+        canvas[place // 2, :, place % 2] = np.asarray(image(row)) * COLOURS[digit // 2]
+    return Image.fromarray(canvas.reshape(2 * SIDE, 2 * SIDE, 3))

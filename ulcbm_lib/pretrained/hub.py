@@ -20,6 +20,7 @@ class Weights:
 
     folder: Path
     revision: str
+    pinned: str  # the setting that names these very files, from any working folder
 
 
 class _LateBar(tqdm):  # type: ignore[type-arg]
@@ -40,7 +41,7 @@ def find_weights(model: str, files: tuple[str, ...] = TRANSFORMERS_FILES) -> Wei
         for path in sorted(path for pattern in files for path in Path(model).glob(pattern)):
             with path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
-        return Weights(Path(model), digest.hexdigest()[:40])
+        return Weights(Path(model), digest.hexdigest()[:40], str(Path(model).resolve()))
     name, _, commit = model.partition("@")
     try:
         folder = snapshot_download(
@@ -55,7 +56,7 @@ def find_weights(model: str, files: tuple[str, ...] = TRANSFORMERS_FILES) -> Wei
             f"Could not get the model '{model}' from huggingface.co ({type(error).__name__}). "
             "Check the name and the network, or set the model to a folder that holds its files."
         ) from error
-    return Weights(Path(folder), Path(folder).name)
+    return Weights(Path(folder), Path(folder).name, f"{name}@{Path(folder).name}")
 
 
 def load(kind: Any, folder: Path, **options: Any) -> Any:

@@ -42,7 +42,7 @@ class Siglip:
         limit = self.model.config.text_config.max_position_embeddings
         tokens = self.processor.tokenizer(texts, padding="max_length", max_length=limit).input_ids
         refuse_long_phrases(texts, [len(row) for row in tokens], limit, "SigLIP")
-        output = self.model.text_model(torch.tensor(tokens, device=self.model.device))
+        output = self.model.text_model(torch.tensor(tokens).to(self.model.device))
         return normalize(output.pooler_output.float(), dim=1).cpu()
 
     def _see(self, images: list[Image.Image]) -> Any:

@@ -17,7 +17,7 @@ class Normalise(nn.Module):
 
     def forward(self, pixels: Tensor) -> Tensor:
         statistics = [[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]
-        mean, spread = 255 * torch.tensor(statistics, device=pixels.device)[..., None, None]
+        mean, spread = 255 * torch.tensor(statistics).to(pixels.device)[..., None, None]
         scaled: Tensor = (pixels - mean) / spread
         return scaled.contiguous(memory_format=torch.channels_last)
 

@@ -32,6 +32,8 @@ class Cache:
         return key in self.known
 
     def add(self, keys: Sequence[str], rows: Tensor) -> None:
+        if not keys:
+            return
         if not self.known:
             write_json(self.folder / "identity.json", self.identity)
         packed = torch.tensor([list(bytes.fromhex(key)) for key in keys], dtype=torch.uint8)
@@ -39,6 +41,8 @@ class Cache:
         self._index(keys, rows)
 
     def rows(self, keys: Sequence[str]) -> Tensor:
+        if not keys:
+            return torch.empty(0)
         return torch.stack([shard[row] for shard, row in map(self.known.__getitem__, keys)])
 
     def _index(self, keys: Sequence[str], rows: Tensor) -> None:

@@ -55,15 +55,13 @@ def store(
     encoder: CachedEncoder,
 ) -> None:
     """One file, so that a killed run leaves the old model or the new one."""
-    name, revision = encoder.settings.model, encoder.weights.revision
-    pinned = Path(name).resolve() if Path(name).is_dir() else f"{name.split('@')[0]}@{revision}"
     about = {
         "concepts": list(concepts),
         "class_names": list(class_names),
         "set_threshold": set_threshold,
         "sizes": asdict(model.sizes),
-        "encoder": encoder.settings.model_dump() | {"model": str(pinned)},
-        "revision": revision,
+        "encoder": encoder.settings.model_dump() | {"model": encoder.weights.pinned},
+        "revision": encoder.weights.revision,
         "precision": "float32" if encoder.dtype == torch.float32 else "auto",
     }
     text = torch.tensor(list(json.dumps(about).encode()), dtype=torch.uint8)

@@ -11,8 +11,8 @@ from ulcbm_lib.run.settings import Settings
 
 # Floating-point operations of the default models, and the share of a matrix product's rate that
 # they reach. The rest was timed on two cores.
-ENCODER, DETECTOR_AT_768, EFFICIENCY = 35e9, 110e9, 0.5
-ANSWER_SECONDS, NOTEBOOK_SECONDS, TRIAL_SECONDS = 7, 12, 6
+ENCODER, DETECTOR_AT_768, EFFICIENCY = 35e9, 110e9, 0.65
+ANSWER_SECONDS, NOTEBOOK_SECONDS, TRIAL_SECONDS = 7, 12, 4
 
 
 def seconds_left(
@@ -30,7 +30,9 @@ def seconds_left(
     else:
         own = [pools[dataset.class_names[label]] for label in train.classes]
         ungrounded = detector.missing(train.pictures, own)
-    passes = encoder.missing([*train.pictures, *dataset.test.pictures]) + ungrounded  # and regions
+    # A picture with new boxes is encoded again, in the pass that also gives its embedding.
+    passes = max(encoder.missing(train.pictures), ungrounded * settings.verifies)
+    passes += encoder.missing(dataset.test.pictures)
     operations = passes * ENCODER + ungrounded * DETECTOR_AT_768 * (detector.size / 768) ** 2
     training = (settings.trials + 4) * TRIAL_SECONDS * max(1, len(dataset.class_names) / 15)
     fixed = answers * ANSWER_SECONDS + 5 * NOTEBOOK_SECONDS + training

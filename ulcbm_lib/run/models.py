@@ -1,63 +1,50 @@
 """The encoder and the detector behind the cache. A model loads only if something is missing."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor
-from tqdm import tqdm
 
 from ulcbm_lib.data.images import Picture
 from ulcbm_lib.pretrained import hub
 from ulcbm_lib.pretrained.encoder import Encoder
 from ulcbm_lib.run.cache import Cache
 from ulcbm_lib.run.files import digest
+from ulcbm_lib.run.passes import SHARD, chunks, decoded, fill
 from ulcbm_lib.run.settings import Settings
 
 if TYPE_CHECKING:  # it imports torchvision, which a run on a filled cache can do without
     from ulcbm_lib.pretrained.detector import Detector
 
-T = TypeVar("T")
-SHARD = 64  # images or texts between two writes to the cache
 CLIP_FILES = ("open_clip_model.safetensors",)
 DINO_FILES = {
     "swin-b": ("groundingdino_swinb_cogcoor.pth",),
     "swin-t": ("groundingdino_swint_ogc.pth",),
 }
+WHOLE = [0.0, 0.0, 1.0, 1.0]
 
 
-def _chunks(items: Sequence[T], size: int) -> Iterator[list[T]]:
-    return (list(items[start : start + size]) for start in range(0, len(items), size))
-
-
-def _fill(
-    cache: Cache,
-    work: Sequence[tuple[list[str], T]],
-    compute: Callable[[list[T]], Tensor],
-    batch: int,
-    title: str,
-) -> None:
-    """Compute and store each item of `work`, which gives one row for each of its keys."""
-    if not work:
-        return
-    with tqdm(total=len(work), desc=title, mininterval=1, leave=False, position=0) as progress:
-        for shard in _chunks(work, SHARD):
-            rows = []
-            for items in _chunks([item for _, item in shard], batch):
-                rows.append(compute(items))
-                progress.update(len(items))
-            cache.add([key for keys, _ in shard for key in keys], torch.cat(rows))
+def _for_worker(
+    settings: Settings, role: str, weights: hub.Weights, dtype: torch.dtype
+) -> Settings:
+    """The same weights and precision on whichever device another machine has."""
+    section = getattr(settings, role).model_copy(update={"model": weights.pinned})
+    device = "cpu" if settings.device == "cpu" else "auto"
+    precision = str(dtype).removeprefix("torch.")
+    return settings.model_copy(update={role: section, "device": device, "precision": precision})
 
 
 class CachedEncoder:
     """Unit vectors [n, d] for pictures and for texts."""
 
     def __init__(self, settings: Settings, cache_root: Path) -> None:
-        self.settings, self.cache_root = settings.encoder, cache_root
+        self.run_settings, self.settings, self.cache_root = settings, settings.encoder, cache_root
         self.device = hub.pick_device(settings.device)
         self.dtype = hub.pick_dtype(settings.precision, self.device)
+        self.batch = 8 if self.device.type == "cpu" else SHARD
         clip = self.settings.backend == "open_clip"
         self.weights = hub.find_weights(
             self.settings.model, CLIP_FILES if clip else hub.TRANSFORMERS_FILES
@@ -68,6 +55,11 @@ class CachedEncoder:
             "revision": self.weights.revision,
             "precision": str(self.dtype),
         }
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A Ray worker gets the settings, and loads the model itself."""
+        settings = _for_worker(self.run_settings, "encoder", self.weights, self.dtype)
+        return type(self), (settings, self.cache_root)
 
     @cached_property
     def model(self) -> Encoder:
@@ -81,69 +73,74 @@ class CachedEncoder:
         return Siglip(self.weights.folder, self.device, self.dtype)
 
     def images(self, pictures: Sequence[Picture]) -> Tensor:
-        def encode(batch: list[Picture]) -> Tensor:
-            return self.model.images([picture.open() for picture in batch])
-
-        return self._embed("images", pictures, [digest(p.digest) for p in pictures], encode, 8)
+        cache, keys = self._cache("images"), [digest(picture.digest) for picture in pictures]
+        new = {key: p for key, p in zip(keys, pictures, strict=True) if key not in cache}
+        work = [([key], (picture, None)) for key, picture in new.items()]
+        fill(cache.add, work, self._images, "Encoding images", self.run_settings)
+        return cache.rows(keys)
 
     def missing(self, pictures: Sequence[Picture]) -> int:
-        cache = Cache(self.cache_root, "images", self.identity)
+        cache = self._cache("images")
         return sum(digest(picture.digest) not in cache for picture in pictures)
 
     def regions(self, pictures: Sequence[Picture], boxes: Tensor) -> Tensor:
         """What is in each picture's boxes [pictures, P, 4], as [pictures, P, d] in half precision.
 
-        A box of -1 is padding, and stands for the whole picture.
+        A box of -1 is padding, and stands for the whole picture. The same pass stores what `images`
+        would give, so call this first where both are needed.
         """
-        cache = Cache(self.cache_root, "regions", self.identity)
-        boxes = boxes.where(boxes[..., :1] >= 0, torch.tensor([0.0, 0, 1, 1]))
-        keys, work = [], []
+        cache, images = self._cache("regions"), self._cache("images")
+        boxes = boxes.where(boxes[..., :1] >= 0, torch.tensor(WHOLE))
+        keys, work, wholes = [], [], set()
         for picture, own in zip(pictures, boxes.tolist(), strict=True):
             keys.append([digest(picture.digest, box) for box in own])
-            if new := {k: box for k, box in zip(keys[-1], own, strict=True) if k not in cache}:
+            new = {key: box for key, box in zip(keys[-1], own, strict=True) if key not in cache}
+            if new and (whole := digest(picture.digest)) not in images:
+                new[whole] = WHOLE
+                wholes.add(whole)
+            if new:
                 work.append((list(new), (picture, torch.tensor(list(new.values())))))
 
-        def encode(batch: list[tuple[Picture, Tensor]]) -> Tensor:
-            images = [picture.open() for picture, _ in batch]
-            return self.model.regions(images, [own for _, own in batch]).half()
+        def store(done: list[str], rows: Tensor) -> None:
+            whole = torch.tensor([key in wholes for key in done])
+            images.add([key for key in done if key in wholes], rows[whole])
+            cache.add([key for key in done if key not in wholes], rows[~whole].half())
 
-        _fill(cache, work, encode, 8, "Encoding regions")
+        fill(store, work, self._regions, "Encoding regions", self.run_settings)
         return torch.stack([cache.rows(picture_keys) for picture_keys in keys])
 
     def texts(self, texts: Sequence[str]) -> Tensor:
-        keys = [digest(text) for text in texts]
-        return self._embed("texts", texts, keys, lambda batch: self.model.texts(batch), 16)
-
-    def _embed(
-        self,
-        kind: str,
-        items: Sequence[T],
-        keys: list[str],
-        encode: Callable[[list[T]], Tensor],
-        batch: int,
-    ) -> Tensor:
-        if not items:
-            return torch.empty(0)
-        cache = Cache(self.cache_root, kind, self.identity)
-        work = [
-            ([key], item)
-            for key, item in dict(zip(keys, items, strict=True)).items()
-            if key not in cache
-        ]
-        _fill(
-            cache, work, encode, batch if self.device.type == "cpu" else SHARD, f"Encoding {kind}"
-        )
+        cache, keys = self._cache("texts"), [digest(text) for text in texts]
+        new = {key: text for key, text in zip(keys, texts, strict=True) if key not in cache}
+        fill(cache.add, [([key], text) for key, text in new.items()], self._texts, "Encoding texts")
         return cache.rows(keys)
+
+    def _cache(self, kind: str) -> Cache:
+        return Cache(self.cache_root, kind, self.identity)
+
+    def _images(self, items: Sequence[tuple[Picture, None]]) -> Iterator[Tensor]:
+        for images, _ in decoded(items, self.batch):
+            yield from self.model.images(images).split(1)
+
+    def _regions(self, items: Sequence[tuple[Picture, Tensor]]) -> Iterator[Tensor]:
+        for images, boxes in decoded(items, self.batch):
+            yield from self.model.regions(images, boxes).split([len(own) for own in boxes])
+
+    def _texts(self, texts: Sequence[str]) -> Iterator[Tensor]:
+        for batch in chunks(texts, 2 * self.batch):
+            yield from self.model.texts(list(batch)).split(1)
 
 
 class CachedDetector:
     """Scored boxes, stored for each pair of a picture and a concept."""
 
     def __init__(self, settings: Settings, size: int, cache_root: Path) -> None:
-        self.settings, self.size, self.cache_root = settings.detector, size, cache_root
+        self.run_settings, self.settings = settings, settings.detector
+        self.size, self.cache_root = size, cache_root
         self.device = hub.pick_device(settings.device)
         self.dino = self.settings.backend == "grounding_dino"
         self.dtype = torch.float32 if self.dino else hub.pick_dtype(settings.precision, self.device)
+        self.batch = 16 if self.device.type != "cpu" else 2 if size > 512 else 8
         files = DINO_FILES[self.settings.architecture] if self.dino else hub.TRANSFORMERS_FILES
         self.weights = hub.find_weights(self.settings.model, files)
         self.identity = {
@@ -153,6 +150,10 @@ class CachedDetector:
             "precision": str(self.dtype),
             "size": size,
         }
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        settings = _for_worker(self.run_settings, "detector", self.weights, self.dtype)
+        return type(self), (settings, self.size, self.cache_root)
 
     @cached_property
     def model(self) -> "Detector":
@@ -180,12 +181,7 @@ class CachedDetector:
             }
             if missing:
                 work.append((list(missing), (picture, list(missing.values()))))
-
-        def detect(batch: list[tuple[Picture, list[str]]]) -> Tensor:
-            images = [picture.open() for picture, _ in batch]
-            return torch.cat(self.model.detect(images, [pool for _, pool in batch]))
-
-        _fill(cache, work, detect, 2 if self.device.type == "cpu" else 16, "Grounding")
+        fill(cache.add, work, self._detect, "Grounding", self.run_settings)
         rows = [cache.rows(picture_keys) for picture_keys in keys]
         return torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=-1)
 
@@ -202,6 +198,10 @@ class CachedDetector:
             from ulcbm_lib.pretrained.owlvit import refuse_long_queries
 
             refuse_long_queries(self.weights.folder, phrases)
+
+    def _detect(self, items: Sequence[tuple[Picture, list[str]]]) -> Iterator[Tensor]:
+        for images, pools in decoded(items, self.batch):
+            yield from self.model.detect(images, pools)
 
     def _keys(self, picture: Picture, pool: Sequence[str]) -> list[str]:
         # Grounding DINO reads the pool as one prompt, so its scores depend on all of it.

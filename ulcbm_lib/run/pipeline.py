@@ -19,6 +19,7 @@ from ulcbm_lib.errors import InputError
 from ulcbm_lib.method.calibration import images_needed
 from ulcbm_lib.pretrained.hub import pick_device
 from ulcbm_lib.run import inputs, own, truth
+from ulcbm_lib.run.cluster import require_ray
 from ulcbm_lib.run.figures import FIGURES, KINDS
 from ulcbm_lib.run.files import FORMAT, write_bytes, write_json
 from ulcbm_lib.run.models import CachedDetector, CachedEncoder
@@ -68,6 +69,8 @@ def run_all(settings: Settings, datasets: list[Dataset], data: Path | None, out:
         _check_size(dataset, settings)
         truth.read_checks(dataset, settings)
     device = pick_device(settings.device)
+    if settings.engine == "ray":
+        require_ray(settings)
     if settings.images:
         own.announce(datasets[0], settings, out)
     elif grounded:

@@ -93,6 +93,8 @@ def load_settings(profile: str | Path, changes: Mapping[str, Any] | None = None)
         ) from None
     if not settings.images and ("own" in settings.datasets or str(profile) == "own"):
         raise InputError("own needs a folder of images. Give it with --images DIR.")
+    if settings.engine != "ray" and (settings.ray.address or settings.ray.workers):
+        raise InputError("ray.address and ray.workers need Ray. Add --set engine=ray.")
     concepts = settings.concepts
     if concepts.file and len(set(settings.datasets) - {"digits", "awa2"}) > 1:
         raise InputError("A concept file serves one data set. Choose it with --set datasets=NAME.")

@@ -159,6 +159,11 @@ class ProbcbmSettings(Section):
     awa2: PhotoRecipe = PhotoRecipe()
 
 
+class RaySettings(Section):
+    address: Annotated[str, Field(pattern=r"^(auto|[^/ ]+:\d+)$")] | None = None
+    workers: PositiveInt | None = None
+
+
 class Settings(Section):
     papers: Several[Literal["ulcbm", "probcbm"]] = ["ulcbm", "probcbm"]
     appendix: Literal["none", "audit", "all"] = "none"
@@ -184,6 +189,8 @@ class Settings(Section):
     set_coverage: Share = 0.9
     device: Annotated[str, Field(pattern=r"^(auto|cpu|mps|cuda(:\d+)?)$")] = "auto"
     precision: Literal["auto", "float32", "bfloat16"] = "auto"
+    engine: Literal["local", "ray"] = "local"
+    ray: RaySettings = RaySettings()
 
     @property
     def verifies(self) -> bool:

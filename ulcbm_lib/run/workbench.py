@@ -1,7 +1,8 @@
 """`Workbench`: one data set's pixels and labels, and the ProbCBM models stored for it."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Mapping
+import math
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -23,10 +24,12 @@ from ulcbm_lib.method.probcbm.model import DeterministicProbCBM, ProbCBM
 from ulcbm_lib.method.probcbm.training import Feed, Plan, State, class_stage, concept_stage, seeded
 from ulcbm_lib.pretrained import hub, trunks
 from ulcbm_lib.run import inputs
-from ulcbm_lib.run.files import digest, read_tensors, write_tensors
+from ulcbm_lib.run.files import digest, read_tensors, write_bytes, write_tensors
 from ulcbm_lib.run.notebook import Run
+from ulcbm_lib.run.passes import decoded
 from ulcbm_lib.run.places import cache_root
 from ulcbm_lib.run.settings import PhotoRecipe, Recipe
+from ulcbm_lib.run.spill import on_disk
 
 M = TypeVar("M", bound=nn.Module)
 MODELS: dict[str, Callable[[Trunk, Sizes], ConceptModel]] = {
@@ -38,11 +41,26 @@ MODELS: dict[str, Callable[[Trunk, Sizes], ConceptModel]] = {
 }
 TRAINING_CODE = ("base", "baselines", "embedding", "model", "training", "transforms")
 FIRST_TRAINED = {"all": 0, "last_stage": 7, "last_block": 8}  # of `trunks.resnet_blocks`
+BATCH = 32  # pictures that are in memory at once
 RESIZED = {224: 256, 299: 341}  # the side from which a photograph is cropped
 
 
 def _changed(recipe: Recipe, changes: Mapping[str, object]) -> Recipe:
     return type(recipe).model_validate({**recipe.model_dump(), **changes})
+
+
+def _batches(pixels: Tensor, title: str) -> Iterable[Tensor]:
+    return tqdm(pixels.split(BATCH), title, leave=False, position=0, delay=2)
+
+
+def _pixels(split: Split, side: int) -> Tensor:
+    def batch(images: list[Image.Image]) -> Tensor:
+        resized = (image.resize((side, side), Image.Resampling.BILINEAR) for image in images)
+        return torch.stack([pil_to_tensor(image) for image in resized])
+
+    opened = decoded([(picture, None) for picture in split.pictures], BATCH)
+    shown = tqdm(opened, "Reading", math.ceil(len(split) / BATCH), leave=False, delay=2)
+    return on_disk(batch(images) for images, _ in shown)
 
 
 class Workbench:
@@ -52,7 +70,7 @@ class Workbench:
         self.run, self.dataset = run, run.dataset
         self.recipe = _changed(run.settings.recipe(self.dataset.name), changes)
         self.photo = self.recipe if isinstance(self.recipe, PhotoRecipe) else None
-        self.device = hub.pick_device(run.settings.device)
+        self.device = run.device
         self.bfloat16 = hub.pick_dtype(run.settings.precision, self.device) == torch.bfloat16
         self.weights = self.photo and hub.find_weights(self.photo.weights, (trunks.RESNET_FILE,))
         self.identity = {
@@ -72,28 +90,27 @@ class Workbench:
     @cached_property
     def test_pixels(self) -> Tensor:
         if not self.photo:
-            return self._pixels(self.dataset.test, 2 * digits.SIDE)
+            return _pixels(self.dataset.test, 2 * digits.SIDE)
         side = self.photo.image_size
         whole = self.dataset.name == "awa2"
         cropped: Tensor = center_crop(
-            self._pixels(self.dataset.test, side if whole else RESIZED[side]), side
+            _pixels(self.dataset.test, side if whole else RESIZED[side]), side
         )
         return cropped
 
-    @torch.no_grad()
     def inputs(self, pixels: Tensor) -> Tensor:
         """What a model reads: the pixels, after the part of the trunk that never trains."""
         if not self.first_trained:
             return pixels
-        batches = tqdm(pixels.split(32), desc="Frozen stages", leave=False, position=0, delay=2)
-        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
-            return torch.cat([self._frozen(batch.to(self.device)).cpu() for batch in batches])
+        return on_disk(map(self._after_frozen, _batches(pixels, "Frozen stages")))
 
     def occlude(self, share: float) -> Tensor:
         """The test pixels with a grey centre patch; on `digits`, with part of a digit hidden."""
+        batches = self.test_pixels.split(BATCH)
         if self.photo:
-            return transforms.centre_patch(self.test_pixels, share)
-        return transforms.hide_digit(self.test_pixels, self._hidden[0], share)
+            return on_disk(transforms.centre_patch(batch, share) for batch in batches)
+        places = self._hidden[0].split(BATCH)
+        return on_disk(map(partial(transforms.hide_digit, share=share), batches, places))
 
     @property
     def watched(self) -> Tensor:
@@ -152,12 +169,15 @@ class Workbench:
     def _resume(
         self, name: str, key: object, epochs: int, stage: Callable[[State], Iterator[State]]
     ) -> None:
-        folder = self.run.out / self.dataset.name / "models"
-        path = folder / f"{name}-{digest(key, self._provenance)[:12]}.safetensors"
-        start = read_tensors(path) if path.exists() else {}
+        """The stage trains in the cache, and the run's folder gets a copy when it is finished."""
+        file = f"{name}-{digest(key, self._provenance)[:12]}.safetensors"
+        path, copy = cache_root() / "trained" / file, self.run.folder / "models" / file
+        start = next((read_tensors(found) for found in (copy, path) if found.exists()), {})
         done = int(start.get("epochs", 0))
         for state in tqdm(stage(start), name, epochs, False, initial=done, position=0, delay=1):
             write_tensors(path, state)
+        if path.exists() and not copy.exists():
+            write_bytes(copy, path.read_bytes())
 
     @cached_property
     def _provenance(self) -> str:
@@ -181,6 +201,13 @@ class Workbench:
         blocks = trunks.resnet_blocks(self.weights)[: self.first_trained]
         return self._placed(nn.Sequential(*blocks)).eval()
 
+    @torch.no_grad()
+    def _after_frozen(self, pixels: Tensor) -> Tensor:
+        pixels = pixels.to(self.device)
+        with torch.autocast(self.device.type, torch.bfloat16, enabled=self.bfloat16):
+            features: Tensor = self._frozen(pixels) if self.first_trained else pixels
+        return features
+
     def _placed(self, module: M) -> M:
         """On the device, in the memory layout that convolutions run fastest in."""
         module.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -190,30 +217,22 @@ class Workbench:
     def _feed(self) -> Feed:
         """Pixels and views are made when first asked for, so a stored model needs neither."""
         side = RESIZED[self.photo.image_size] if self.photo else 2 * digits.SIDE
-        pixels = cache(partial(self._pixels, self.dataset.train, side))
+        pixels = cache(partial(_pixels, self.dataset.train, side))
 
         def augmented(batch: Tensor) -> Tensor:
             if self.photo:
-                return self.inputs(transforms.augment_photographs(batch, self.photo.image_size))
+                batch = transforms.augment_photographs(batch, self.photo.image_size)
+                return self._after_frozen(batch)
             return transforms.augment_digits(batch)
 
         @cache
         def kept(view: int) -> Tensor:
             with seeded(self.run.settings.seed, "view", view):
-                return augmented(pixels())
+                return on_disk(map(augmented, _batches(pixels(), "Augmenting")))
 
         def batch(view: int, images: Tensor) -> Tensor:
             found = kept(view)[images] if self.recipe.views else augmented(pixels()[images])
             return found.to(self.device)
 
-        classes = torch.tensor(self.dataset.train.classes, device=self.device)
+        classes = torch.tensor(self.dataset.train.classes).to(self.device)
         return Feed(batch, self.recipe.views, self.train_labels.to(self.device), classes)
-
-    @staticmethod
-    def _pixels(split: Split, side: int) -> Tensor:
-        pixels = torch.empty(len(split), 3, side, side, dtype=torch.uint8)
-        for row, picture in enumerate(tqdm(split.pictures, "Reading", leave=False, delay=2)):
-            pixels[row] = pil_to_tensor(
-                picture.open().resize((side, side), Image.Resampling.BILINEAR)
-            )
-        return pixels
