@@ -18,6 +18,7 @@ from ulcbm_lib.plots import (
     class_sets,
     concepts,
     pictures,
+    speed,
     uncertainty,
     validity,
 )
@@ -56,6 +57,8 @@ OF_PAPER: dict[str, Drawings] = {
         "box_quality": audit.box_quality,
         "label_audit": audit.label_audit,
         "trade_off": audit.trade_off,
+        "speed": speed.speed,
+        "scaling": speed.scaling,
     },
     "probcbm": {
         **SHARED,

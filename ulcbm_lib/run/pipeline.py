@@ -6,6 +6,7 @@ import platform
 import sys
 import time
 from importlib import metadata
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -27,7 +28,7 @@ from ulcbm_lib.run.places import cache_root
 from ulcbm_lib.run.report import write_report
 from ulcbm_lib.run.runner import NOTEBOOKS, execute
 from ulcbm_lib.run.settings import Settings
-from ulcbm_lib.run.stages import Stages, stages_for
+from ulcbm_lib.run.stages import SPEED, Stages, stages_for
 
 PACKAGES = (
     *("ulcbm", "torch", "torchvision", "transformers", "open_clip_torch", "groundingdino-py"),
@@ -71,6 +72,11 @@ def run_all(settings: Settings, datasets: list[Dataset], data: Path | None, out:
     device = pick_device(settings.device)
     if settings.engine == "ray":
         require_ray(settings)
+    if any(SPEED in stages_for(d.name, settings) for d in datasets) and not find_spec("glm_saga"):
+        raise InputError(
+            "appendix=all runs the benchmark, which needs a peer. "
+            "Install it with: python -m pip install glm-saga==0.1.2"
+        )
     if settings.images:
         own.announce(datasets[0], settings, out)
     elif grounded:
