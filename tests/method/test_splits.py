@@ -1,6 +1,6 @@
 import torch
 
-from ulcbm_lib.method.splits import random_split, stream
+from ulcbm_lib.method.splits import folds, random_split, stream
 
 
 def apart(*key):
@@ -17,3 +17,12 @@ def test_seed_trial_and_purpose_each_change_the_draw():
     assert apart(0, 0, "a") == apart(0, 0, "a")
     keys = [(0, 0, "a"), (1, 0, "a"), (0, 1, "a"), (0, 0, "b")]
     assert len({tuple(apart(*key)) for key in keys}) == 4
+
+
+def test_each_image_validates_once_and_never_in_its_own_fit():
+    images = torch.arange(23) * 2
+    parts = folds(images, 5, stream(0, 0, "validation"))
+    assert torch.equal(torch.cat([out for _, out in parts]).sort().values, images)
+    for fit, out in parts:
+        assert torch.equal(torch.cat([fit, out]).sort().values, images)
+    assert len(folds(images, 2, stream(0, 0, "validation"))) == 2

@@ -20,7 +20,7 @@ subset: {cub: {detector_size: 224}}
 trials: 2
 alpha: {div: 0.6}
 augmentation: {max_images: 3}
-training: {steps: 40, nec: [2, 5]}
+training: {steps: 40, folds: 2, nec: [2, 5]}
 """
 
 

@@ -21,3 +21,9 @@ def random_split(images: Tensor, share: float, generator: torch.Generator) -> tu
     shuffled = images[torch.randperm(len(images), generator=generator)]
     apart = round(share * len(images))
     return shuffled[apart:].sort().values, shuffled[:apart].sort().values
+
+
+def folds(images: Tensor, count: int, generator: torch.Generator) -> list[tuple[Tensor, Tensor]]:
+    """The first `count` of five random folds: the images to fit on, and the fifth left out."""
+    fifths = images[torch.randperm(len(images), generator=generator)].tensor_split(5)
+    return [(images[~torch.isin(images, fifth)], fifth.sort().values) for fifth in fifths[:count]]

@@ -120,6 +120,7 @@ class TrainingSettings(Section):
     min_steps: PositiveInt | None = None
     batch_size: Annotated[int, Field(ge=2)] = 256
     learning_rate: PositiveFloat = 0.002
+    folds: Annotated[int, Field(ge=1, le=5)] = 5
     gamma_1: Annotated[float, Field(gt=0, le=1)] = 0.1
     beta: Annotated[float, Field(gt=0, le=1)] = 0.99
     nec: Several[PositiveInt] = [5, 10, 15, 20, 25]

@@ -20,11 +20,12 @@ PAPERS = {
         "02_grounding": "detector",
         "03_calibration": "seed trials calibration_share control discriminability alpha baselines "
         "scorer checked training.steps training.min_steps training.batch_size "
-        "training.learning_rate",
+        "training.learning_rate training.folds",
         "04_augmentation": "augmentation",
         "05_training": "training set_coverage",
         "appendix/audit": "",
         "appendix/prob_ulcbm": "probcbm.trials",
+        "appendix/speed": "",
     },
     "probcbm": {
         "06_uncertainty": "subset seed precision probcbm set_coverage",
@@ -37,6 +38,7 @@ DATASETS = {
     "probcbm": ("digits", "cub", "awa2"),
 }
 AUDIT = ("appendix/audit", "appendix/prob_ulcbm")
+SPEED = "appendix/speed"
 AUDITED = ("cub", "scenes")  # the data sets of ULCBM whose concepts have a truth
 STAGES = {stage: keys.split() for stages in PAPERS.values() for stage, keys in stages.items()}
 
@@ -47,11 +49,11 @@ def paper_of(stage: str) -> str:
 
 def before(stage: str) -> list[str]:
     stages = list(PAPERS[paper_of(stage)])
-    return stages[: stages.index(stage)]
+    return stages[: stages.index("04_augmentation" if stage == SPEED else stage)]
 
 
 def datasets_of(stage: str) -> tuple[str, ...]:
-    return AUDITED if stage in AUDIT else DATASETS[paper_of(stage)]
+    return AUDITED if stage in (*AUDIT, SPEED) else DATASETS[paper_of(stage)]
 
 
 def stages_for(dataset: str, settings: Settings) -> list[str]:
@@ -62,7 +64,14 @@ def stages_for(dataset: str, settings: Settings) -> list[str]:
         for stage in STAGES
         if paper_of(stage) in settings.papers and dataset in datasets_of(stage)
         if stage in appendix or not stage.startswith("appendix/")
+        if stage != SPEED or _benchmarks(dataset, settings)
     ]
+
+
+def _benchmarks(dataset: str, settings: Settings) -> bool:
+    """It runs once, on photographs if there are any, and only for the models that it knows."""
+    models = settings.encoder.backend, settings.detector.backend
+    return models == ("siglip", "owlvit") and (dataset == "cub" or "cub" not in settings.datasets)
 
 
 def read_by(setting: str, stages: Iterable[str]) -> bool:

@@ -4,6 +4,7 @@ subset:
   scenes: {train_per_class: 40, test_per_class: 15, detector_size: 384, questions: [features]}
   digits: {train_per_class: 200, test_per_class: 40}
 trials: 3
+training: {folds: 1}
 augmentation: {max_images: 20}
 probcbm:
   trials: 1

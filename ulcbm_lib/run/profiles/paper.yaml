@@ -10,4 +10,4 @@ encoder: {backend: open_clip, model: timm/resnet50_clip.openai, architecture: RN
 detector: {backend: grounding_dino, model: ShilongLiu/GroundingDINO, architecture: swin-b}
 filters: {class_similarity: 0.9, concept_similarity: 0.95}
 baselines: {vlg_threshold: 0.15}
-training: {steps: 4000}
+training: {steps: 4000, folds: 1}
