@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from torch.nn.functional import normalize
 
-from ulcbm_lib.method.losses import LOSSES, Pools, loss_curves, set_losses
+from ulcbm_lib.errors import InputError
+from ulcbm_lib.method.losses import LOSSES, Pools, curve_of, loss_curves, set_losses
 
 
 def random_case(seed):
@@ -99,3 +100,12 @@ def test_a_shared_concept_is_one_column_and_padding_is_no_label():
     pools = Pools.of(torch.eye(3), [[0, 1, 2], [1]])
     labels = pools.spread(torch.tensor([[False, True, False], [True] * 3]), torch.tensor([0, 1]))
     assert labels.tolist() == [[False, True, False]] * 2
+
+
+def test_a_loss_of_ones_own_sees_the_best_concepts_first():
+    pools, scores = Pools.of(torch.eye(5), [[0, 1, 2], [3, 4]]), [[0.1, 0.9, 0.5], [0.2, 0.7, -1]]
+    given = torch.tensor(scores), torch.eye(5)[[2, 4]], torch.tensor([0, 1]), pools
+    curve = curve_of(lambda image, kept, *_: 1 - (kept @ image).max(), *given)
+    assert curve.tolist() == [[1, 1, 0, 0], [1, 0, 0, 0]]
+    with pytest.raises(InputError, match="rises as a set grows"):
+        curve_of(lambda _, kept, pool, __: len(kept) / len(pool), *given)

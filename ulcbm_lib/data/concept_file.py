@@ -8,7 +8,7 @@ import yaml
 
 from ulcbm_lib import limits
 from ulcbm_lib.data.names import concept_text, matcher, nearest
-from ulcbm_lib.data.sheets import read_columns, read_text
+from ulcbm_lib.data.sheets import read_columns, read_text, yaml_errors
 from ulcbm_lib.errors import InputError
 
 Entries = Iterator[tuple[str, str]]  # (class, concept); an empty concept only names its class
@@ -84,12 +84,8 @@ def _json(path: Path) -> Entries:
 def _yaml(path: Path) -> Entries:
     """It reads nodes and not values, so `no`, `007` and `3.50` stay as they were typed."""
     try:
-        content = yaml.compose(read_text(path), yaml.BaseLoader)
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{path}, line {line}: {error.problem}. Mend the YAML.") from None
-    except yaml.YAMLError:
-        raise InputError(f"{path} is not readable text. Save it as UTF-8.") from None
+        with yaml_errors(path):
+            content = yaml.compose(read_text(path), yaml.BaseLoader)
     except RecursionError:
         raise InputError(f"{path} is nested too deeply. {FORM}") from None
     if not isinstance(content, yaml.MappingNode):

@@ -1,10 +1,13 @@
-"""Text and CSV files as people and spreadsheets save them."""
+"""Text, YAML and CSV files as people and spreadsheets save them."""
 
 import csv
 import io
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+
+import yaml
 
 from ulcbm_lib import limits
 from ulcbm_lib.errors import InputError
@@ -13,6 +16,18 @@ FORMULA = r"(?=['=+\-@\t\r])"  # where a spreadsheet would start to compute; an 
 ESCAPE = re.compile(f"^'{FORMULA}")
 
 Rows = dict[int, list[str]]  # by line number
+
+
+@contextmanager
+def yaml_errors(source: object) -> Iterator[None]:
+    """Turn PyYAML's errors into one line that names `source`."""
+    try:
+        yield
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise InputError(f"{source}, line {line}: {error.problem}. Mend the YAML.") from None
+    except yaml.YAMLError:
+        raise InputError(f"{source} is not readable text. Save it as UTF-8.") from None
 
 
 def read_text(path: Path) -> str:

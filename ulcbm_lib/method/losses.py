@@ -4,11 +4,13 @@ Shapes: N images, L classes, V concepts in all, P in the largest pool, d embeddi
 Index tensors are padded with -1, and so are scores. Embeddings have unit length.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
+
+from ulcbm_lib.errors import InputError
 
 LOSSES = ("dis", "dis_printed", "cov", "div")
 
@@ -69,6 +71,34 @@ def loss_curves(scores: Tensor, images: Tensor, classes: Tensor, pools: Pools) -
     return LossCurves(
         ranked, _prefix_losses(members.gather(1, order), pools.texts, images, classes, pools)
     )
+
+
+def curve_of(
+    loss: Callable[[Tensor, Tensor, Tensor, list[Tensor]], Tensor | float],
+    scores: Tensor,
+    images: Tensor,
+    classes: Tensor,
+    pools: Pools,
+) -> Tensor:
+    """One entry [N, P + 1] of `LossCurves.losses`, for any loss, by calling it on every set.
+
+    `loss(image, kept, pool, rivals)` gets embeddings: [d], [k, d] with k >= 1, [P, d], and one
+    [P, d] for each other class. It is clipped to [0, 1], and the empty set's is 1. A loss that
+    rises as the set grows voids Theorem 1, and is refused.
+    """
+    each = [pools.texts[row[row >= 0]].double() for row in pools.members]
+    curve = torch.ones(len(scores), scores.shape[1] + 1, dtype=torch.double)
+    for row, label in enumerate(classes.tolist()):
+        pool, rivals, image = each[label], each[:label] + each[label + 1 :], images[row].double()
+        ranked = pool[scores[row, : len(pool)].argsort(descending=True, stable=True)]
+        for size in range(1, len(pool) + 1):
+            curve[row, size:] = float(loss(image, ranked[:size], pool, rivals))
+    if not (curve.clamp_(0, 1).diff(dim=1) <= 1e-6).all():
+        raise InputError(
+            "This loss rises as a set grows, or is not a number, so no threshold can control it. "
+            "Change it so that one more concept never raises it."
+        )
+    return curve
 
 
 def set_losses(

@@ -24,9 +24,7 @@ def announce(dataset: Dataset, settings: Settings, out: Path) -> None:
     pools = None
     if settings.concepts.file:
         pools = read_pools(Path(settings.concepts.file).expanduser(), dataset.class_names)
-        concepts = sorted(set().union(*pools.values()))
-        members = [[concepts.index(concept) for concept in pool] for pool in pools.values()]
-        truth.checked_labels(dataset, settings, concepts, members, out)
+        truth.checked_labels(dataset, settings, list(pools.values()), out)
     elif (out / CONCEPTS).exists():
         try:
             pools = read_pools(out / CONCEPTS, dataset.class_names)
@@ -49,10 +47,7 @@ def announce(dataset: Dataset, settings: Settings, out: Path) -> None:
 
 def hand_out(dataset: Dataset, settings: Settings, out: Path) -> None:
     pooled, handouts = Stages(out / "own").record("01_concepts")["values"], Handouts(out)
-    pools = {
-        name: [pooled["concepts"][index] for index in members]
-        for name, members in zip(dataset.class_names, pooled["members"], strict=True)
-    }
+    pools = dict(zip(dataset.class_names, pooled["pools"], strict=True))
     if not settings.concepts.file:
         handouts.write_pools(pools, pooled["source"])
     if not settings.checked:

@@ -148,7 +148,7 @@ def _run_dataset(
         values = Stages(out / dataset.name).record(stage)["values"]
         models |= values.get("models", {})
         if stage == "01_concepts":  # a wrong concept stops the run before the detector's pass
-            truth.checked_labels(dataset, settings, values["concepts"], values["members"], out)
+            truth.checked_labels(dataset, settings, values["pools"], out)
             if settings.images:
                 own.hand_out(dataset, settings, out)
     return {"fingerprint": dataset.fingerprint(), "models": models, "seconds": seconds}

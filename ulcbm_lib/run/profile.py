@@ -9,6 +9,7 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
+from ulcbm_lib.data.sheets import yaml_errors
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.run.settings import Settings
 
@@ -125,10 +126,5 @@ def _read_profile(profile: str) -> Mapping[Any, Any]:
 
 
 def _parse_yaml(text: str | bytes, source: str) -> Any:
-    try:
+    with yaml_errors(source):
         return yaml.load(text, _Loader)
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{source}, line {line}: {error.problem}. Mend the YAML.") from None
-    except yaml.YAMLError:
-        raise InputError(f"{source} is not readable text. Save it as UTF-8.") from None

@@ -53,13 +53,12 @@ def read_checks(dataset: Dataset, settings: Settings) -> Checks | None:
 
 
 def checked_labels(
-    dataset: Dataset, settings: Settings, concepts: Sequence[str], members: Members, out: Path
+    dataset: Dataset, settings: Settings, pools: Sequence[Sequence[str]], out: Path
 ) -> tuple[Tensor | None, Tensor | None]:
     """`known` for the training images, and which of them a file has checked.
 
     On `scenes` the control needs no file, since all is known. Otherwise both are None without one.
     """
-    pools = [[concepts[index] for index in pool] for pool in members]
     if checks := read_checks(dataset, settings):
         asked = Handouts(out).record.get("asked", ())
         return torch.tensor(checks.known(pools, asked)), torch.tensor(checks.images)
