@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# ./run_all.sh [demo | cpu | paper | PROFILE.yaml | test | figures] [options of `ulcbm run`]
+# ./run_all.sh [demo | cpu | paper | PROFILE.yaml | test | figures | docs] [options of `ulcbm run`]
 set -euo pipefail
 root=$(cd "$(dirname "$0")" && pwd)
 
@@ -23,6 +23,7 @@ test)
     "$python" -m mypy
     exec "$python" -m pytest --nbval-lax --nbval-current-env notebooks tests "${@:2}"
     ;;
+docs) cd "$root" && exec "$python" -m tools.quoted ;;
 figures) exec "$python" -m ulcbm_lib figures "$root/figures" ;;
 cpu) exec "$python" -m ulcbm_lib run --publish "$root/figures" "$@" ;;
 *) exec "$python" -m ulcbm_lib run "$@" ;;

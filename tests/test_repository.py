@@ -1,5 +1,6 @@
 """What is committed agrees with itself."""
 
+import json
 import re
 import tomllib
 from pathlib import Path
@@ -54,3 +55,11 @@ def test_both_environments_hold_the_same_packages():
 
     wanted = names(project["dependencies"] + project["optional-dependencies"]["test"])
     assert wanted <= names(conda + pip["pip"])
+
+
+def test_the_lock_file_holds_the_versions_that_made_the_figures():
+    lines = (ROOT / "requirements-lock.txt").read_text(encoding="utf-8").splitlines()
+    for path in (ROOT / "figures" / "manifests").iterdir():
+        for name, version in json.loads(path.read_bytes())["versions"].items():
+            pin = f"{name.replace('_', '-')}=={version.partition('+')[0]}"
+            assert pin in lines or name in ("python", "ulcbm"), path.name

@@ -6,6 +6,7 @@ from PIL import Image, ImageDraw
 from torchvision.ops import box_iou
 from transformers import AutoModel, AutoTokenizer
 
+from tools.paper_trial import write_random_dino
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.pretrained import grounding_dino
 from ulcbm_lib.pretrained.detector import best_boxes
@@ -70,13 +71,8 @@ def test_a_long_pool_is_split_and_each_span_is_its_phrase():
 
 @pytest.fixture(scope="module")
 def checkpoint(tmp_path_factory):
-    """Random weights of Swin-B, in the form of the published file."""
-    torch.manual_seed(0)
-    weights = grounding_dino.build("swin-b").state_dict()
-    weights["transformer.decoder.norm.weight"] *= 0.02  # or every score saturates
-    weights["label_enc.weight"] = torch.zeros(1)
     path = tmp_path_factory.mktemp("dino") / "weights.pth"
-    torch.save({"model": {f"module.{key}": value for key, value in weights.items()}}, path)
+    write_random_dino(path)
     yield path
     path.unlink()
 

@@ -71,3 +71,11 @@ def test_siglip_sees_what_is_in_a_box(siglip):
     shapes = scenes.contents("test/circus/3")
     regions = siglip.regions([picture], torch.tensor([list(shapes.values())]))[0].float()
     assert (regions @ siglip.texts(list(shapes)).T).argmax(dim=1).tolist() == [*range(len(shapes))]
+
+
+def test_the_pass_over_regions_also_embeds_the_picture(siglip):
+    picture = Picture.from_pixels(lambda: scenes.draw("test/beach/1"), "")
+    assert siglip.missing([picture]) == 1
+    siglip.regions([picture], torch.tensor([[[0, 0, 0.5, 0.5]]]))
+    assert siglip.missing([picture]) == 0
+    torch.testing.assert_close(siglip.images([picture]), siglip.model.images([picture.open()]))

@@ -79,10 +79,10 @@ def class_stage(
     def codes(view: int) -> Tensor:
         batches = torch.arange(len(feed.classes)).split(plan.batch_size)
         with torch.no_grad(), seeded(plan.seed, "codes", view):
-            return torch.cat([model.eval().encode(feed.inputs(view, batch)) for batch in batches])
+            return torch.cat([model.eval().encode(feed.inputs(view, b)).cpu() for b in batches])
 
     def loss(epoch: int, batch: Tensor) -> Tensor:
-        code = codes(feed.view(epoch))[batch]
+        code = codes(feed.view(epoch))[batch].to(feed.labels.device)
         return model.class_loss(code, feed.labels[batch], feed.classes[batch], p_replace)
 
     return _epochs(model, True, loss, len(feed.classes), plan, start)

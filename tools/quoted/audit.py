@@ -1,0 +1,89 @@
+"""The tables of the audit's results."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import product
+
+from tools.quoted.lookup import grid, mean, spread, table
+from tools.quoted.ulcbm import by_dataset
+from ulcbm_lib.plots.style import METHODS
+
+AUDITED = ("cub", "scenes")
+
+
+def headline() -> str:
+    pairs = list(product(AUDITED, ("ulcbm", "ulcbm-verified")))
+    measures = {
+        "Share of the absent concepts that get a label": "false_presence",
+        "Share of the present ones": "recall",
+    }
+    return grid(
+        ["", "CUB's colours: ULCBM", "Ours", "Generated `scenes`: ULCBM", "Ours"],
+        (
+            [title, *(mean(f"label_audit.{column}", 2, dataset=d, method=m) for d, m in pairs)]
+            for title, column in measures.items()
+        ),
+    )
+
+
+def labels() -> str:
+    cells = [
+        *product(AUDITED, ("precision", "recall", "false_presence")),
+        ("scenes", "decoys_kept"),
+    ]
+    return grid(
+        ["Labels", "CUB: precision", "Recall", "False presence"]
+        + ["`scenes`: precision", "Recall", "False presence", "Decoys kept"],
+        (
+            [METHODS[m].title, *(mean(f"label_audit.{c}", dataset=d, method=m) for d, c in cells)]
+            for m in ("no-detector", "ulcbm", "labo", "vlg-cbm", "ulcbm-verified")
+        ),
+    )
+
+
+def designs() -> str:
+    parts = ("cub", "1-25"), ("cub", "26-50"), ("scenes", "all")
+    auc = partial(mean, "scorer_designs.auc")
+    return grid(
+        ["Design", "CUB 1 to 25", "CUB 26 to 50", "`scenes`"],
+        (
+            [design, *(auc(design=design, dataset=d, classes=c) for d, c in parts)]
+            for design in table("scorer_designs")["design"].unique()
+        ),
+    )
+
+
+def trade_off() -> str:
+    levels: dict[str, dict[str, object]] = {
+        f"False presence {alpha}": {"control": "false_presence", "alpha": alpha}
+        for alpha in (0.05, 0.1, 0.2, 0.4)
+    }
+    levels["The paper's levels"] = {"control": "paper"}
+    cells = list(product(AUDITED, (("recall", 2), ("div", 2), ("accuracy", 3))))
+    return grid(
+        ["Level", "CUB: recall", "Diversity loss", "Accuracy"]
+        + ["`scenes`: recall", "Diversity loss", "Accuracy"],
+        (
+            [title]
+            + [mean(f"trade_off.{c}", n, dataset=d, scorer="verified", **at) for d, (c, n) in cells]
+            for title, at in levels.items()
+        ),
+    )
+
+
+def occlusion() -> str:
+    share = partial(spread, "occlusion_uncertainty.share_increased", 2, method="prob-ulcbm")
+    rows = [
+        (f"Share of images whose {level} uncertainty rises", partial(share, level=level))
+        for level in ("concept", "class")
+    ]
+    return by_dataset(rows, AUDITED)
+
+
+TABLES: dict[str, Callable[[], str]] = {
+    "audit_headline": headline,
+    "labels": labels,
+    "designs": designs,
+    "trade_off": trade_off,
+    "prob_ulcbm": occlusion,
+}

@@ -1,0 +1,82 @@
+"""The tables of the page on cost."""
+
+import json
+from collections.abc import Callable
+
+from tools.quoted.lookup import DATASETS, ROOT, grid, table
+
+IMAGENET_TRAIN, IMAGENET_TEST = 1_281_167, 50_000
+
+
+def speed() -> str:
+    return grid(
+        ["Task", "Baseline", "Work", "Seconds: ours, theirs", "Times as fast", "Difference"],
+        (
+            [
+                f"`{row['task']}`",
+                f"`{row['baseline']}`",
+                row["work"],
+                f"{row['seconds']:.3g}, {row['baseline_seconds']:.3g}",
+                f"**{row['speedup']:.3g}** ({row['lowest']:.3g} to {row['highest']:.3g})",
+                f"{row['difference']:.1g}, of {row['tolerance']:g} allowed",
+            ]
+            for row in table("speed").to_dict("records")
+        ),
+    )
+
+
+def scaling() -> str:
+    return grid(
+        ["Stage", "Images", "Seconds", "Ratio", "Most memory held, GB"],
+        (
+            [
+                str(stage).replace("_", " ").capitalize(),
+                " and ".join(f"{count:,}" for count in rows["images"]),
+                " and ".join(f"{seconds:.3g}" for seconds in rows["seconds"]),
+                f"{rows['seconds'].iloc[1] / rows['seconds'].iloc[0]:.1f}" if len(rows) > 1 else "",
+                " and ".join(f"{held:.2f}" for held in rows["gigabytes"]),
+            ]
+            for stage, rows in table("scaling").groupby("stage", sort=False)
+        ),
+    )
+
+
+def notebooks() -> str:
+    seconds: dict[str, dict[str, int]] = {}
+    for path in sorted((ROOT / "figures" / "manifests").glob("*.json"), reverse=True):
+        for name, record in json.loads(path.read_bytes())["datasets"].items():
+            for stage, taken in record["seconds"].items():
+                seconds.setdefault(stage, {})[name] = taken
+    titles = DATASETS | {"digits": "`digits`"}
+    return grid(
+        ["Minutes", *titles.values()],
+        (
+            [stage, *(f"{own[name] / 60:.1f}" if name in own else "" for name in titles)]
+            for stage, own in sorted(seconds.items())
+            if stage != "appendix/speed"
+        ),
+    )
+
+
+def imagenet() -> str:
+    largest = table("scaling").groupby("stage").last()
+    each = largest["seconds"] / largest["images"]
+    work = {
+        "Grounding at 768 px": ("grounding", IMAGENET_TRAIN),
+        "Encoding": ("encoding", IMAGENET_TRAIN + IMAGENET_TEST),
+    }
+    return grid(
+        ["Estimate", "Images", "Images a second", "Days on these two cores"],
+        (
+            [title, f"{count:,}", f"{1 / each[stage]:.1f}", f"{count * each[stage] / 86400:.0f}"]
+            for title, (stage, count) in work.items()
+        ),
+    )
+
+
+TABLES: dict[str, Callable[[], str]] = {
+    "speed": speed,
+    "scaling": scaling,
+    "notebook_minutes": notebooks,
+    "imagenet": imagenet,
+}

@@ -1,0 +1,65 @@
+"""Reading values from the result tables, and setting them as Markdown."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+from scipy.stats import sem
+
+ROOT = Path(__file__).parents[2]
+DATASETS = {"cifar10": "CIFAR-10", "cifar100": "CIFAR-100", "cub": "CUB", "scenes": "`scenes`"}
+
+
+@cache
+def table(name: str) -> pd.DataFrame:
+    return pd.read_csv(ROOT / "figures" / f"{name}.csv")
+
+
+def values(source: str, **where: object) -> "pd.Series[float]":
+    """`source` is TABLE.COLUMN. The result has one value a trial, where the table has trials."""
+    name, column = source.split(".")
+    rows = table(name)
+    for key, wanted in where.items():
+        numeric = pd.api.types.is_numeric_dtype(rows[key])
+        rows = rows[
+            (rows[key] - float(str(wanted))).abs() < 1e-5 if numeric else rows[key] == wanted
+        ]
+    if rows[column].dropna().empty:
+        raise LookupError(f"figures/{name}.csv has no {column} where {where}")
+    return rows.groupby("trial")[column].mean() if "trial" in rows else rows[column]
+
+
+def mean(source: str, digits: int = 3, /, **where: object) -> str:
+    return f"{values(source, **where).mean():.{digits}f}"
+
+
+def spread(source: str, digits: int = 3, /, **where: object) -> str:
+    return with_spread(values(source, **where), digits)
+
+
+def with_spread(found: "pd.Series[float]", digits: int = 3) -> str:
+    """The mean, and the standard deviation if there are several trials."""
+    return f"{found.mean():.{digits}f}" + (f" ± {found.std():.{digits}f}" if len(found) > 1 else "")
+
+
+def above(first: "pd.Series[float]", second: "pd.Series[float] | float") -> bool:
+    """Whether the mean difference over paired trials is more than twice its standard error."""
+    difference = (first - second).to_numpy()
+    return bool(difference.mean() > 2 * (sem(difference) if len(difference) > 1 else 0))
+
+
+def grid(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    lines = [f"| {' | '.join(row)} |" for row in (header, *rows)]
+    return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
+
+
+class Claim(NamedTuple):
+    where: str
+    claim: str
+    paper: str
+    ours: str
+    setting: str
+    notebook: str
+    holds: bool | str  # or why it was not run
