@@ -22,7 +22,7 @@ from torchvision.transforms import functional as transforms
 
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.pretrained.detector import best_boxes
-from ulcbm_lib.pretrained.hub import find_weights, refuse_long_phrases
+from ulcbm_lib.pretrained.hub import find_weights, quiet_transformers, refuse_long_phrases
 
 CONFIGS = {"swin-b": "GroundingDINO_SwinB_cfg.py", "swin-t": "GroundingDINO_SwinT_OGC.py"}
 BERT = "google-bert/bert-base-uncased"
@@ -85,7 +85,7 @@ def build(architecture: str) -> Any:
     """The network, with BERT's trained weights and random ones elsewhere."""
     # The model imports a drawing module that it never calls, and whose OpenCV needs libGL.
     sys.modules.setdefault("groundingdino.util.visualizer", Mock())
-    with _quietly():
+    with _quietly(), quiet_transformers():
         from groundingdino.models.GroundingDINO import groundingdino
 
         config = runpy.run_path(str(files("groundingdino") / "config" / CONFIGS[architecture]))

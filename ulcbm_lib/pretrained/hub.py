@@ -1,6 +1,8 @@
 """Finding a model's files, and the device and precision to run it with."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -59,24 +61,31 @@ def find_weights(model: str, files: tuple[str, ...] = TRANSFORMERS_FILES) -> Wei
     return Weights(Path(folder), Path(folder).name, f"{name}@{Path(folder).name}")
 
 
-def load(kind: Any, folder: Path, **options: Any) -> Any:
-    """`from_pretrained`, without its bar and its warnings about token ids that we never use."""
+@contextmanager
+def quiet_transformers() -> Iterator[None]:
+    """Without its bars, and its reports on token ids and heads that we never use."""
     from transformers.utils import logging
 
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
-        return kind.from_pretrained(folder, **options)
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
+
+
+def load(kind: Any, folder: Path, **options: Any) -> Any:
+    try:
+        with quiet_transformers():
+            return kind.from_pretrained(folder, **options)
     except (OSError, ValueError) as error:
         raise InputError(
             f"transformers cannot load {folder} ({str(error).splitlines()[0]}). "
             "Check that the model suits its backend."
         ) from error
-    finally:
-        logging.set_verbosity(verbosity)
-        if bars:
-            logging.enable_progress_bar()
 
 
 def pick_device(name: str) -> torch.device:

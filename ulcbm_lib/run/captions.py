@@ -21,7 +21,7 @@ def ulcbm(dataset: Dataset, settings: Settings, source: str, stage: str) -> tupl
         f"{_counts(dataset)}, detector at {size} px, {concepts}",
         f"Detector: {Path(detector.model).name}"
         f"{'' if detector.backend == 'grounding_dino' else ' (stand-in for Grounding DINO)'}. "
-        f"Encoder: {Path(encoder.model).name}"
+        f"Encoder: {Path(encoder.model).name.partition('@')[0]}"
         f"{'' if encoder.backend == 'open_clip' else ' (stand-in for CLIP RN50)'}.",
     )
 

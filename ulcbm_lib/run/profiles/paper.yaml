@@ -1,4 +1,4 @@
-# The paper's own data and models, for a GPU. It has not run with trained weights.
+# The paper's own data and models, for a GPU. Its detector has not run with trained weights.
 datasets: [cifar10, cifar100, cub, scenes, digits, awa2]
 appendix: audit
 subset:
@@ -6,7 +6,10 @@ subset:
   cifar100: {detector_size: 800}
   cub: {detector_size: 800, questions: [features]}
   scenes: {detector_size: 800, questions: [features]}
-encoder: {backend: open_clip, model: timm/resnet50_clip.openai, architecture: RN50-quickgelu}
+encoder:
+  backend: open_clip
+  model: timm/resnet50_clip.openai@ec3d92cf63a5f9d591f0d611b736895966c73076
+  architecture: RN50-quickgelu
 detector: {backend: grounding_dino, model: ShilongLiu/GroundingDINO, architecture: swin-b}
 filters: {class_similarity: 0.9, concept_similarity: 0.95}
 baselines: {vlg_threshold: 0.15}
