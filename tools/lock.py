@@ -19,8 +19,7 @@ def closure(requirement: Requirement, seen: set[tuple[str, str]]) -> None:
 if __name__ == "__main__":
     found: set[tuple[str, str]] = set()
     closure(Requirement("ulcbm[test,benchmark]"), found)
-    print(
-        f"# The versions that made figures/, on {platform.system()} and Python {platform.python_version()}."
-    )
+    machine = f"{platform.system()} with Python {platform.python_version()}"
+    print(f"# The versions that made figures/, on {machine}.")
     for name in sorted({name for name, _ in found} - {"ulcbm"}):
         print(f"{name}=={metadata.version(name).partition('+')[0]}")

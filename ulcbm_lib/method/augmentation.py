@@ -95,7 +95,7 @@ def plan_pastes(
     left = {
         int(c): int(needed[c]) for c in needed.argsort(descending=True, stable=True) if needed[c]
     }
-    targets = {}
+    sources, targets = {concept: images[labels[:, concept]] for concept in left}, {}
     for concept in left:
         candidates = images[could_have[:, concept]]
         targets[concept] = candidates[torch.randperm(len(candidates), generator=generator)].tolist()
@@ -118,7 +118,7 @@ def plan_pastes(
             if window is None:
                 skipped["no room" if concept in crowded else "no target"] += left.pop(concept)
                 continue
-            source = int(_draw(images[labels[:, concept]], generator))
+            source = int(_draw(sources[concept], generator))
             best_box = boxes[source, pools.members[classes[source]] == concept, 0]
             plan.append(
                 Paste(concept, source, to_pixels(best_box, size_of(source))[0], target, window)
