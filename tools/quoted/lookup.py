@@ -12,6 +12,10 @@ ROOT = Path(__file__).parents[2]
 DATASETS = {"cifar10": "CIFAR-10", "cifar100": "CIFAR-100", "cub": "CUB", "scenes": "`scenes`"}
 
 
+class NoRowsError(LookupError):
+    """The table and its columns are there, but no row fits."""
+
+
 @cache
 def table(name: str) -> pd.DataFrame:
     return pd.read_csv(ROOT / "figures" / f"{name}.csv")
@@ -27,7 +31,7 @@ def values(source: str, **where: object) -> "pd.Series[float]":
             (rows[key] - float(str(wanted))).abs() < 1e-5 if numeric else rows[key] == wanted
         ]
     if rows[column].dropna().empty:
-        raise LookupError(f"figures/{name}.csv has no {column} where {where}")
+        raise NoRowsError(f"figures/{name}.csv has no {column} where {where}")
     return rows.groupby("trial")[column].mean() if "trial" in rows else rows[column]
 
 

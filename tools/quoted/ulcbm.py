@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 
-from tools.quoted.lookup import DATASETS, grid, mean, spread
+from tools.quoted.lookup import DATASETS, NoRowsError, grid, mean, spread
 from ulcbm_lib.plots.style import METHODS
 
 ALL = ("ulcbm", "ulcbm-no-aug", "vlg-cbm", "labo", "no-detector", "random-concepts")
@@ -12,9 +12,15 @@ Rows = Iterable[tuple[str, Callable[..., str]]]
 
 
 def by_dataset(rows: Rows, datasets: Iterable[str] = DATASETS) -> str:
+    def shown(cell: Callable[..., str], dataset: str) -> str:
+        try:
+            return cell(dataset=dataset)
+        except NoRowsError:
+            return "not run"
+
     return grid(
         ["", *(DATASETS[name] for name in datasets)],
-        ([title, *(cell(dataset=name) for name in datasets)] for title, cell in rows),
+        ([title, *(shown(cell, name) for name in datasets)] for title, cell in rows),
     )
 
 
