@@ -8,6 +8,10 @@ from tools.quoted.lookup import DATASETS, ROOT, grid, table
 IMAGENET_TRAIN, IMAGENET_TEST = 1_281_167, 50_000
 
 
+def _ratio(value: float) -> str:
+    return f"{value:,.{0 if value >= 100 else 2}f}"
+
+
 def speed() -> str:
     return grid(
         ["Task", "Baseline", "Work", "Seconds: ours, theirs", "Times as fast", "Difference"],
@@ -17,7 +21,7 @@ def speed() -> str:
                 f"`{row['baseline']}`",
                 row["work"],
                 f"{row['seconds']:.3g}, {row['baseline_seconds']:.3g}",
-                f"**{row['speedup']:.3g}** ({row['lowest']:.3g} to {row['highest']:.3g})",
+                f"**{_ratio(row['speedup'])}** ({_ratio(row['lowest'])} to {_ratio(row['highest'])})",
                 f"{row['difference']:.1g}, of {row['tolerance']:g} allowed",
             ]
             for row in table("speed").to_dict("records")

@@ -13,12 +13,13 @@ def speed(table: pd.DataFrame) -> Figure:
     spread = [table["speedup"] - table["lowest"], table["highest"] - table["speedup"]]
     axis.barh(places, table["speedup"] - 1, 0.6, 1, xerr=spread, color=STRONG, ecolor=WEAK)
     for place, ratio, highest in zip(places, table["speedup"], table["highest"], strict=True):
-        axis.annotate(
-            f"{ratio:.3g}", (highest, place), (5, 0), textcoords="offset points", va="center"
-        )
+        label = f"{ratio:,.{0 if ratio >= 100 else 2}f}"
+        axis.annotate(label, (highest, place), (5, 0), textcoords="offset points", va="center")
     axis.set_yticks(places, table["task"] + " against " + table["baseline"])
     axis.set(xscale="log", xlabel="Times as fast: the median, least and most of the repeats")
-    axis.set_xlim(right=2 * table["highest"].max())
+    axis.set_xlim(right=3 * table["highest"].max())
+    axis.xaxis.set_major_formatter("{x:,g}")
+    axis.set_title(f"Timed on: {table['machine'].iloc[0]}")
     axis.invert_yaxis()
     return figure
 

@@ -94,6 +94,7 @@ def write_figure(figure: Figure, stem: Path) -> None:
         content = io.BytesIO()
         figure.savefig(content, format=kind, dpi=130, metadata=metadata)
         write_bytes(stem.with_suffix(f".{kind}"), content.getvalue())
+        figure.set_layout_engine(None)  # laying out is half the work, and once is enough
 
 
 def save(name: str, table: pd.DataFrame, folder: Path) -> Figure:
