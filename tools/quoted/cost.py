@@ -21,7 +21,8 @@ def speed() -> str:
                 f"`{row['baseline']}`",
                 row["work"],
                 f"{row['seconds']:.3g}, {row['baseline_seconds']:.3g}",
-                f"**{_ratio(row['speedup'])}** ({_ratio(row['lowest'])} to {_ratio(row['highest'])})",
+                f"**{_ratio(row['speedup'])}** "
+                f"({_ratio(row['lowest'])} to {_ratio(row['highest'])})",
                 f"{row['difference']:.1g}, of {row['tolerance']:g} allowed",
             ]
             for row in table("speed").to_dict("records")

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import pandas as pd
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from ulcbm_lib.data import scenes
@@ -92,7 +93,8 @@ def write_figure(figure: Figure, stem: Path) -> None:
     """Write STEM.png and STEM.pdf. They hold no date, so the same table gives the same files."""
     for kind, metadata in (("png", {"Software": None}), ("pdf", {"CreationDate": None})):
         content = io.BytesIO()
-        figure.savefig(content, format=kind, dpi=130, metadata=metadata)
+        with rc_context({"text.hinting": "no_hinting"}):  # so that text is as wide in both
+            figure.savefig(content, format=kind, dpi=130, metadata=metadata)
         write_bytes(stem.with_suffix(f".{kind}"), content.getvalue())
         figure.set_layout_engine(None)  # laying out is half the work, and once is enough
 
