@@ -52,9 +52,10 @@ def test_a_trained_concept_layer_ranks_labels_and_a_random_one_does_not(task, sc
 
 def test_tasks_of_unlike_sizes_learn_side_by_side_what_they_learn_alone(task, schedule):
     examples, labels = task
+    # With no penalty at all, Adam would turn the rounding error of h's first gradient into a step.
     tasks = [
         Task(examples[:images], labels[:images, :concepts], replace(schedule, seed=images), penalty)
-        for images, concepts, penalty in ((300, 5, 0.02), (40, 12, 0.001), (100, 3, 0))
+        for images, concepts, penalty in ((300, 5, 0.02), (40, 12, 0.001), (100, 3, 0.0001))
     ]
     assert len(list(stacks(tasks))) == 1
     for own, together in zip(tasks, train_jointly(tasks, 1, 0.99), strict=True):
