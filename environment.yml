@@ -43,6 +43,7 @@ dependencies:
   - nbval>=0.11
   - pandas-stubs
   - pytest>=8
+  - pytest-xdist>=3.8
   - ruff>=0.12
   - types-pyyaml
   - types-tqdm

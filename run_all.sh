@@ -21,7 +21,9 @@ test)
     "$python" -m ruff check .
     "$python" -m ruff format --check .
     "$python" -m mypy
-    exec "$python" -m pytest --nbval-lax --nbval-current-env notebooks tests "${@:2}"
+    export OMP_NUM_THREADS=${OMP_NUM_THREADS:-1} # or the two processes would fight for the cores
+    exec "$python" -m pytest -n 2 --dist loadgroup --no-loadscope-reorder \
+        --nbval-lax --nbval-current-env notebooks tests "${@:2}"
     ;;
 docs) cd "$root" && exec "$python" -m tools.quoted ;;
 figures) exec "$python" -m ulcbm_lib figures "$root/figures" ;;
