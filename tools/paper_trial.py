@@ -1,4 +1,4 @@
-"""Take the profile `paper` through every notebook on a few images, to find its bugs on a CPU.
+"""Take the profile `paper` through its notebooks on a few images, to find its bugs on a CPU.
 
     python -m tools.paper_trial DATA [--set KEY=VALUE]...
 
