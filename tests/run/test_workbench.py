@@ -72,6 +72,17 @@ def test_interrupted_training_resumes(bench, written, monkeypatch, tmp_path):
     assert len(written) == 3 + 4
 
 
+@pytest.mark.parametrize("views", [2, None])
+def test_a_model_is_the_same_whatever_ran_before_it(bench, monkeypatch, tmp_path, views):
+    monkeypatch.setattr(workbench, "BATCH", 2)
+    recipe = {"trained": "last_block", "views": views}
+    trained_first = predict(bench(**recipe))
+    monkeypatch.setenv("ULCBM_CACHE", str(tmp_path / "another cache"))
+    used = bench("second", **recipe)
+    used.inputs(used.test_pixels)
+    assert torch.equal(predict(used), trained_first)
+
+
 def test_the_cache_and_the_runs_folder_each_hold_a_model(bench, written, monkeypatch, tmp_path):
     recipe = {"trained": "last_block", "views": 1}
     first = predict(bench(**recipe))

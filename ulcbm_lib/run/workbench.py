@@ -198,7 +198,8 @@ class Workbench:
     @cached_property
     def _frozen(self) -> nn.Module:
         assert self.weights
-        blocks = trunks.resnet_blocks(self.weights)[: self.first_trained]
+        with torch.random.fork_rng(devices=[]):  # its first weights must not use up a view's draws
+            blocks = trunks.resnet_blocks(self.weights)[: self.first_trained]
         return self._placed(nn.Sequential(*blocks)).eval()
 
     @torch.no_grad()
