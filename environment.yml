@@ -4,8 +4,10 @@ channels:
   - nodefaults
 dependencies:
   - python>=3.11.4,<3.14
+  - beautifulsoup4>=4.13
   - filelock>=3.16
   - huggingface_hub>=1.0
+  - imagecodecs>=2025.8.2
   - ipykernel>=6.29
   - ipywidgets>=8
   - jinja2>=3.1
@@ -15,16 +17,18 @@ dependencies:
   - numpy>=2
   - open-clip-torch>=3.2
   - openai>=2
+  - openpyxl>=3.1
   - pandas>=2.2
   - papermill>=2.6
   - pillow>=11
+  - pillow-heif>=1
   - platformdirs>=4
   - pooch>=1.8
   - protobuf>=4
   - psutil>=6
   - pyarrow>=17
   - pydantic>=2.9
-  - pytorch>=2.11
+  - pytorch>=2.13
   - pyyaml>=6
   - safetensors>=0.5
   - scikit-learn>=1.6
@@ -32,7 +36,7 @@ dependencies:
   - seaborn>=0.13.2
   - sentencepiece>=0.2
   - timm>=1.0.17
-  - torchvision>=0.26
+  - torchvision>=0.28
   - tqdm>=4.66
   - transformers>=5.10,<6
   # For ./run_all.sh test
@@ -45,6 +49,7 @@ dependencies:
   - pytest>=8
   - pytest-xdist>=3.8
   - ruff>=0.12
+  - types-openpyxl
   - types-pyyaml
   - types-tqdm
   - uvicorn

@@ -3,15 +3,21 @@
 set -euo pipefail
 root=$(cd "$(dirname "$0")" && pwd)
 
+# Only the tests need their tools, which install on fewer versions of Python.
+extra= modules=ulcbm_lib stamp=$root/.venv/installed.toml
+if [[ ${1:-} == test ]]; then
+    extra='[test]' modules=ulcbm_lib,pytest,nbval stamp=$root/.venv/installed-test.toml
+fi
+
 # An active environment that has the package serves as it is. Otherwise .venv does.
 python=python3
-if ! python3 -I -c 'import ulcbm_lib' 2>/dev/null; then
+if [[ ${VIRTUAL_ENV:-} -ef $root/.venv ]] || ! python3 -I -c "import $modules" 2>/dev/null; then
     python=$root/.venv/bin/python
-    if ! cmp -s "$root/pyproject.toml" "$root/.venv/installed.toml"; then
+    if ! cmp -s "$root/pyproject.toml" "$stamp"; then
         python3 -c 'import sys; sys.version_info >= (3, 11, 4) or sys.exit("ulcbm: python3 is too old. Install Python 3.11.4 or newer.")'
-        python3 -m venv "$root/.venv"
-        "$python" -m pip install --editable "${root}[test]"
-        cp "$root/pyproject.toml" "$root/.venv/installed.toml"
+        [[ -x $root/.venv/bin/pip ]] || python3 -m venv "$root/.venv"
+        "$python" -m pip install --editable "$root$extra"
+        tee "$root/.venv/installed.toml" <"$root/pyproject.toml" >"$stamp"
     fi
 fi
 

@@ -11,7 +11,8 @@ from ulcbm_lib.data import scenes
 def private_cache(tmp_path, monkeypatch):
     """No test reads the user's cached outputs or API key. Model weights are shared."""
     monkeypatch.setenv("ULCBM_CACHE", str(tmp_path / "cache"))
-    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    for name in "OPENAI_API_KEY", "OPENAI_BASE_URL":
+        monkeypatch.delenv(name, raising=False)
 
 
 @pytest.fixture(scope="session")

@@ -155,12 +155,8 @@ def test_the_pretrained_models_see_the_same(device):
     images, pool = [scenes.draw("train/beach/0")], ["yellow circle", "blue square"]
 
     def see(on):
-        encoder = Siglip(
-            hub.find_weights("google/siglip-base-patch16-224").folder, on, torch.float32
-        )
-        detector = OwlVit(
-            hub.find_weights("google/owlvit-base-patch32").folder, 224, on, torch.float32
-        )
+        encoder = Siglip("google/siglip-base-patch16-224", on, torch.float32)
+        detector = OwlVit("google/owlvit-base-patch32", 224, on, torch.float32)
         regions = encoder.regions(images, [torch.tensor([[0, 0, 0.5, 0.5]])])
         scores = detector.detect(images, [pool])[0][:, 0, 4]
         return encoder.images(images), regions, encoder.texts(pool), scores

@@ -10,7 +10,6 @@ from tools.paper_trial import write_random_dino
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.pretrained import grounding_dino
 from ulcbm_lib.pretrained.detector import best_boxes
-from ulcbm_lib.pretrained.hub import find_weights
 from ulcbm_lib.pretrained.owlvit import OwlVit
 
 CPU = torch.device("cpu")
@@ -32,7 +31,7 @@ def test_overlapping_boxes_give_way():
 
 @pytest.fixture(scope="module")
 def owlvit():
-    return OwlVit(find_weights("google/owlvit-base-patch32").folder, 384, CPU, torch.float32)
+    return OwlVit("google/owlvit-base-patch32", 384, CPU, torch.float32)
 
 
 @pytest.mark.parametrize(
@@ -57,7 +56,7 @@ def test_owlvit_refuses_a_phrase_that_it_would_cut(owlvit):
 
 
 def test_a_long_pool_is_split_and_each_span_is_its_phrase():
-    tokenizer = AutoTokenizer.from_pretrained(find_weights(grounding_dino.BERT).folder)
+    tokenizer = AutoTokenizer.from_pretrained(grounding_dino.BERT)
     pool = [*POOL, *(f"black bill number {number}" for number in range(100))]
     prompts = grounding_dino.prompts(pool, tokenizer)
     assert len(prompts) > 1
@@ -93,7 +92,7 @@ def test_grounding_dino_checks_its_keys(checkpoint):
 
 
 def test_phrase_bert_is_bert_on_each_phrase_alone():
-    bert = AutoModel.from_pretrained(find_weights(grounding_dino.BERT).folder).eval()
+    bert = AutoModel.from_pretrained(grounding_dino.BERT).eval()
     first, second = torch.tensor([[2304, 3021]]), torch.tensor([[2146, 5725, 2015]])
     mask = torch.block_diag(torch.ones(2, 2), torch.ones(3, 3)).bool()[None]
     together = grounding_dino.PhraseBert(bert)(

@@ -1,5 +1,7 @@
 """SigLIP with its trained weights; CLIP RN50's real architecture with random ones."""
 
+import json
+
 import open_clip
 import pytest
 import safetensors.torch
@@ -79,3 +81,39 @@ def test_the_pass_over_regions_also_embeds_the_picture(siglip):
     siglip.regions([picture], torch.tensor([[[0, 0, 0.5, 0.5]]]))
     assert siglip.missing([picture]) == 0
     torch.testing.assert_close(siglip.images([picture]), siglip.model.images([picture.open()]))
+
+
+def tiny_clip(folder, **preprocessing):
+    """A CLIP with random weights that reads 32 pixels a side."""
+    form = {
+        "embed_dim": 8,
+        "vision_cfg": {"image_size": 32, "layers": 1, "width": 64, "patch_size": 16},
+        "text_cfg": {"width": 16, "heads": 2, "layers": 1},
+    }
+    torch.manual_seed(0)
+    weights = open_clip.CLIP(**form).state_dict()
+    safetensors.torch.save_file(weights, folder / "open_clip_model.safetensors")
+    config = {"model_cfg": form, "preprocess_cfg": preprocessing}
+    (folder / "open_clip_config.json").write_text(json.dumps(config))
+    settings = load_settings("paper", {"encoder.model": str(folder), "precision": "float32"})
+    return CachedEncoder(settings, folder / "cache")
+
+
+def test_preprocessing_travels_with_the_weights_and_keys_the_cache(tmp_path):
+    image = Image.new("RGB", (200, 40), "red")
+    image.paste("blue", (0, 0, 50, 40))  # which a centre crop would lose
+    picture = Picture.from_pixels(image.copy, "wide")
+    cropped = tiny_clip(tmp_path).images([picture])
+    encoder = tiny_clip(tmp_path, mean=[0.5] * 3, std=[0.5] * 3, resize_mode="squash")
+    pixels = encoder.model.preprocess(image)
+    assert pixels.shape == (3, 32, 32)
+    assert (pixels[:, 0, 0].tolist(), pixels[:, 0, -1].tolist()) == ([-1, -1, 1], [1, -1, -1])
+    assert not torch.allclose(encoder.images([picture]), cropped, atol=1e-3)
+
+
+def test_a_configuration_that_only_repeats_the_architecture_keeps_the_cache(clip):
+    config = clip.weights.folder / "open_clip_config.json"
+    config.write_text(json.dumps({"model_cfg": open_clip.get_model_config("RN50-quickgelu")}))
+    identity = CachedEncoder(clip.run_settings, clip.cache_root).identity
+    config.unlink()
+    assert identity == clip.identity

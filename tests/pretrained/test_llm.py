@@ -22,7 +22,8 @@ QUESTION = prompt("superclasses", "dog")
 def chat_model(tmp_path_factory):
     """DistilGPT2 stands in for a chat model: one message a line, it copies the example's form."""
     folder = tmp_path_factory.mktemp("chat")
-    shutil.copytree(find_weights("distilbert/distilgpt2").folder, folder, dirs_exist_ok=True)
+    files = "config.json", "generation_config.json", "model.safetensors", "tokenizer.json"
+    shutil.copytree(find_weights("distilbert/distilgpt2", files).folder, folder, dirs_exist_ok=True)
     template = "{% for message in messages %}{{ message.content }}\n{% endfor %}"
     (folder / "chat_template.jinja").write_text(template)
     return folder
@@ -56,7 +57,7 @@ def test_the_client_gets_a_list_from_a_real_server(real_server):
 
 
 def test_the_local_model_repeats_with_its_seed_in_any_batch(chat_model):
-    model = LocalLlm(chat_model, torch.device("cpu"), torch.float32)
+    model = LocalLlm(str(chat_model), torch.device("cpu"), torch.float32)
     assert parse_reply(*model.chats([QUESTION], 0.1, [0]))
     (alone,) = model.chats([QUESTION], 1, [0])
     _, batched, reseeded = model.chats([QUESTION * 2, QUESTION, QUESTION], 1, [5, 0, 1])

@@ -22,10 +22,11 @@ from torchvision.transforms import functional as transforms
 
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.pretrained.detector import best_boxes
-from ulcbm_lib.pretrained.hub import find_weights, quiet_transformers, refuse_long_phrases
+from ulcbm_lib.pretrained.hub import find_weights, loading, quiet_transformers, refuse_long_phrases
 
 CONFIGS = {"swin-b": "GroundingDINO_SwinB_cfg.py", "swin-t": "GroundingDINO_SwinT_OGC.py"}
 BERT = "google-bert/bert-base-uncased"
+BERT_FILES = ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json")
 MAX_TOKENS = 256  # the model drops the rest of a prompt silently
 LONG_SIDE = 1333 / 800  # the most that the long side may be, in units of `size`
 # Published checkpoints hold these beside the weights that inference reads.
@@ -85,11 +86,11 @@ def build(architecture: str) -> Any:
     """The network, with BERT's trained weights and random ones elsewhere."""
     # The model imports a drawing module that it never calls, and whose OpenCV needs libGL.
     sys.modules.setdefault("groundingdino.util.visualizer", Mock())
-    with _quietly(), quiet_transformers():
+    with _quietly(), quiet_transformers(), loading(BERT):
         from groundingdino.models.GroundingDINO import groundingdino
 
         config = runpy.run_path(str(files("groundingdino") / "config" / CONFIGS[architecture]))
-        config["text_encoder_type"] = str(find_weights(BERT).folder)
+        config["text_encoder_type"] = str(find_weights(BERT, BERT_FILES).folder)
         config["use_checkpoint"] = config["use_transformer_ckpt"] = False
         with patch.object(groundingdino, "BertModelWarper", PhraseBert):
             return groundingdino.build_groundingdino(SimpleNamespace(**config))
@@ -102,7 +103,8 @@ class GroundingDino:
         self, architecture: str, checkpoint: Path, size: int, device: torch.device
     ) -> None:
         self.model = build(architecture)
-        stored = torch.load(checkpoint, map_location="cpu", weights_only=True)["model"]
+        with loading(checkpoint):
+            stored = torch.load(checkpoint, map_location="cpu", weights_only=True)["model"]
         weights = {key.removeprefix("module."): value for key, value in stored.items()}
         try:
             self.model.load_state_dict({k: v for k, v in weights.items() if k not in UNUSED_KEYS})

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from huggingface_hub import snapshot_download
+from huggingface_hub import hf_hub_download
 from tqdm.asyncio import tqdm
 
 from ulcbm_lib.errors import InputError
@@ -18,11 +18,11 @@ TRANSFORMERS_FILES = ("*.json", "*.txt", "*.model", "*.jinja", "model*.safetenso
 
 @dataclass(frozen=True)
 class Weights:
-    """A folder of model files. `revision` is the Hub's commit, or a hash of a local folder."""
+    """One version of a model. `revision` is the Hub's commit, or a hash of a local folder."""
 
-    folder: Path
+    folder: Path  # holds the files that `find_weights` was asked for
     revision: str
-    pinned: str  # the setting that names these very files, from any working folder
+    pinned: str  # names this very version, from any working folder: what `load` takes
 
 
 class _LateBar(tqdm):  # type: ignore[type-arg]
@@ -36,29 +36,44 @@ class _LateBar(tqdm):  # type: ignore[type-arg]
         return self.format_dict["elapsed"] > 3 and super().display(msg, pos)
 
 
-def find_weights(model: str, files: tuple[str, ...] = TRANSFORMERS_FILES) -> Weights:
-    """`model` is a local folder, or NAME or NAME@COMMIT on the Hugging Face Hub."""
+@contextmanager
+def loading(model: object) -> Iterator[None]:
+    """Turn a library's failure into one line. Its first cause says what really went wrong."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:  # the HTTP clients and file readers share no base class
+        chain: list[BaseException] = [error]
+        while cause := chain[-1].__cause__:
+            chain.append(cause)
+        first = next((one for one in reversed(chain) if str(one).strip()), error)
+        words = " ".join(str(first).split())[:300]
+        raise InputError(
+            f"Could not load the model '{model}' ({type(first).__name__}: {words}). Check the "
+            "name, its backend and the network, and run again. If its files are damaged, delete "
+            "them. A model can also be a folder that holds its files."
+        ) from error
+
+
+def find_weights(model: str, files: tuple[str, ...] = ()) -> Weights:
+    """`model` is a local folder, or NAME or NAME@COMMIT on the Hugging Face Hub.
+
+    A model of transformers needs no `files`: its configuration gives the commit, and `load` gets
+    the rest. The repository is never listed, which mirrors of the Hub may refuse.
+    """
     if Path(model).is_dir():
-        digest = hashlib.sha256()
-        for path in sorted(path for pattern in files for path in Path(model).glob(pattern)):
+        digest, patterns = hashlib.sha256(), files or TRANSFORMERS_FILES
+        for path in sorted(path for pattern in patterns for path in Path(model).glob(pattern)):
             with path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
         return Weights(Path(model), digest.hexdigest()[:40], str(Path(model).resolve()))
     name, _, commit = model.partition("@")
-    try:
-        folder = snapshot_download(
-            name,
-            revision=commit or None,
-            allow_patterns=list(files),
-            ignore_patterns="*/*",
-            tqdm_class=_LateBar,
-        )
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"Could not get the model '{model}' from huggingface.co ({type(error).__name__}). "
-            "Check the name and the network, or set the model to a folder that holds its files."
-        ) from error
-    return Weights(Path(folder), Path(folder).name, f"{name}@{Path(folder).name}")
+    for wanted in files or ("config.json",):
+        with loading(model):
+            found = hf_hub_download(name, wanted, revision=commit or None, tqdm_class=_LateBar)
+        commit = Path(found).parent.name
+    return Weights(Path(found).parent, commit, f"{name}@{commit}")
 
 
 @contextmanager
@@ -77,15 +92,16 @@ def quiet_transformers() -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-def load(kind: Any, folder: Path, **options: Any) -> Any:
-    try:
-        with quiet_transformers():
-            return kind.from_pretrained(folder, **options)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"transformers cannot load {folder} ({str(error).splitlines()[0]}). "
-            "Check that the model suits its backend."
-        ) from error
+def load(kind: Any, model: str | Path, **options: Any) -> Any:
+    """`kind.from_pretrained`, on a folder, NAME or NAME@COMMIT."""
+    name, _, commit = (model, "", "") if Path(model).is_dir() else str(model).partition("@")
+    with loading(model), quiet_transformers():
+        return kind.from_pretrained(name, revision=commit or "main", **options)
+
+
+def load_network(kind: Any, model: str | Path, **options: Any) -> Any:
+    """`load` for the weights, whose download is long enough to show."""
+    return load(kind, model, tqdm_class=_LateBar, **options)
 
 
 def pick_device(name: str) -> torch.device:

@@ -1,7 +1,5 @@
 """OWL-ViT, through transformers."""
 
-from pathlib import Path
-
 import torch
 from PIL import Image
 from torch import Tensor
@@ -14,21 +12,21 @@ from transformers import (
 
 from ulcbm_lib.pretrained.detector import best_boxes
 from ulcbm_lib.pretrained.fused import fuse
-from ulcbm_lib.pretrained.hub import load, refuse_long_phrases
+from ulcbm_lib.pretrained.hub import load, load_network, refuse_long_phrases
 
 
-def refuse_long_queries(folder: Path, phrases: list[str]) -> None:
-    limit = load(AutoConfig, folder).text_config.max_position_embeddings
-    tokens = load(AutoTokenizer, folder)(phrases, verbose=False).input_ids
+def refuse_long_queries(model: str, phrases: list[str]) -> None:
+    limit = load(AutoConfig, model).text_config.max_position_embeddings
+    tokens = load(AutoTokenizer, model)(phrases, verbose=False).input_ids
     refuse_long_phrases(phrases, [len(row) for row in tokens], limit, "OWL-ViT")
 
 
 class OwlVit:
     """The image tower never sees the text: it runs once an image, and each phrase once."""
 
-    def __init__(self, folder: Path, size: int, device: torch.device, dtype: torch.dtype) -> None:
-        self.processor = load(AutoProcessor, folder)
-        self.model = load(AutoModelForZeroShotObjectDetection, folder).to(device).eval()
+    def __init__(self, model: str, size: int, device: torch.device, dtype: torch.dtype) -> None:
+        self.processor = load(AutoProcessor, model)
+        self.model = load_network(AutoModelForZeroShotObjectDetection, model).to(device).eval()
         # The heads stay in float32: bfloat16 scores would tie, and calibration sorts them.
         fuse(self.model.owlvit.vision_model, dtype)
         self.model.layer_norm.to(dtype)

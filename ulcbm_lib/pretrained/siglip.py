@@ -1,7 +1,6 @@
 """SigLIP, through transformers."""
 
 import math
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -11,13 +10,13 @@ from torch.nn.functional import normalize
 from transformers import AutoModel, AutoProcessor
 
 from ulcbm_lib.pretrained.fused import fuse
-from ulcbm_lib.pretrained.hub import load, refuse_long_phrases
+from ulcbm_lib.pretrained.hub import load, load_network, refuse_long_phrases
 
 
 class Siglip:
-    def __init__(self, folder: Path, device: torch.device, dtype: torch.dtype) -> None:
-        self.processor = load(AutoProcessor, folder)
-        self.model = load(AutoModel, folder, dtype=dtype).to(device).eval()
+    def __init__(self, model: str, device: torch.device, dtype: torch.dtype) -> None:
+        self.processor = load(AutoProcessor, model)
+        self.model = load_network(AutoModel, model, dtype=dtype).to(device).eval()
         fuse(self.model.vision_model, dtype)
         fuse(self.model.text_model, dtype)
 

@@ -47,7 +47,7 @@ class CachedLanguageModel:
 
         device = hub.pick_device(self.settings.device)
         return LocalLlm(
-            self.weights.folder, device, hub.pick_dtype(self.settings.precision, device)
+            self.weights.pinned, device, hub.pick_dtype(self.settings.precision, device)
         )
 
     def ask(

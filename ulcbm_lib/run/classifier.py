@@ -62,6 +62,7 @@ def store(
         "sizes": asdict(model.sizes),
         "encoder": encoder.settings.model_dump() | {"model": encoder.weights.pinned},
         "revision": encoder.weights.revision,
+        "config": encoder.config,
         "precision": "float32" if encoder.dtype == torch.float32 else "auto",
     }
     text = torch.tensor(list(json.dumps(about).encode()), dtype=torch.uint8)
@@ -146,7 +147,10 @@ class Classifier:
     def _encoder(self) -> Encoder:
         settings = Settings(encoder=self._about["encoder"], precision=self._about["precision"])
         encoder = CachedEncoder(settings, Path())  # only its model is used, and never its cache
-        if encoder.weights.revision != self._about["revision"]:
+        if "config" not in self._about:  # format 1 learnt from the architecture's preprocessing
+            encoder.config = None
+        stored = self._about["revision"], self._about.get("config")
+        if (encoder.weights.revision, encoder.config) != stored:
             raise InputError(
                 f"The files in {settings.encoder.model} have changed since the run. Restore them, "
                 "or repeat the run."

@@ -19,7 +19,6 @@ from ulcbm_lib.run.settings import Settings
 if TYPE_CHECKING:  # it imports torchvision, which a run on a filled cache can do without
     from ulcbm_lib.pretrained.detector import Detector
 
-CLIP_FILES = ("open_clip_model.safetensors",)
 DINO_FILES = {
     "swin-b": ("groundingdino_swinb_cogcoor.pth",),
     "swin-t": ("groundingdino_swint_ogc.pth",),
@@ -46,12 +45,15 @@ class CachedEncoder:
         self.dtype = hub.pick_dtype(settings.precision, self.device)
         self.batch = 8 if self.device.type == "cpu" else SHARD
         clip = self.settings.backend == "open_clip"
-        self.weights = hub.find_weights(
-            self.settings.model, CLIP_FILES if clip else hub.TRANSFORMERS_FILES
-        )
+        if clip:
+            from ulcbm_lib.pretrained.clip import find_clip
+
+            self.weights, self.config = find_clip(self.settings.model, self.settings.architecture)
+        else:
+            self.weights, self.config = hub.find_weights(self.settings.model), None
         self.identity = {
             "backend": self.settings.backend,
-            "architecture": self.settings.architecture if clip else None,
+            "architecture": (self.config or self.settings.architecture) if clip else None,
             "revision": self.weights.revision,
             "precision": str(self.dtype),
         }
@@ -66,11 +68,11 @@ class CachedEncoder:
         if self.settings.backend == "open_clip":
             from ulcbm_lib.pretrained.clip import Clip
 
-            checkpoint = self.weights.folder / CLIP_FILES[0]
-            return Clip(self.settings.architecture, checkpoint, self.device, self.dtype)
+            architecture = None if self.config else self.settings.architecture
+            return Clip(self.weights, architecture, self.device, self.dtype)
         from ulcbm_lib.pretrained.siglip import Siglip
 
-        return Siglip(self.weights.folder, self.device, self.dtype)
+        return Siglip(self.weights.pinned, self.device, self.dtype)
 
     def images(self, pictures: Sequence[Picture]) -> Tensor:
         cache, keys = self._cache("images"), [digest(picture.digest) for picture in pictures]
@@ -141,7 +143,7 @@ class CachedDetector:
         self.dino = self.settings.backend == "grounding_dino"
         self.dtype = torch.float32 if self.dino else hub.pick_dtype(settings.precision, self.device)
         self.batch = 16 if self.device.type != "cpu" else 2 if size > 512 else 8
-        files = DINO_FILES[self.settings.architecture] if self.dino else hub.TRANSFORMERS_FILES
+        files = DINO_FILES[self.settings.architecture] if self.dino else ()
         self.weights = hub.find_weights(self.settings.model, files)
         self.identity = {
             "backend": self.settings.backend,
@@ -164,7 +166,7 @@ class CachedDetector:
             return GroundingDino(self.settings.architecture, checkpoint, self.size, self.device)
         from ulcbm_lib.pretrained.owlvit import OwlVit
 
-        return OwlVit(self.weights.folder, self.size, self.device, self.dtype)
+        return OwlVit(self.weights.pinned, self.size, self.device, self.dtype)
 
     def ground(self, pictures: Sequence[Picture], pools: Sequence[Sequence[str]]) -> Tensor:
         """Ground `pools[i]` in `pictures[i]`.
@@ -197,7 +199,7 @@ class CachedDetector:
         if not self.dino:
             from ulcbm_lib.pretrained.owlvit import refuse_long_queries
 
-            refuse_long_queries(self.weights.folder, phrases)
+            refuse_long_queries(self.weights.pinned, phrases)
 
     def _detect(self, items: Sequence[tuple[Picture, list[str]]]) -> Iterator[Tensor]:
         for images, pools in decoded(items, self.batch):

@@ -80,7 +80,7 @@ def run_all(settings: Settings, datasets: list[Dataset], data: Path | None, out:
     if settings.images:
         own.announce(datasets[0], settings, out)
     elif grounded:
-        # These fetch the weights and load nothing, so a wrong name stops the run before its work.
+        # These find the models and load nothing, so a wrong name stops the run before its work.
         CachedEncoder(settings, cache_root())
         CachedDetector(settings, settings.of(grounded[0].name).detector_size, cache_root())
     out.mkdir(parents=True, exist_ok=True)
