@@ -1,3 +1,4 @@
+import openpyxl
 import pytest
 
 from ulcbm_lib.data.checks import Checks
@@ -33,6 +34,8 @@ def known(tmp_path):
         "No\t?\tdog\\1\tlong, wet nose",
         CLEAN + "cat/1,whiskers,\ncat/1,black fur\nimage,concept,present\né.jpg, whiskers, y\n",
         CLEAN + "cat/1,tail,0\n",
+        CLEAN.replace("present", "Present?").replace(",1", ",T").replace(",0", ",F"),
+        CLEAN.replace(",1", ",WAHR").replace(",0", ",FAUX"),
     ],
 )
 def test_files_as_people_save_them(known, text):
@@ -59,6 +62,21 @@ def test_a_wrong_file_is_explained(known, text, message):
         known(text)
 
 
-def test_another_encoding_is_named(known):
-    with pytest.raises(InputError, match="'CSV UTF-8'"):
-        known(CLEAN, "cp1252")
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16", "utf-8-sig"])
+def test_encodings_that_spreadsheets_write(known, encoding):
+    assert known(CLEAN, encoding) == known(CLEAN)
+
+
+def test_a_workbook_with_its_own_true_and_false(known, tmp_path):
+    book = openpyxl.Workbook()
+    book.active.append(["Image", "Concept", "Present?"])
+    book.active.append(["cat/é.jpg", "whiskers", True])
+    book.active.append(["dog/1", "long, wet nose", 0.0])
+    book.save(tmp_path / "a.xlsx")
+    assert Checks.read(tmp_path / "a.xlsx", PETS).known(POOLS).tolist() == known(CLEAN)
+
+
+def test_a_sorted_sheet_loses_no_answer_and_says_how_many(tmp_path):
+    lines = ["image,concept,present", "cat/1,whiskers,no", "é.jpg,whiskers,yes", "dog/1,tail,no"]
+    (tmp_path / "a.csv").write_text("\n".join(sorted(lines)), encoding="utf-8")
+    assert Checks.read(tmp_path / "a.csv", PETS).summary.startswith("Read 3 answers on 3 images")

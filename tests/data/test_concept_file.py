@@ -1,5 +1,6 @@
 import json
 
+import openpyxl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -37,6 +38,10 @@ def read(tmp_path):
         ),
         ("a.csv", "class,concept\n" + CSV),
         ("a.csv", CSV),
+        ("a.csv", 'Red fox,grizzly bear\nblack nose,black nose\n"long, red tail",hump\n'),
+        ("a.csv", 'red fox,"black nose\nlong, red tail"\ngrizzly bear,"- hump\n- black nose"'),
+        ("a.csv", 'red fox,"long, red tail, black nose"\ngrizzly bear,"hump, black nose"'),
+        ("a.csv", 'red fox,"long, red tail; black nose"\ngrizzly bear,hump; black nose'),
         ("a.csv", "Class name,Concepts,\n" + CSV + "class,concept\n"),
         (
             "a.csv",
@@ -47,6 +52,25 @@ def read(tmp_path):
 )
 def test_every_form_gives_the_same_pools(read, name, text):
     assert read(name, text) == POOLS
+
+
+def test_two_cells_of_lists_are_never_fused(read):
+    text = 'class,concept\ncat,"fur, whiskers"\ncat,"paws, tail"'
+    assert read("a.csv", text, ["cat"]) == {"cat": ["fur", "paws", "tail", "whiskers"]}
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-16"])
+def test_encodings_that_spreadsheets_write(tmp_path, encoding):
+    (tmp_path / "a.csv").write_bytes("class\tconcept\ncafé\tcrème\ncafé\tcup".encode(encoding))
+    assert read_pools(tmp_path / "a.csv", ["café"]) == {"café": ["crème", "cup"]}
+
+
+def test_a_workbook_with_one_column_a_class(tmp_path):
+    book = openpyxl.Workbook()
+    for row in [["My animals"], [], list(POOLS), *zip(*POOLS.values(), strict=True)]:
+        book.active.append(row)
+    book.save(tmp_path / "a.xlsx")
+    assert read_pools(tmp_path / "a.xlsx", CLASSES) == POOLS
 
 
 def test_yaml_keeps_what_looks_like_a_value(read):
@@ -79,7 +103,12 @@ def test_saved_pools_are_read_back(tmp_path_factory, phrase):
         ("a.yaml", "red fox:\n- tail\n- colour: red", "line 3: .* colon in quotes"),
         pytest.param("a.json", "[" * 100_000, "nested too deeply", id="deep JSON"),
         pytest.param("a.yaml", "- " * 5_000, "nested too deeply", id="deep YAML"),
-        ("a.xlsx", "", "Save it as"),
+        ("a.yaml", "red fox:\n- tail\n  - paws\n- nose", "line 2: this phrase runs on"),
+        ("a.yaml", 'red fox:\n- nose\n- "tail\n- paws', "line 3: a quote opens here"),
+        ("a.csv", CSV.replace('tail"', "tail"), "line 2: a quote opens here"),
+        ("a.csv", CSV + 'red fox,"whiskers, paws"', "line 5: .* may be one concept or 2"),
+        ("a.xlsx", "half", "not a whole workbook"),
+        ("a.docx", "", "Save it as"),
     ],
 )
 def test_a_wrong_file_is_explained(read, name, text, message):
@@ -89,7 +118,7 @@ def test_a_wrong_file_is_explained(read, name, text, message):
 
 def test_a_name_that_fits_two_classes_is_refused(read):
     with pytest.raises(InputError, match="matches no single folder"):
-        read("a.yaml", "a: [x, y]", ["A+", "A-"])
+        read("a.yaml", "red fox: [x, y]", ["Red_fox", "red-fox"])
 
 
 @pytest.mark.parametrize("limit", ["CONCEPTS", "CONCEPTS_A_CLASS", "TEXT_BYTES"])

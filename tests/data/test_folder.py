@@ -2,25 +2,28 @@ import itertools
 import os
 import shutil
 
+import numpy as np
 import pytest
 from PIL import Image
 
 from ulcbm_lib import limits
-from ulcbm_lib.data import folder
+from ulcbm_lib.data import folder, scenes
 from ulcbm_lib.data.layout import read_layout
+from ulcbm_lib.data.sides import Earlier
 from ulcbm_lib.errors import InputError
 
 
 @pytest.fixture
 def fill(tmp_path):
     """Puts distinct pictures in folders, and gives a function that reads the whole."""
-    shades = itertools.count()
+    noise = np.random.default_rng(0)
 
     def write(*folders, count=10):
         for name, number in itertools.product(folders, range(count)):
             (tmp_path / name).mkdir(parents=True, exist_ok=True)
-            Image.new("RGB", (4, 4), next(shades)).save(tmp_path / name / f"{number}.png")
-        return lambda: folder.read(read_layout(tmp_path))
+            pixels = noise.integers(256, size=(4, 4, 3), dtype=np.uint8)
+            Image.fromarray(pixels).save(tmp_path / name / f"{number}.png")
+        return lambda **options: folder.read(read_layout(tmp_path), **options)
 
     return write
 
@@ -32,18 +35,26 @@ def counts(dataset):
     }
 
 
+def totals(dataset):
+    return {name: sum(both) for name, both in counts(dataset).items()}
+
+
+def sides(dataset):
+    both = ("train", dataset.train), ("test", dataset.test)
+    return {picture.name: side for side, split in both for picture in split.pictures}
+
+
 @pytest.mark.parametrize(
     "names",
     [
         ("red fox", "猫"),
         ("A+", "A-"),
         ("1.5 inch", "2.5 inch"),
-        ("test", "train"),
         ("bus", "train"),
     ],
 )
 def test_each_folder_is_a_class_under_its_own_name(fill, names):
-    assert counts(fill(*names)()) == dict.fromkeys(names, (8, 2))
+    assert totals(fill(*names)()) == dict.fromkeys(names, 10)
 
 
 def test_names_are_the_same_on_every_system(fill, tmp_path):
@@ -60,12 +71,77 @@ def test_names_are_the_same_on_every_system(fill, tmp_path):
         ("train test", (10, 10)),
         ("Train val", (10, 10)),
         ("train val test", (20, 10)),
-        ("train", (8, 2)),
+        ("training_set test_set", (10, 10)),
+        ("seg_train seg_test", (10, 10)),
+        ("train dev", (10, 10)),
     ],
 )
 def test_a_folders_own_splits_are_kept(fill, splits, expected):
     read = fill(*(f"{split}/{name}" for split in splits.split() for name in ("cat", "dog")))
     assert counts(read()) == {"cat": expected, "dog": expected}
+
+
+def test_splits_inside_each_class_are_the_users(fill):
+    dataset = fill("cat/train", "cat/test", "dog/train", "dog/test")()
+    assert counts(dataset) == {"cat": (10, 10), "dog": (10, 10)}
+    assert all(name.split("/")[1] == side for name, side in sides(dataset).items())
+
+
+def test_an_unlabelled_test_folder_leaves_val_to_test_on(fill):
+    dataset = fill("train/cat", "train/dog", "val/cat", "val/dog", "test")()
+    assert {(name[:3], side) for name, side in sides(dataset).items()} == {
+        ("tra", "train"),
+        ("val", "test"),
+    }
+    assert list(dataset.skipped) == ["test"]
+
+
+@pytest.mark.parametrize("folders", ["a/cat a/dog b/cat b/dog", "train test"])
+def test_folders_that_may_be_splits_never_become_classes(fill, folders):
+    with pytest.raises(InputError, match="unclear which are the classes"):
+        fill(*folders.split())()
+
+
+def test_a_folder_called_train_settles_the_doubt(fill):
+    read = fill("train/a/day", "train/a/night", "train/b/day", "train/b/night")
+    assert totals(read()) == {"a": 20, "b": 20}
+
+
+def test_a_sign_tells_classes_apart(fill):
+    dataset = fill("train/A+", "train/B+", "test/A-", "test/B+")()
+    assert counts(dataset) == {"A+": (10, 0), "B+": (10, 10)}
+    assert list(dataset.skipped) == ["test/A-"]
+
+
+def test_a_resized_or_recompressed_copy_is_in_no_split(tmp_path):
+    for name, number in itertools.product(["beach", "night"], range(15)):
+        (tmp_path / name).mkdir(exist_ok=True)
+        image = scenes.draw(f"train/{name}/{number}")
+        image.save(tmp_path / name / f"{number}.png")
+        image.reduce(2).save(tmp_path / name / f"{number} small.jpg", quality=60)
+    dataset = folder.read(read_layout(tmp_path))
+    assert totals(dataset) == {"beach": 15, "night": 15}
+    assert all(name.endswith(".png") for name in sides(dataset))
+    assert dataset.skipped["beach/3 small.jpg"] == "it is a near copy of beach/3.png"
+
+
+def test_a_picture_keeps_its_side_when_others_come_and_go(fill, tmp_path):
+    read = fill("cat", "dog", count=40)
+    before = sides(read())
+    fill("cat/new", "dog/new")
+    for number in range(10):
+        (tmp_path / "cat" / f"{number}.png").unlink()
+    after = sides(read())
+    assert {(name, before[name]) for name in after if name in before} <= set(after.items())
+    assert 0.1 < list(after.values()).count("test") / len(after) < 0.3
+
+
+def test_a_small_class_keeps_the_sides_of_the_earlier_run(fill):
+    dataset = fill("cat", "dog", count=5)()
+    for batch in range(6):
+        grown = fill(f"cat/c{batch}", f"dog/d{batch}", count=2)(earlier=Earlier(dataset.sides))
+        assert sides(dataset).items() <= sides(grown).items()
+        dataset = grown
 
 
 def test_test_classes_are_matched_by_name(fill):
@@ -92,7 +168,7 @@ def test_what_cannot_be_read_is_listed(fill, tmp_path):
     for name in "notes.txt", "dog/empty.jpg":
         (tmp_path / name).touch()
     assert list(read().skipped) == ["cat/cut.png", "cat/gone.png", "dog/empty.jpg", "notes.txt"]
-    assert counts(read()) == {"cat": (8, 2), "dog": (8, 2)}
+    assert totals(read()) == {"cat": 10, "dog": 10}
 
 
 def test_no_picture_is_used_twice(fill, tmp_path):

@@ -1,6 +1,7 @@
 import struct
 import zlib
 
+import imagecodecs
 import numpy as np
 import pytest
 from PIL import Image, ImageCms
@@ -39,6 +40,7 @@ def assert_shows(path, left):
     ("name", "image", "left"),
     [
         *[(name, halves(RED), RED) for name in ("a.JPG", "a.webp", "a.tif", "a.bmp", "a.gif")],
+        ("a.heic", halves(RED), RED),
         ("grey.jpg", halves(GREY).convert("L"), GREY),
         ("cmyk.jpg", halves(RED).convert("CMYK"), RED),
         ("palette.png", halves(RED).quantize(), RED),
@@ -47,12 +49,28 @@ def assert_shows(path, left):
         ("grey_alpha.png", transparent("LA"), (88, 88, 88)),
         ("16.png", deep(np.uint16, 65535), GREY),
         ("16.tif", deep(">u2", 65535), GREY),
-        ("float.tif", deep(np.float32, 1), GREY),
+        ("12.tif", deep(np.uint16, 255 * 16), GREY),
+        ("10.png", deep(np.uint16, 1023), GREY),
+        *[("float.tif", deep(np.float32, peak), GREY) for peak in (1, 0.02, 255, 1e6)],
     ],
 )
 def test_a_file_is_read_as_a_viewer_shows_it(tmp_path, name, image, left):
     image.save(tmp_path / name)
     assert_shows((tmp_path / name).rename(tmp_path / "no extension"), left)
+
+
+@pytest.mark.parametrize("encode", [imagecodecs.png_encode, imagecodecs.tiff_encode])
+@pytest.mark.parametrize("factor", [16, 257])
+def test_deep_colour_is_never_black(tmp_path, encode, factor):
+    (tmp_path / "a").write_bytes(encode(np.asarray(halves(RED)).astype(np.uint16) * factor))
+    assert_shows(tmp_path / "a", RED)
+
+
+def test_a_stuck_pixel_does_not_darken_the_picture(tmp_path):
+    values = np.asarray(deep(np.uint16, 4095).resize((640, 320), Image.Resampling.NEAREST)).copy()
+    values[0, 0] = 65535
+    Image.fromarray(values).save(tmp_path / "a.tif")
+    assert read_photo(tmp_path / "a.tif").getpixel((80, 80)) == GREY
 
 
 @pytest.mark.parametrize("name", ["a.jpg", "a.png", "a.webp", "a.tif"])
@@ -87,9 +105,7 @@ def test_half_a_file_is_unreadable(tmp_path, name):
         read_photo(path)
 
 
-@pytest.mark.parametrize(
-    ("content", "reason"), [(b"", "empty"), (b"\0\0\0\x18ftypheic\0\0\0\0mif1heic", "convert it")]
-)
+@pytest.mark.parametrize(("content", "reason"), [(b"", "empty"), (b"%PDF-1.7", "convert it")])
 def test_the_reason_is_given(tmp_path, content, reason):
     (tmp_path / "a.heic").write_bytes(content)
     with pytest.raises(Unreadable, match=reason):

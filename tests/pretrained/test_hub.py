@@ -21,7 +21,8 @@ from ulcbm_lib.pretrained import hub
 for name in sys.argv[1:]:
     try:
         weights = hub.find_weights(name)
-        print(weights.pinned, hub.load_network(transformers.AutoModel, weights.pinned).config.n_embd)
+        model = hub.load_network(transformers.AutoModel, weights.pinned)
+        print(weights.pinned, model.config.n_embd)
     except InputError as error:
         print(error)
 """

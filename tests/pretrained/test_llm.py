@@ -1,5 +1,6 @@
 """Both language back ends on a real, small model; and the client on a server that fails."""
 
+import json
 import shutil
 import socket
 import subprocess
@@ -78,8 +79,32 @@ def test_a_refusal_names_its_remedy_and_never_the_key(serve, monkeypatch, status
     assert len(requests) == attempts
 
 
-def test_a_web_page_is_not_an_endpoint(serve):
-    url = serve(lambda _: (200, "text/html", b"<html>Welcome</html>"))
+def completion(content):
+    choice = {"message": {"content": content}, "finish_reason": "stop"}
+    return 200, "application/json", json.dumps({"choices": [choice]}).encode()
+
+
+def test_the_key_goes_to_the_server_that_the_environment_names(serve, monkeypatch):
+    url = serve(lambda _: completion("- fur"))
+    monkeypatch.setenv("OPENAI_BASE_URL", url)
+    monkeypatch.setenv("OPENAI_API_KEY", "made-up-key")
+    model = HostedLlm("model", None)
+    assert str(model.client.base_url).rstrip("/") == url  # before anything is sent
+    assert model.chat(QUESTION, 0.7, 0).text == "- fur"
+
+
+def test_content_as_parts_from_a_model_that_refuses_a_temperature(serve):
+    def answer(request):
+        if "temperature" in json.loads(request):
+            return 400, "application/json", b'{"error": {"message": "Unsupported: temperature"}}'
+        return completion([{"type": "thinking"}, {"type": "text", "text": "- fur"}])
+
+    assert HostedLlm("model", serve(answer)).chat(QUESTION, 0.7, 0).text == "- fur"
+
+
+@pytest.mark.parametrize("kind", ["text/html", "application/json"])
+def test_a_web_page_is_not_an_endpoint(serve, kind):
+    url = serve(lambda _: (200, kind, b"<html>Welcome</html>"))
     with pytest.raises(InputError, match="not a chat endpoint"):
         HostedLlm("model", url).chat(QUESTION, 0.7, 0)
 

@@ -25,3 +25,7 @@ def test_refusals_are_retried_and_paid_answers_kept(serve, tmp_path, monkeypatch
         ask()
     assert ask() == ask() == {"cat": ["fur", "paws"], "dog": ["tail"]}
     assert ["made-up-key" in path.read_text() for path in tmp_path.rglob("*.json")] == [False] * 2
+    replies.extend(["- fur\n- paws", "1. tail"])
+    for path in tmp_path.rglob("*.json"):
+        path.write_bytes(b"")
+    assert ask() == {"cat": ["fur", "paws"], "dog": ["tail"]}

@@ -6,6 +6,7 @@ from filelock import FileLock
 
 from ulcbm_lib.pretrained import hub
 from ulcbm_lib.run.cli import main
+from ulcbm_lib.run.out import default_out
 
 
 @pytest.mark.parametrize(
@@ -35,6 +36,30 @@ def test_bad_input_is_one_line_before_any_model(tmp_path, monkeypatch, capsys, a
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("out", [".", "figures", "settings.yaml"])
+def test_a_folder_of_the_users_own_is_refused(tmp_path, monkeypatch, capsys, out):
+    monkeypatch.chdir(tmp_path)
+    names = [f"furniture/{kind}/{n}.json" for kind in ("chairs", "tables") for n in range(5)]
+    for name in *names, "settings.yaml", "figures/accuracy.png":
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text("mine")
+    before = sorted(tmp_path.rglob("*"))
+    assert main(["run", "--images", "furniture", "--out", out]) == 1
+    assert "as --out" in capsys.readouterr().err
+    assert sorted(tmp_path.rglob("*")) == before
+    assert {path.read_text() for path in before if path.is_file()} == {"mine"}
+
+
+def test_two_image_folders_never_share_a_default(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cats, cars = tmp_path / "cats" / "train", tmp_path / "cars" / "train"
+    first = default_out("train", cats)
+    first.mkdir(parents=True)
+    (first / "settings.yaml").write_text(f"images: {cats}")
+    assert default_out("train", cats) == first != default_out("train", cars)
+    assert default_out("demo", tmp_path / "demo") != default_out("demo", None)
 
 
 def test_two_runs_cannot_share_a_folder(tmp_path, capsys):

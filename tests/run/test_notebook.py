@@ -13,7 +13,8 @@ def open_run(tmp_path):
 
     def call(number, changes=None):
         stage = list(STAGES)[number - 1]
-        return Run(stage, str(tmp_path / "p.yaml"), "scenes", None, str(tmp_path), changes or {})
+        profile, out = str(tmp_path / "p.yaml"), str(tmp_path / "out")
+        return Run(stage, profile, "scenes", None, out, changes or {})
 
     return call
 
@@ -23,6 +24,24 @@ def test_a_missing_notebook_is_named(open_run):
     open_run(2).save(b=2)
     with pytest.raises(InputError, match="no finished results of 03_calibration.ipynb"):
         open_run(5)
+
+
+@pytest.mark.parametrize("kind", ["json", "safetensors"])
+def test_an_emptied_result_names_its_notebook_and_is_made_again(open_run, kind):
+    open_run(1).save(a=1)
+    (open_run(1).folder / f"01_concepts.{kind}").write_bytes(b"")
+    with pytest.raises(InputError, match="no finished results of 01_concepts.ipynb"):
+        open_run(2)
+    open_run(1).save(a=2)
+    assert open_run(2).load("01_concepts").a == 2
+
+
+def test_an_emptied_checkpoint_is_made_again(open_run, monkeypatch):
+    monkeypatch.setenv("ULCBM_CODE", "same")
+    open_run(1).each("Accuracy", [0], lambda _: "old")
+    (checkpoint,) = open_run(1).folder.glob("checkpoints/*")
+    checkpoint.write_bytes(b"")
+    assert open_run(1).each("Accuracy", [0], lambda _: "new") == ["new"]
 
 
 def test_values_and_changes_pass_on(open_run):

@@ -6,9 +6,11 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from html.parser import HTMLParser
 
 import pandas as pd
+import psutil
 import pytest
 import yaml
 from PIL import Image
@@ -24,15 +26,17 @@ ODD = "<img src=x> $a_$"
 SMALL = "subset.own.detector_size=224", "trials=1"
 
 
-def ulcbm(home, *arguments):
+def ulcbm(home, *arguments, start=subprocess.run):
     environment = os.environ | {"ULCBM_CACHE": str(home / "cache"), "LC_ALL": "C"}
     command = [sys.executable, "-m", "ulcbm_lib", *arguments]
-    return subprocess.run(command, cwd=home, env=environment, capture_output=True, encoding="utf-8")
+    pipes = dict.fromkeys(["stdout", "stderr"], subprocess.PIPE)
+    return start(command, cwd=home, env=environment, encoding="utf-8", **pipes)
 
 
-def run(home, *arguments):
+def run(home, *arguments, **options):
     small = [f"--set={change}" for change in SMALL]
-    return ulcbm(home, "run", "--images", "my photos", "--out", "run", *small, *arguments)
+    usual = ["run", "--images", "my photos", "--out", "run", *small]
+    return ulcbm(home, *usual, *arguments, **options)
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +83,7 @@ class Page(HTMLParser):
 
 
 def test_the_run_says_what_it_did(home, first):
-    for words in "3 classes, 36 training and 9 test", "Skipped $5 or $6/<b>.heic", "Expect about":
+    for words in "The classes: $5 or $6, <script>", "Skipped $5 or $6/<b>.heic", "Expect about":
         assert words in first.partition("01_concepts")[0]
     assert "Presence is not controlled" in first
     assert "Warning" not in first
@@ -163,11 +167,39 @@ def test_the_sheet_comes_back_with_a_concept_dropped_and_no_detector_pass(home, 
     done = run(home, "--concepts", "fewer.yaml", "--checked", "run/to_check.csv")
     assert done.returncode == 0, done.stderr
     assert "0 images need the detector" in done.stderr
+    assert f"Read {len(rows)} answers on 25 images" in done.stderr
     assert set((home / "cache" / "boxes").rglob("*")) == shards
     assert ODD not in Classifier(home / "run").concepts
     text = Page(home / "run" / "report.html").text
     assert "False presence is controlled" in text
     assert "not controlled" not in text
+
+
+def test_a_killed_run_leaves_the_finished_one_whole_and_the_fewest_images_do(home, first):
+    """The second run has 20 training images, and a folder that papermill would take for a form."""
+    for name, count in ("beach", 13), ("night", 12):
+        (home / "few" / name).mkdir(parents=True)
+        for number in range(count):
+            scenes.draw(f"train/{name}/{number}").save(home / "few" / name / f"{number}.png")
+    pools = {name: list(scenes.CLASSES[name]) for name in ("beach", "night")}
+    (home / "few.json").write_text(json.dumps(pools))
+    out = shutil.copytree(home / "first", home / "{v2}")
+    before = {path: path.read_bytes() for path in out.rglob("*") if path.is_file()}
+    arguments = "--images", "few", "--concepts", "few.json", "--out", "{v2}"
+
+    with run(home, *arguments, start=subprocess.Popen) as process:
+        while not list(out.glob("*/own/02_grounding.ipynb")):
+            assert process.poll() is None, process.stderr.read()
+            time.sleep(0.05)
+        for victim in [*psutil.Process(process.pid).children(), process]:
+            victim.kill()
+    assert {path: path.read_bytes() for path in before} == before
+    assert Classifier(out).class_names == sorted(CLASSES)
+
+    done = run(home, *arguments)
+    assert done.returncode == 0, done.stderr
+    assert "20 training and 5 test" in done.stderr
+    assert Classifier(out).class_names == ["beach", "night"]
 
 
 def test_a_phrase_that_is_too_long_stops_the_run_at_once(home, first):
@@ -241,5 +273,5 @@ def test_a_folder_without_one_whole_model_is_explained(tmp_path):
         (tmp_path / name / "model.safetensors").write_text("half")
     with pytest.raises(InputError, match="holds 2 models"):
         Classifier(tmp_path)
-    with pytest.raises(InputError, match="is damaged"):
+    with pytest.raises(InputError, match="cub.model.safetensors is damaged"):
         Classifier(tmp_path / "cub")

@@ -12,6 +12,7 @@ import psutil
 import pytest
 
 from ulcbm_lib.data import scenes
+from ulcbm_lib.run.places import UNFINISHED
 
 PROFILE = """
 datasets: cub
@@ -67,7 +68,7 @@ def test_photographs_stay_out_of_the_figures(first):
 
 def test_the_same_seed_gives_the_same_tables_even_after_a_kill(folder, first):
     process = start(folder, "second")
-    while not (folder / "second" / "cub" / "03_calibration.json").exists():
+    while not (folder / "second" / UNFINISHED / "cub" / "03_calibration.json").exists():
         assert process.poll() is None
         time.sleep(0.05)
     for victim in [*psutil.Process(process.pid).children(), process]:
@@ -112,7 +113,7 @@ def write_checks(folder, images, extra=""):
 def test_wrong_checks_stop_the_run_before_the_detector(folder, capfd, images, extra, message):
     assert start(folder, "wrong", *write_checks(folder, images, extra)).wait() == 1
     assert message in capfd.readouterr().err.splitlines()[-1]
-    assert not (folder / "wrong" / "cub" / "02_grounding.ipynb").exists()
+    assert not list((folder / "wrong").rglob("02_grounding.ipynb"))
 
 
 def test_checked_labels_change_our_method_and_no_baseline(folder, first):

@@ -1,6 +1,7 @@
 import pandas as pd
 import pytest
 
+from ulcbm_lib.errors import InputError
 from ulcbm_lib.run.figures import read_table, write_table
 from ulcbm_lib.run.files import read_json, write_json
 from ulcbm_lib.run.publish import publish
@@ -13,7 +14,9 @@ def published(tmp_path):
     def run(out, values, stage="01_concepts", **settings):
         rows = {"dataset": list(values), "per_class": list(values.values())}
         others = {"outcome": "kept", "subset": "all", "models": "none"}
-        write_table(pd.DataFrame(rows | others), tmp_path / out / "figures" / "concept_pools.csv")
+        if stage == "01_concepts":
+            table = tmp_path / out / "figures" / "concept_pools.csv"
+            write_table(pd.DataFrame(rows | others), table)
         manifest = {
             "settings": {"datasets": list(values), "alpha": {"div": 0.2}} | settings,
             "datasets": {name: {"fingerprint": out, "seconds": {stage: 1}} for name in values},
@@ -42,12 +45,28 @@ def test_a_run_replaces_its_own_data_sets_and_keeps_the_others(published, tmp_pa
     }
 
 
-def test_results_of_other_settings_never_share_a_figure(published, tmp_path):
+@pytest.mark.parametrize("values", [{"scenes": 2}, {"cub": 2}])
+@pytest.mark.parametrize("altered", [{"trials": 1}, {"alpha": {"div": 0.5}}])
+def test_an_altered_run_replaces_and_deletes_nothing(published, tmp_path, values, altered):
+    published("first", {"cub": 1}, trials=10)
+    before = {path: path.read_bytes() for path in (tmp_path / "figures").rglob("*.*")}
+    published("second", values, **{"trials": 10} | altered)
+    assert {path: path.read_bytes() for path in (tmp_path / "figures").rglob("*.*")} == before
+
+
+def test_a_partial_run_leaves_the_figures_that_it_did_not_make(published, tmp_path):
     published("first", {"cub": 1})
-    (tmp_path / "figures" / "pastes.png").touch()
-    assert published("second", {"scenes": 2}, alpha={"div": 0.5}) == [("scenes", 2)]
-    assert made_by(tmp_path / "figures") == {"scenes": "second"}
-    assert not (tmp_path / "figures" / "pastes.png").exists()
+    (tmp_path / "figures" / "pastes.csv").write_text("dataset,subset,models\n")
+    published("second", {"cub": 2})
+    assert (tmp_path / "figures" / "pastes.csv").exists()
+
+
+def test_a_users_own_figure_is_not_published_over(published, tmp_path):
+    (tmp_path / "figures").mkdir()
+    (tmp_path / "figures" / "concept_pools.png").write_text("mine")
+    with pytest.raises(InputError, match="no run wrote it"):
+        published("first", {"cub": 1})
+    assert (tmp_path / "figures" / "concept_pools.png").read_text() == "mine"
 
 
 def test_another_data_set_may_have_another_subset(published):
@@ -75,4 +94,4 @@ def test_both_papers_fill_a_shared_table(tmp_path):
 
     assert run("06_uncertainty", "cem", 0.1) == [0.1]
     assert run("05_training", "prob-ulcbm", 0.2) == [0.2, 0.1]
-    assert run("06_uncertainty", "cbm", 0.3) == [0.2, 0.3]
+    assert run("06_uncertainty", "cem", 0.3) == [0.2, 0.3]

@@ -1,8 +1,9 @@
 """A file in which a person says which concepts some training images show."""
 
+import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,11 +11,69 @@ import numpy as np
 
 from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.data.names import concept_text, nearest
-from ulcbm_lib.data.sheets import read_columns
+from ulcbm_lib.data.sheets import Rows, read_table, under_header
 from ulcbm_lib.errors import InputError
 
-ANSWERS = dict.fromkeys(["1", "1.0", "yes", "y", "true", "present"], True)
-ANSWERS |= dict.fromkeys(["0", "0.0", "no", "n", "false", "absent"], False)
+COLUMNS, PIXELS = ("image", "concept", "present"), "pixel_id"
+# Besides people's words, those that spreadsheets write for true and false in their languages.
+YES = "1 yes y t true present ja oui sí si wahr vrai verdadero vero verdadeiro waar sant sand sann "
+YES += "tosi prawda pravda igaz doğru истина"
+NO = "0 no n f false absent nein non nee falsch faux falso onwaar falskt falsk usann epätosi "
+NO += "fałsz nepravda hamis yanliş yanlış ложь"
+ANSWERS = dict.fromkeys(YES.split(), True) | dict.fromkeys(NO.split(), False)
+
+Seen = Mapping[str, Collection[str]]  # name: the mark of each picture that runs have met under it
+
+
+def read_sheet(path: Path) -> Rows:
+    """Each row's image, concept, answer and the mark of its pixels, which may be empty."""
+
+    def is_data(cells: list[str]) -> bool:
+        named = re.search(r"[/\\]|\.\w+$", cells[0])
+        return bool(cells[0] and cells[1] and (named or _answer(cells[2]) is not None))
+
+    rows = read_table(path, lambda rows: under_header(path, rows, COLUMNS, is_data, [PIXELS]))
+    if rows is None:
+        raise InputError(f"{path} has no header. Put a line with {', '.join(COLUMNS)} above it.")
+    return rows
+
+
+class Finder:
+    """The training image that a row is about. A row follows its pixels where they are known."""
+
+    def __init__(self, dataset: Dataset, seen: Seen) -> None:
+        self.dataset, self.seen = dataset, {_key(name): marks for name, marks in seen.items()}
+        self.pictures = [*dataset.train.pictures, *dataset.test.pictures]
+        self.marked = {picture.mark: index for index, picture in enumerate(dataset.train.pictures)}
+        self.skipped = {spelling for name in dataset.skipped for spelling in _spellings(name)}
+        self.named = defaultdict(list)
+        for index, picture in enumerate(self.pictures):
+            for name in _spellings(picture.name):
+                self.named[name].append(index)
+
+    def __call__(self, image: str, mark: str, where: str) -> int | None:
+        """None if that picture is no training image any more, or its name has had several."""
+        found, train = self.named.get(_key(image), []), self.dataset.train.pictures
+        name = _key(self.pictures[found[0]].name if len(found) == 1 else image)
+        if marks := [mark.lower()] if mark else list(self.seen.get(name, ())):
+            return self.marked.get(marks[0]) if len(marks) == 1 else None
+        if not found and name in self.skipped:
+            return None
+        if not found:
+            hint = _nearest(image, [picture.name for picture in train])
+            raise InputError(
+                f"{where}: {self.dataset.name} has no image {image!r}{hint}. Mend the name."
+            )
+        if found[0] >= len(train) and self.dataset.sides:  # our draw, which nobody could foresee
+            return None
+        if found[0] >= len(train):
+            raise InputError(f"{where}: {image!r} is a test image. Check training images only.")
+        if len(found) > 1:
+            raise InputError(
+                f"{where}: {len(found)} images are named {image!r}. "
+                f"Give the whole name, as in {train[found[0]].name!r}."
+            )
+        return found[0]
 
 
 @dataclass(frozen=True)
@@ -22,35 +81,51 @@ class Checks:
     path: Path
     dataset: Dataset
     answers: dict[tuple[int, str], tuple[bool, int]]  # (image, concept): (present, line)
+    strays: list[str]  # the image of each answer that is about no training image of today
 
     @classmethod
-    def read(cls, path: Path, dataset: Dataset) -> "Checks":
+    def read(cls, path: Path, dataset: Dataset, seen: Seen | None = None) -> "Checks":
         """The columns are image, concept and present. A row with no answer is not checked."""
-        named = defaultdict(list)
-        for index, picture in enumerate([*dataset.train.pictures, *dataset.test.pictures]):
-            for name in {_key(picture.name), _key(picture.name).rpartition("/")[2]}:
-                named[name].append(index)
-        answers: dict[tuple[int, str], tuple[bool, int]] = {}
-        for line, row in read_columns(path, ["image", "concept", "present"]).items():
-            image, concept, answer = row[0], concept_text(row[1]), row[2].casefold()
-            where = f"{path}, line {line}"
-            if not answer:
+        find, checks = Finder(dataset, seen or {}), cls(path, dataset, {}, [])
+        names: dict[str, str] = {}
+        for line, (image, phrase, word, mark) in read_sheet(path).items():
+            where, concept, answer = f"{path}, line {line}", concept_text(phrase), _answer(word)
+            if not word:
                 continue
-            if answer not in ANSWERS:
-                raise InputError(f"{where}: present is {row[2]!r}. Write yes or no, or 1 or 0.")
+            if answer is None:
+                raise InputError(f"{where}: present is {word!r}. Write yes or no, or 1 or 0.")
             if not (image and concept):
                 raise InputError(f"{where} lacks its image or its concept. Fill it in.")
-            pair = _find(image, named, dataset, where), concept
-            earlier, first = answers.setdefault(pair, (ANSWERS[answer], line))
-            if earlier != ANSWERS[answer]:
+            if mark and _key(names.setdefault(mark, image)) != _key(image):
+                raise InputError(
+                    f"{where}: {image!r} has the {PIXELS} of {names[mark]!r}. Sort all columns "
+                    f"together, and leave {PIXELS} empty in a row that you add."
+                )
+            if (index := find(image, mark, where)) is None:
+                checks.strays.append(image)
+                continue
+            earlier, first = checks.answers.setdefault((index, concept), (answer, line))
+            if earlier != answer:
                 raise InputError(
                     f"{where} contradicts line {first} on {concept!r} in {image!r}. Keep one."
                 )
-        return cls(path, dataset, answers)
+        return checks
 
     @property
     def images(self) -> list[int]:
         return sorted({image for image, _ in self.answers})
+
+    @property
+    def summary(self) -> str:
+        read = (
+            f"Read {len(self.answers):,} answers on {len(self.images):,} images from {self.path}."
+        )
+        if not self.strays:
+            return read
+        return (
+            f"{read} Left out {len(self.strays):,} on pictures that were replaced, removed or "
+            f"skipped, or that are test images, such as {self.strays[0]!r}."
+        )
 
     def known(self, pools: Sequence[Sequence[str]], asked: Collection[str] = ()) -> np.ndarray:
         """[training images, largest pool]: 1 present, 0 absent, -1 not checked.
@@ -77,24 +152,17 @@ class Checks:
         return known
 
 
+def _answer(word: str) -> bool | None:
+    return ANSWERS.get(re.sub(r"[.,]0*$", "", unicodedata.normalize("NFC", word).casefold()))
+
+
 def _key(name: str) -> str:
     return unicodedata.normalize("NFC", name).replace("\\", "/").removeprefix("./").casefold()
 
 
+def _spellings(name: str) -> set[str]:
+    return {_key(name), _key(name).rpartition("/")[2]}
+
+
 def _nearest(name: str, names: Iterable[str]) -> str:
     return f" (the nearest is {nearest(name, names)!r})"
-
-
-def _find(image: str, named: dict[str, list[int]], dataset: Dataset, where: str) -> int:
-    found, train = named.get(_key(image), []), dataset.train.pictures
-    if not found:
-        hint = _nearest(image, [picture.name for picture in train])
-        raise InputError(f"{where}: {dataset.name} has no image {image!r}{hint}. Mend the name.")
-    if found[0] >= len(train):
-        raise InputError(f"{where}: {image!r} is a test image. Check training images only.")
-    if len(found) > 1:
-        raise InputError(
-            f"{where}: {len(found)} images are named {image!r}. "
-            f"Give the whole name, as in {train[found[0]].name!r}."
-        )
-    return found[0]

@@ -1,16 +1,21 @@
-"""A user's file of each class's concepts: JSON, YAML or CSV."""
+"""A user's file of each class's concepts: JSON, YAML or a table."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import yaml
 
 from ulcbm_lib import limits
+from ulcbm_lib.data import lists
 from ulcbm_lib.data.names import concept_text, matcher, nearest
-from ulcbm_lib.data.sheets import read_columns, read_text, yaml_errors
+from ulcbm_lib.data.sheets import WORKBOOKS, Rows, read_table, read_text, under_header, yaml_errors
 from ulcbm_lib.errors import InputError
 
+Find = Callable[[str], str | None]  # the class that a spelling names
+COLUMNS = ["class", "concept"]
 Entries = Iterator[tuple[str, str]]  # (class, concept); an empty concept only names its class
 FORM = 'Give each class a list of phrases, with no deeper nesting: {"cat": ["whiskers", "paws"]}.'
 
@@ -18,12 +23,14 @@ FORM = 'Give each class a list of phrases, with no deeper nesting: {"cat": ["whi
 def read_pools(path: Path, class_names: Sequence[str]) -> dict[str, list[str]]:
     """Each class's distinct concepts, sorted."""
     find = matcher(class_names)
-    if path.suffix.lower() in (".csv", ".tsv", ".txt"):
-        entries = _csv(path, class_names)
+    if path.suffix.lower() in (".csv", ".tsv", ".txt", *WORKBOOKS):
+        entries = _table(path, find)
     elif path.suffix.lower() in (".json", ".yaml", ".yml"):
         entries = _json(path) if path.suffix.lower() == ".json" else _yaml(path)
     else:
-        raise InputError(f"{path} does not end in .json, .yaml or .csv. Save it as one of them.")
+        raise InputError(
+            f"{path} does not end in .json, .yaml, .csv or .xlsx. Save it as one of them."
+        )
 
     pools: dict[str, set[str]] = {name: set() for name in class_names}
     for name, concept in entries:
@@ -57,13 +64,56 @@ def pools_as_yaml(pools: dict[str, list[str]], source: str) -> str:
     return heading + yaml.safe_dump(pools, allow_unicode=True, sort_keys=False, width=1000)
 
 
-def _csv(path: Path, class_names: Sequence[str]) -> Entries:
+def _table(path: Path, find: Find) -> Entries:
     """A row with no class continues the class above, as merged cells are saved."""
+    rows = read_table(path, partial(_pairs, path, find))
+    if rows is None:
+        raise InputError(
+            f"{path} has no header. Put a line with class, concept above its rows, or head each "
+            "column with the name of a class."
+        )
     name = ""
-    for line, row in read_columns(path, ["class", "concept"], matcher(class_names)).items():
-        if not (name := row[0] or name):
-            raise InputError(f"{path}, line {line}: {row[1]!r} has no class. Add it.")
-        yield name, row[1]
+    listed: dict[str, list[tuple[int, str]]] = defaultdict(list)
+    for line, row in rows.items():
+        for spelling, cell in zip(row[::2], row[1::2], strict=True):
+            if not (name := spelling or name):
+                raise InputError(f"{path}, line {line}: {cell!r} has no class. Add it.")
+            listed[find(name) or name] += [(line, item) for item in lists.items(cell)]
+    for name, items in listed.items():
+        yield name, ""
+        parted = [lists.by_commas(item) for _, item in items]
+        for (line, item), phrases in zip(items, parted, strict=True):
+            if len(phrases) > 1 and min(map(len, parted)) < 2:
+                raise InputError(
+                    f"{path}, line {line}: {item!r} may be one concept or {len(phrases)}. "
+                    "Give each its own line, or remove the comma."
+                )
+            yield from ((name, phrase) for phrase in phrases)
+
+
+def _pairs(path: Path, find: Find, rows: Rows) -> Rows | None:
+    """Each line as a class, its cell, the next class, and so on; None if the shape is unknown."""
+    found = under_header(path, rows, COLUMNS, lambda cells: find(cells[0]))
+    if found is not None:
+        return found
+    starts = [line for line, row in rows.items() if find(row[0])]
+    for place, header in rows.items():
+        if len(set(map(find, header)) - {None}) > 1 and set(starts) <= {place}:
+            return _by_column(path, header, {n: row for n, row in rows.items() if n > place})
+    if starts and starts[0] == min(rows) and len(rows[starts[0]]) > 1:
+        return under_header(path, {0: COLUMNS} | rows, COLUMNS, bool)
+    return None
+
+
+def _by_column(path: Path, header: list[str], rows: Rows) -> Rows:
+    pairs: Rows = {}
+    for line, row in rows.items():
+        for name, cell in zip(header + [""] * len(row), row, strict=False):
+            if cell and not name:
+                raise InputError(f"{path}, line {line}: {cell!r} is under no class. Move it.")
+            if cell and cell != name:
+                pairs.setdefault(line, []).extend([name, cell])
+    return pairs
 
 
 def _json(path: Path) -> Entries:
@@ -78,7 +128,7 @@ def _json(path: Path) -> Entries:
     for name, pool in content:
         if not isinstance(pool, list) or not all(isinstance(item, str) for item in pool):
             raise InputError(f"{path}: {name!r} has no list of phrases. {FORM}")
-        yield from ((name, concept) for concept in ["", *pool])
+        yield from ((name, concept) for concept in "\n".join(pool).split("\n"))
 
 
 def _yaml(path: Path) -> Entries:
@@ -97,5 +147,10 @@ def _yaml(path: Path) -> Entries:
                 raise InputError(
                     f"{path}, line {node.start_mark.line + 1}: this is no list of phrases. Write "
                     "'- phrase' on a line each, and put a phrase with a colon in quotes."
+                )
+            if node.end_mark.line > node.start_mark.line:
+                raise InputError(
+                    f"{path}, line {node.start_mark.line + 1}: this phrase runs on into the next "
+                    "line. Close its quote, add its comma, or indent the lines alike."
                 )
             yield name.value, "" if node is name else node.value

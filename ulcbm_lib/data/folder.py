@@ -1,82 +1,117 @@
 """A user's folder of classes as a data set: no picture twice, and a test split."""
 
-from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from tqdm import tqdm
 
-from ulcbm_lib.data.images import Dataset, Picture, Split
+from ulcbm_lib.data import sides
+from ulcbm_lib.data.copies import Glance, originals
+from ulcbm_lib.data.images import Dataset, Picture
 from ulcbm_lib.data.layout import Layout, look_alikes, require_images
 from ulcbm_lib.data.photos import Unreadable, check_limits, read_photo
 from ulcbm_lib.errors import InputError
 
-TEST_SHARE = 0.2
+
+class _File(NamedTuple):
+    picture: Picture
+    glance: Glance
+    class_name: str
+    side: str  # by the folder's own split
 
 
-def pixel_digest(path: Path) -> str:
-    return Picture.from_pixels(partial(read_photo, path), "").digest
+def read(
+    layout: Layout,
+    glance_at: Callable[[Path], Glance] = Glance.of,
+    earlier: sides.Earlier | None = None,
+) -> Dataset:
+    """Without a split of the folder's own, one is drawn. It keeps the sides of an `earlier` run."""
+    files = _readable(layout, glance_at)
+    first: dict[str, int] = {}
+    same = [first.setdefault(file.picture.digest, index) for index, file in enumerate(files)]
+    files = _once(layout, files, same, "the same picture as")
+    given = any(file.side == "test" for file in files)
+    known = earlier.known(_classes(layout, files)) if earlier and not given else {}
+    files.sort(key=partial(_precedence, known))
+    files = _once(layout, files, originals([file.glance for file in files]), "a near copy of")
 
-
-def read(layout: Layout, digest_of: Callable[[Path], str] = pixel_digest) -> Dataset:
-    """Without a split of the folder's own, each class's smallest digests are for testing."""
-    train, test = _distinct(layout, digest_of)
-    for name, pictures in train.items():
+    classes = _classes(layout, files)
+    side_of = {f.picture.digest: f.side for f in files} if given else sides.draw(classes, known)
+    train, test = (sides.on_side(classes, side_of, side) for side in ("train", "test"))
+    for name, pictures in (train if given else classes).items():
         require_images(layout.root, name, len(pictures), "distinct, readable images")
+        if not train[name]:
+            raise InputError(
+                f"Every image of {name!r} was a test image of the earlier run. Add images, or "
+                "choose a new --out."
+            )
+    if (count := sum(map(len, test.values()))) < 2:
+        raise InputError(f"{layout.root} has {count} test image, and needs at least 2. Add more.")
     notes = [
         f"{' and '.join(map(repr, group))} are named alike, and count as different classes."
         for group in look_alikes(list(train))
     ]
-    if any(test.values()):
-        notes += [f"The class {name!r} has no test image." for name in train if not test[name]]
-    else:
-        notes.append(f"{TEST_SHARE:.0%} of each class's images were set apart for testing.")
-        for name, pictures in train.items():
-            apart = round(TEST_SHARE * len(pictures))
-            train[name], test[name] = pictures[apart:], pictures[:apart]
-    if (count := sum(map(len, test.values()))) < 2:
-        raise InputError(f"{layout.root} has {count} test image, and needs at least 2. Add more.")
-    skipped = dict(sorted(layout.skipped.items()))
-    return Dataset("own", list(train), _split(train), _split(test), skipped=skipped, notes=notes)
+    notes += [f"The class {name!r} has no test image." for name in train if not test[name]]
+    if not given:
+        notes.append("About a fifth of each class's images were set apart for testing.")
+    return Dataset(
+        "own",
+        list(train),
+        sides.as_split(train),
+        sides.as_split(test),
+        skipped=dict(sorted(layout.skipped.items())),
+        notes=notes,
+        sides={} if given else side_of,
+    )
 
 
-def _distinct(
-    layout: Layout, digest_of: Callable[[Path], str]
-) -> tuple[dict[str, list[Picture]], dict[str, list[Picture]]]:
-    train: dict[str, list[Picture]] = {name: [] for name in layout.train}
-    test: dict[str, list[Picture]] = {name: [] for name in layout.train}
-    files = [
-        (path, name, pictures[name])
-        for paths, pictures in ((layout.test, test), (layout.train, train))
-        for name in paths
-        for path in paths[name]
+def _readable(layout: Layout, glance_at: Callable[[Path], Glance]) -> list[_File]:
+    """Test files come first. Every file's limits are checked before any is decoded."""
+    listed = [
+        (path, name, side)
+        for side, classes in (("test", layout.test), ("train", layout.train))
+        for name, paths in classes.items()
+        for path in paths
     ]
-    for path, _, _ in files:
+    for path, _, _ in listed:
         try:
             check_limits(path)
         except Unreadable as error:
             layout.skip(path, error.reason)
-    files = [file for file in files if layout.name(file[0]) not in layout.skipped]
-
-    copies = defaultdict(list)
-    for path, name, pictures in tqdm(files, desc="Reading images", delay=2, leave=False):
+    listed = [entry for entry in listed if layout.name(entry[0]) not in layout.skipped]
+    files = []
+    for path, name, side in tqdm(listed, desc="Reading images", delay=2, leave=False):
         try:
-            copies[digest_of(path)].append((path, name, pictures))
+            glance = glance_at(path)
         except Unreadable as error:
             layout.skip(path, error.reason)
-    for digest, ((first, own, pictures), *others) in sorted(copies.items()):
-        if rival := next((path for path, name, _ in others if name != own), None):
-            layout.skip(first, f"it is also in another class, as {layout.name(rival)}")
         else:
-            pictures.append(Picture(layout.name(first), digest, partial(read_photo, first)))
-        for path, _, _ in others:
-            layout.skip(path, f"it is the same picture as {layout.name(first)}")
-    return train, test
+            picture = Picture(layout.name(path), glance.digest, partial(read_photo, path))
+            files.append(_File(picture, glance, name, side))
+    return files
 
 
-def _split(classes: dict[str, list[Picture]]) -> Split:
-    return Split(
-        [picture for pictures in classes.values() for picture in pictures],
-        [index for index, pictures in enumerate(classes.values()) for _ in pictures],
-    )
+def _precedence(known: Mapping[str, str], file: _File) -> tuple[bool, bool, int, str]:
+    """Which of some near copies stays: one that a run knows, a test image, the largest."""
+    digest, (width, height) = file.picture.digest, file.glance.size
+    return digest not in known, known.get(digest, file.side) != "test", -width * height, digest
+
+
+def _once(layout: Layout, files: list[_File], first: list[int], relation: str) -> list[_File]:
+    """Skip each file that repeats its `first`, and that one too if two classes claim it."""
+    for index, (file, original) in enumerate(zip(files, first, strict=True)):
+        name, kept = file.picture.name, files[original]
+        if original != index:
+            layout.skipped[name] = f"it is {relation} {kept.picture.name}"
+        if file.class_name != kept.class_name:
+            layout.skipped.setdefault(kept.picture.name, f"it is also in another class, as {name}")
+    return [file for file in files if file.picture.name not in layout.skipped]
+
+
+def _classes(layout: Layout, files: list[_File]) -> sides.Classes:
+    classes: sides.Classes = {name: [] for name in layout.train}
+    for file in sorted(files, key=lambda file: file.picture.digest):
+        classes[file.class_name].append(file.picture)
+    return classes

@@ -29,6 +29,11 @@ class Picture:
     digest: str
     open: Callable[[], Image.Image]
 
+    @property
+    def mark(self) -> str:
+        """The digest's start, as text that no spreadsheet takes for a number."""
+        return f"x{self.digest[:12]}"
+
     @classmethod
     def from_file(cls, path: Path, name: str) -> "Picture":
         return cls(name, hashlib.sha256(path.read_bytes()).hexdigest(), partial(read_rgb, path))
@@ -78,6 +83,7 @@ class Dataset:
     _: KW_ONLY
     skipped: Mapping[str, str] = field(default_factory=dict)  # file: why it is left out
     notes: Sequence[str] = ()  # what else its owner should know
+    sides: Mapping[str, str] = field(default_factory=dict)  # digest: train or test, if we drew them
 
     def fingerprint(self) -> str:
         """A hash of the class names, and of every picture with its split and class."""

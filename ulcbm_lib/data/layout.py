@@ -1,8 +1,10 @@
 """Which files of a user's folder belong to which class and split. It reads names alone."""
 
 import os
+import re
 import unicodedata
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -11,7 +13,13 @@ from ulcbm_lib.data.names import class_key, matcher
 from ulcbm_lib.errors import InputError
 
 CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "__pycache__", "icon\r"}
-TRAIN, TEST, VALIDATION = {"train", "training"}, {"test", "testing"}, {"val", "valid", "validation"}
+ROLES = {  # of a split, by a word in its name
+    "train": "train|training|trainval|learn|learning",
+    "test": "test|testing|holdout",
+    "val": "val|valid|validation|dev|development|eval|evaluation",
+}
+NO_IMAGES = {".json", ".xml", ".txt", ".csv", ".yaml"}  # what lies beside images, or in labels/
+MOST_SPLITS = 10
 MIN_IMAGES = 5  # a class
 
 
@@ -44,10 +52,10 @@ class Layout:
         return classes
 
     def subfolders(self, folder: Path) -> list[Path]:
-        for path in _entries(folder):
+        for path in entries(folder):
             if not path.is_dir():
                 self.skip(path, "it is in no class's folder")
-        return [path for path in _entries(folder) if path.is_dir()]
+        return [path for path in entries(folder) if path.is_dir()]
 
     def join(self, folder: Path, split: dict[str, list[Path]]) -> None:
         """Add another split's folder. Its classes are matched to the training classes by name."""
@@ -58,6 +66,35 @@ class Layout:
             else:
                 self.skipped[f"{self.name(folder)}/{name}"] = "this class has no training folder"
 
+    def split_above(self, top: Sequence[Path]) -> None:
+        """SPLIT/CLASS/... A split with none of the training classes is unlabelled."""
+        train = _the(top, "train")
+        assert train
+        self.train = self.classes_in(train)
+        find = matcher(self.train)
+        labelled = [path for path in top if any(find(name) for name in _inside(path))]
+        test, validation = _the(labelled, "test"), _the(labelled, "val")
+        for folder in top:
+            if folder in (test, validation):
+                self.join(folder, self.train if folder != (test or validation) else self.test)
+            elif folder not in labelled:
+                self.skip(folder, "it holds no folder of a training class")
+            elif folder != train:
+                self.skip(folder, "it is not train/, val/ or test/")
+
+    def split_within(self, folder: Path) -> None:
+        """CLASS/SPLIT/..., if the classes in `folder` have that shape."""
+        classes = [path for path in entries(folder) if path.is_dir()]
+        inner = [[path for path in entries(own) if path.is_dir()] for own in classes]
+        roles = [{_role(path.name) for path in own} for own in inner]
+        for role in "test", "val":
+            if sum(role in own for own in roles) > 1 or any({role, "train"} <= r for r in roles):
+                held = (path for own in inner if (path := _the(own, role)))
+                self.test = {printable(path.parent.name): files_under(path) for path in held}
+                for name, paths in self.test.items():
+                    self.train[name] = sorted(set(self.train[name]).difference(paths))
+                return
+
 
 def printable(name: str) -> str:
     """macOS stores accents apart, and a file's name need not be valid text."""
@@ -65,30 +102,26 @@ def printable(name: str) -> str:
 
 
 def read_layout(root: Path) -> Layout:
-    """CLASS/..., or train/CLASS/... beside test/ or val/. With all three, val/ trains too."""
+    """CLASS/..., SPLIT/CLASS/... or CLASS/SPLIT/... With three splits, validation trains too.
+
+    The shape says that there are splits, and their names only say which is which.
+    """
     if not root.is_dir():
         raise InputError(f"{root} is not a folder. Give one that holds one subfolder a class.")
     layout = Layout(root)
-    top = {path: path.name.casefold() for path in layout.subfolders(root)}
-    train, test, validation = (
-        [path for path, name in top.items() if name in names] for names in (TRAIN, TEST, VALIDATION)
-    )
-    # A class may be called `train` too. A split has classes in it, and no class beside it alone.
-    nested = any(path.is_dir() for folder in train for path in _entries(folder))
-    if nested and (test or validation or len(top) == 1):
-        layout.train, held_out = layout.classes_in(train[0]), test or validation
-        for folder in top:
-            if folder in held_out:
-                layout.join(folder, layout.test)
-            elif folder in (*train[1:], *validation):
-                layout.join(folder, layout.train)
-            elif folder != train[0]:
-                layout.skip(folder, "it is not train/, val/ or test/")
+    top = layout.subfolders(root)
+    if len(top) == 1 and _role(top[0].name) == "train" and _inside(top[0]):
+        root, top = top[0], layout.subfolders(top[0])  # which says that these are classes
+    if _splits(top):
+        layout.split_above(top)
     else:
         layout.train = layout.classes_in(root)
+        layout.split_within(root)
+        if root == layout.root and not layout.test:
+            _refuse_doubt(root, top)
 
     if len(layout.train) < 2:
-        inside = f" If the classes are inside {next(iter(top))}, give that." if top else ""
+        inside = f" If the classes are inside {top[0]}, give that." if top else ""
         raise InputError(
             f"A classifier needs at least 2 classes, and {root} has {len(layout.train)}. "
             f"Put each class's images in a subfolder.{inside}"
@@ -96,6 +129,63 @@ def read_layout(root: Path) -> Layout:
     for name, paths in layout.train.items():
         require_images(root, name, len(paths), "files")
     return layout
+
+
+def _role(name: str) -> str | None:
+    """`training_set`, `seg_train`, `TrainData` and `train2017` all train."""
+    words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+    for role, pattern in ROLES.items():
+        if any(re.fullmatch(f"({pattern})(set|data|images)?", word) for word in words):
+            return role
+    return None
+
+
+def _the(folders: Sequence[Path], role: str) -> Path | None:
+    found = [folder for folder in folders if _role(folder.name) == role]
+    if len(found) > 1:
+        raise InputError(
+            f"Both {found[0]} and {found[1]} could be the {role} split. Move or rename one."
+        )
+    return found[0] if found else None
+
+
+def _inside(folder: Path) -> list[str]:
+    """The names of the subfolders that may hold images."""
+    return [
+        printable(path.name)
+        for path in entries(folder)
+        if path.is_dir() and any(f.suffix.lower() not in NO_IMAGES for f in _files(path, ()))
+    ]
+
+
+def _splits(top: Sequence[Path]) -> bool:
+    """A class may be called `train` too. That split has classes in it, and another beside it."""
+    roles = {_role(folder.name) for folder in top}
+    trains = [folder for folder in top if _role(folder.name) == "train"]
+    nested = any(len(_inside(folder)) > 1 for folder in trains)
+    return nested and bool(roles & {"test", "val"})
+
+
+def _refuse_doubt(root: Path, top: Sequence[Path]) -> None:
+    """Stop where the would-be classes could as well be splits, or could hold splits."""
+    inside = [{class_key(name) for name in _inside(folder)} for folder in top]
+    counts, roles = Counter(name for own in inside for name in own), [_role(f.name) for f in top]
+    shared = sorted(name for name, count in counts.items() if count > max(1, len(top) / 2))
+    if len(shared) > 1 and (len(top) <= MOST_SPLITS or any(map(_role, shared))):
+        doubt = f"hold the same subfolders, such as {shared[0]!r} and {shared[1]!r}"
+    elif "train" in roles and len(top) > 1 and all(roles):
+        doubt = "are named like splits, and hold no folders of classes"
+    elif len(top) in (2, 3) and any(
+        r and len(own) > 1 for r, own in zip(roles, inside, strict=True)
+    ):
+        doubt = "include one that is named like a split, and holds several folders"
+    else:
+        return
+    raise InputError(
+        f"The folders in {root} ({', '.join(printable(f.name) for f in top[:4])}) {doubt}, so it "
+        "is unclear which are the classes. Name splits train and test, with one subfolder a class. "
+        "If these are the classes, move them all into one folder called train."
+    )
 
 
 def require_images(root: Path, name: str, count: int, kind: str) -> None:
@@ -118,7 +208,8 @@ def files_under(folder: Path) -> list[Path]:
     return list(_files(folder, ()))
 
 
-def _entries(folder: Path) -> list[Path]:
+def entries(folder: Path) -> list[Path]:
+    """Without hidden files, and what systems leave behind."""
     paths = sorted(folder.iterdir())
     return [p for p in paths if not p.name.startswith(".") and p.name.casefold() not in CLUTTER]
 
@@ -130,7 +221,7 @@ def _files(folder: Path, above: tuple[Path, ...]) -> Iterator[Path]:
             "Move its images up."
         )
     above = (*above, folder.resolve())
-    for path in _entries(folder):
+    for path in entries(folder):
         if not path.is_dir():
             yield path
         elif not any(parent.is_relative_to(path.resolve()) for parent in above):  # a link upwards

@@ -14,12 +14,25 @@ T = TypeVar("T")
 
 def class_title(name: str) -> str:
     """`001.Black_footed_Albatross` -> `Black footed Albatross`."""
-    return " ".join(re.sub(r"^\d+\.(?!\d)|[_+]", " ", name).split())
+    return " ".join(_unjoined(re.sub(r"^\d+\.(?!\d)|_", " ", name), "+").split())
 
 
 def class_key(name: str) -> str:
-    """What is left of a class name without its number, case and punctuation."""
-    return re.sub(r"\W+", " ", unicodedata.normalize("NFKC", class_title(name)).casefold()).strip()
+    """What is left of a class name without its number, case and punctuation.
+
+    Signs and symbols stay, so `A+` is not `A-`, and `C#` is not `C`.
+    """
+    text = unicodedata.normalize("NFKC", class_title(name)).casefold()
+    text = _unjoined(re.sub("[‐-―−]", "-", text).replace(" - ", " "), "-")
+    kept = (c if c in "-#%*" or unicodedata.category(c)[0] in "LMNS" else " " for c in text)
+    return " ".join("".join(kept).split())
+
+
+def _unjoined(name: str, mark: str) -> str:
+    """Between two words `mark` is a space, unless the name ends in a sign, as `CD4+CD8-` does."""
+    if name.rstrip().endswith(("+", "-")):
+        return name
+    return re.sub(rf"(?<=[^\s+-]){re.escape(mark)}(?=\w)", " ", name)
 
 
 def concept_text(phrase: str) -> str:

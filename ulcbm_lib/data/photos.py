@@ -5,15 +5,22 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pillow_heif
+from numpy.typing import NDArray
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
+from PIL.PngImagePlugin import PngImageFile
+from PIL.TiffImagePlugin import BITSPERSAMPLE, TiffImageFile
 
 from ulcbm_lib import limits
 from ulcbm_lib.errors import InputError
 
-FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "PPM", "JPEG2000")
+FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF", "PPM", "JPEG2000")
 SIDE = 1536  # the most that any model reads, so a batch's memory does not depend on the files
+
+pillow_heif.register_heif_opener()
 
 
 class Unreadable(InputError):
@@ -33,7 +40,8 @@ def check_limits(path: Path) -> None:
 def read_photo(path: Path) -> Image.Image:
     with _opened(path) as image:
         image.draft(None, (SIDE, SIDE))
-        return as_shown(image)
+        deep = image.mode in ("RGB", "RGBA") and _has_16_bits(image)
+        return as_shown(_deep_colour(path, image) if deep else image)
 
 
 def as_shown(image: Image.Image) -> Image.Image:
@@ -41,7 +49,7 @@ def as_shown(image: Image.Image) -> Image.Image:
     image = ImageOps.exif_transpose(image)
     profile = image.info.get("icc_profile")
     if image.mode.startswith(("I", "F")):
-        image = _eight_bits(image)
+        image = Image.fromarray(_eight_bits(np.asarray(image)))
     if image.has_transparency_data:
         image = image.convert("RGBA")
     elif image.mode not in ("RGB", "CMYK", "L"):
@@ -60,11 +68,51 @@ def as_shown(image: Image.Image) -> Image.Image:
     return shown
 
 
-def _eight_bits(image: Image.Image) -> Image.Image:
-    """Pillow would clip at 255. 32-bit values have no agreed white, so their largest is white."""
-    values = np.nan_to_num(np.asarray(image, dtype=np.float32), posinf=0).clip(min=0)
-    white = 65535 if image.mode.startswith("I;16") else max(float(values.max()), 1)
-    return Image.fromarray((values * (255 / white)).round().astype(np.uint8))
+def _has_16_bits(image: Image.Image) -> bool:
+    if isinstance(image, TiffImageFile):
+        return 16 in image.tag_v2.get(BITSPERSAMPLE, ())
+    return isinstance(image, PngImageFile) and ";16" in str(image.tile[0].args)
+
+
+def _deep_colour(path: Path, image: Image.Image) -> Image.Image:
+    """Pillow keeps only the high byte of 16-bit colour, where a 12-bit camera leaves little."""
+    import imagecodecs
+
+    decode = imagecodecs.png_decode if image.format == "PNG" else imagecodecs.tiff_decode
+    values, exif = decode(path.read_bytes()), image.getexif().tobytes()
+    if values.shape[-1] > 4:  # stored a channel at a time
+        values = np.moveaxis(values, 0, -1)
+    colours = values[..., :3] if values.shape[-1] > 2 else values[..., 0]
+    shown = Image.fromarray(_eight_bits(colours))
+    if image.mode == "RGBA":
+        shown.putalpha(Image.fromarray((values[..., -1] // 257).astype(np.uint8)))
+    shown.info = {"exif": exif, "icc_profile": image.info.get("icc_profile")}
+    return shown
+
+
+def _eight_bits(values: NDArray[Any]) -> NDArray[np.uint8]:
+    """Deep values have no agreed white, so it is found from this image alone.
+
+    In a 16-bit file it is the top of the fewest bits, an even number, that hold the values. Floats
+    have it at 1 if they reach a quarter of that. Otherwise the largest value is white. Black is 0,
+    unless values are negative or all close to the largest, as temperatures are. The brightest and
+    darkest pixel in 10,000 have no say, since a sensor has stuck ones.
+    """
+    finite = values[np.isfinite(values)]
+    if not finite.size:
+        return np.zeros(values.shape, np.uint8)
+    low, high = map(float, np.quantile(finite, [1e-4, 1 - 1e-4], method="nearest"))
+    if high == low:
+        low, high = float(finite.min()), float(finite.max())
+    black, white = 0.0, high or 1
+    if low < high and not 0 <= low <= 0.75 * high:
+        black, white = low, high
+    elif values.dtype.itemsize == 2:
+        white = next(4**bits - 1 for bits in range(1, 9) if 4**bits > high)
+    elif 0.25 <= high <= 1:
+        white = 1
+    scaled = (np.nan_to_num(values.astype(np.float32), nan=black) - black) / (white - black)
+    return np.asarray((255 * scaled.clip(0, 1)).round(), np.uint8)
 
 
 @contextmanager
@@ -91,9 +139,11 @@ def _opened(path: Path) -> Iterator[Image.Image]:
     except Image.DecompressionBombError:
         raise too_large from None
     except UnidentifiedImageError:
-        reason = "it is not JPEG, PNG, WebP, TIFF, BMP, GIF or AVIF; convert it to one of them"
+        reason = (
+            "it is not JPEG, PNG, WebP, TIFF, BMP, GIF, AVIF or HEIC; convert it to one of them"
+        )
         raise Unreadable(path, reason if path.stat().st_size else "the file is empty") from None
-    except (OSError, ValueError, SyntaxError, EOFError) as error:
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError) as error:
         raise Unreadable(
             path, getattr(error, "strerror", None) or "it is cut short or damaged"
         ) from error

@@ -1,19 +1,24 @@
-"""Text, YAML and CSV files as people and spreadsheets save them."""
+"""Text, YAML and tables as people and spreadsheets save them."""
 
 import csv
 import io
 import re
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import yaml
+from bs4.dammit import UnicodeDammit
 
 from ulcbm_lib import limits
 from ulcbm_lib.errors import InputError
 
 FORMULA = r"(?=['=+\-@\t\r])"  # where a spreadsheet would start to compute; an apostrophe stops it
 ESCAPE = re.compile(f"^'{FORMULA}")
+WORKBOOKS = (".xlsx", ".xlsm")
 
 Rows = dict[int, list[str]]  # by line number
 
@@ -24,6 +29,8 @@ def yaml_errors(source: object) -> Iterator[None]:
     try:
         yield
     except yaml.MarkedYAMLError as error:
+        if "quoted scalar" in (error.context or "") and error.context_mark:
+            raise _open_quote(source, error.context_mark.line + 1) from None
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(f"{source}, line {line}: {error.problem}. Mend the YAML.") from None
     except yaml.YAMLError:
@@ -31,71 +38,131 @@ def yaml_errors(source: object) -> Iterator[None]:
 
 
 def read_text(path: Path) -> str:
-    try:
-        if path.stat().st_size > limits.TEXT_BYTES:
-            raise InputError(
-                f"{path} is above the limit of {limits.TEXT_BYTES:,} bytes. Is it the right file?"
-            )
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError:
-        raise InputError(
-            f"{path} is not UTF-8 text. Save it as UTF-8; a spreadsheet calls that 'CSV UTF-8'."
-        ) from None
-    except OSError as error:
-        raise InputError(f"Cannot read {path} ({error.strerror}). Mend the path.") from None
+    """In the encoding that its byte order mark names, or else in UTF-8, or else Windows-1252."""
+    content = _read_bytes(path)
+    text = content and UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup
+    if text is None or "\0" in (text or ""):
+        raise InputError(f"{path} is not text. Save it as UTF-8 text, or a table as .xlsx.")
+    return re.sub(r"\r\n?", "\n", text or "")
 
 
-def read_columns(
-    path: Path, columns: Sequence[str], is_key: Callable[[str], object] = lambda _: False
-) -> Rows:
-    """The cells of these columns.
+@dataclass(frozen=True)
+class Table:
+    """One reading of a file: a worksheet, or its text under one delimiter. No row is empty."""
 
-    The header is the first line that names them all. Lines above it, other columns, repeats of
-    the header and rows that are empty in these columns are left out. A file needs no header if
-    its first row starts with a cell for which `is_key` holds.
-    """
+    rows: Rows
+    open_quote: int | None = None  # the line of a quote that swallows the lines after it
+
+
+def read_table(path: Path, parse: Callable[[Rows], Rows | None]) -> Rows | None:
+    """What `parse` makes of the reading that it accepts, or None if it accepts none."""
+    if path.suffix.lower() in (".xls", ".ods", ".numbers"):
+        raise InputError(f"{path} is in a format that we cannot read. Save it as .xlsx or CSV.")
+    if path.suffix.lower() in WORKBOOKS:
+        found = [rows for table in _worksheets(path) if (rows := parse(table.rows)) is not None]
+        if len(found) > 1:
+            raise InputError(f"{path} has {len(found)} worksheets that could be meant. Keep one.")
+        return found[0] if found else None
     text = read_text(path)
-    tables = [_rows(path, text, delimiter) for delimiter in ",;\t|"]
-    for rows in tables:
-        for line, row in rows.items():
-            if set(columns) <= set(header := list(map(_heading, row))):
-                return _pick(path, header, {n: r for n, r in rows.items() if n > line}, columns)
-    for rows in tables:
-        first = next(iter(rows.values()), [])
-        if len(first) >= len(columns) and is_key(first[0]):
-            return _pick(path, list(columns), rows, columns)
-    raise InputError(
-        f"{path} has no header. Put a line with {', '.join(columns)} above its rows, "
-        "and save it as 'CSV UTF-8'."
-    )
+    for table in (_delimited(path, text, delimiter) for delimiter in "\t;|,"):
+        if (rows := parse(table.rows)) is not None:
+            if table.open_quote:
+                raise _open_quote(path, table.open_quote)
+            return rows
+    return None
 
 
-def _rows(path: Path, text: str, delimiter: str) -> Rows:
-    reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-    try:
-        rows = [(reader.line_num, [ESCAPE.sub("", c.strip()) for c in row]) for row in reader]
-    except csv.Error as error:
-        raise InputError(f"{path} is not a CSV file ({error}). Save it as one.") from None
-    return {line: row for line, row in rows if any(row)}
+def under_header(
+    path: Path,
+    rows: Rows,
+    columns: Sequence[str],
+    is_data: Callable[[list[str]], object],
+    optional: Sequence[str] = (),
+) -> Rows | None:
+    """The cells of `columns` and `optional`, or None if no line names all of `columns`.
 
-
-def _heading(cell: str) -> str:
-    """`Class name` and `Concepts` head the same columns as `class` and `concept`."""
-    return re.sub(r"([ _]name)?((?<=ss)es|(?<!s)s)?:?$", "", cell.casefold())
-
-
-def _pick(path: Path, header: list[str], rows: Rows, columns: Sequence[str]) -> Rows:
+    Sorting puts the header among the rows. So lines above it count too, from the first for whose
+    cells `is_data` holds; earlier ones are titles. Other columns, repeats of the header and rows
+    that are empty in these columns are left out.
+    """
+    headers = ((line, list(map(_heading, row))) for line, row in rows.items())
+    place, header = next(((n, row) for n, row in headers if set(columns) <= set(row)), (0, []))
+    if not header:
+        return None
     if twice := [column for column in columns if header.count(column) > 1]:
         raise InputError(f"{path} has two columns named {twice[0]}. Keep one.")
-    width = max(place for place, name in enumerate(header, start=1) if name)
-    picked = {}
+    width = max(number for number, name in enumerate(header, start=1) if name)
+    places = [header.index(name) if name in header else width for name in (*columns, *optional)]
+    picked: Rows = {}
     for line, row in rows.items():
-        cells = [(row + [""] * width)[header.index(column)] for column in columns]
+        cells = [(row[:width] + [""] * (width + 1))[index] for index in places]
+        if not (line > place or picked or is_data(cells)):
+            continue
         if extra := next(filter(None, row[width:]), None):
             raise InputError(
                 f"{path}, line {line}: {extra!r} is in a column with no name. Put one concept on "
                 "a row, in quotes if it has a comma, and give a column of notes a heading."
             )
-        if any(cells) and list(map(_heading, cells)) != list(columns):
+        if any(cells) and list(map(_heading, cells[: len(columns)])) != list(columns):
             picked[line] = cells
     return picked
+
+
+def _heading(cell: str) -> str:
+    """`Class name`, `Concepts` and `Present? (y/n)` head `class`, `concept` and `present`."""
+    words = re.sub(r"\(.*\)|[?:*].*", "", " ".join(cell.casefold().split())).strip()
+    return re.sub(r"([ _]name)?((?<=ss)es|(?<!s)s)?$", "", words) or cell
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > limits.TEXT_BYTES:
+            raise InputError(
+                f"{path} is above the limit of {limits.TEXT_BYTES:,} bytes. Is it the right file?"
+            )
+        return path.read_bytes()
+    except OSError as error:
+        raise InputError(f"Cannot read {path} ({error.strerror}). Mend the path.") from None
+
+
+def _open_quote(source: object, line: int) -> InputError:
+    return InputError(f"{source}, line {line}: a quote opens here and is not closed. Close it.")
+
+
+def _cleaned(rows: Rows) -> Rows:
+    cleaned = {line: [ESCAPE.sub("", cell.strip()) for cell in row] for line, row in rows.items()}
+    return {line: row for line, row in cleaned.items() if any(row)}
+
+
+def _delimited(path: Path, text: str, delimiter: str) -> Table:
+    def parsed(lines: list[str], strict: bool = False) -> Any:
+        return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+    lines, rows, open_quotes, start = io.StringIO(text).readlines(), {}, [], 0
+    reader = parsed(lines)
+    try:
+        for row in reader:
+            if reader.line_num > start + 1:
+                try:
+                    list(parsed(lines[start : reader.line_num], strict=True))
+                except csv.Error:
+                    open_quotes.append(start + 1)
+            rows[start + 1], start = row, reader.line_num
+    except csv.Error as error:
+        raise InputError(f"{path}, line {start + 1} is not CSV ({error}). Mend it.") from None
+    return Table(_cleaned(rows), min(open_quotes, default=None))
+
+
+def _worksheets(path: Path) -> list[Table]:
+    import openpyxl
+
+    content, tables = io.BytesIO(_read_bytes(path)), []
+    try:
+        with warnings.catch_warnings(action="ignore"):  # of styles, which we do not read
+            for sheet in openpyxl.load_workbook(content, data_only=True).worksheets:
+                rows = enumerate(sheet.iter_rows(values_only=True), start=1)
+                text = {n: ["" if cell is None else str(cell) for cell in row] for n, row in rows}
+                tables.append(Table(_cleaned(text)))
+    except Exception as error:  # a damaged workbook fails in zipfile, in XML or in openpyxl
+        raise InputError(f"{path} is not a whole workbook ({error}). Save it again.") from None
+    return tables

@@ -114,7 +114,9 @@ def set_losses(
 
 
 def _phi(first: Tensor, second: Tensor) -> Tensor:
-    return ((1 - first @ second.T) / 2).clamp(0, 1)
+    """Unit vectors are stored in float32, and its rounding must not part a concept from itself."""
+    distance = ((1 - first @ second.T) / 2).clamp(max=1)
+    return distance * (distance > 1e-6)
 
 
 def _prefix_losses(

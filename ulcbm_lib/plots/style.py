@@ -3,11 +3,13 @@
 import functools
 import textwrap
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple, ParamSpec
 
 import matplotlib.pyplot as plt
 import pandas as pd
 import seaborn as sns
+from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -57,6 +59,23 @@ LOSSES = {
     "false_presence": "False presence",
 }
 STRONG, WEAK, WARNING = "#332288", "#BBBBBB", "#D55E00"
+SCRIPTS = "猫鸟鳥あ한कอ"  # a letter of each; Chinese has two ways of writing
+UNASSIGNED = 0x378  # only a font of placeholders has this one
+
+
+@functools.cache
+def _families() -> list[str]:
+    """DejaVu Sans, and then a font of the system for each script that it lacks."""
+    families, lacking = ["DejaVu Sans"], set(map(ord, SCRIPTS))
+    for path in sorted(font_manager.findSystemFonts(), key=lambda p: ("sans" not in p.lower(), p)):
+        with suppress(OSError, RuntimeError):  # a font that matplotlib cannot use
+            font = font_manager.get_font(path)
+            found = set(filter(font.get_char_index, lacking))
+            if found and not font.get_char_index(UNASSIGNED) and "Bold" not in font.style_name:
+                font_manager.fontManager.addfont(path)  # its own list may be older than the font
+                families.append(font.family_name)
+                lacking -= found
+    return families
 
 
 def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
@@ -67,7 +86,7 @@ def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
         style: Any = {
             **sns.axes_style("whitegrid"),
             "font.size": 10,
-            "font.family": "DejaVu Sans",
+            "font.family": _families(),
             "axes.titlesize": 10.5,
             "grid.color": "#E6E6E6",
             "legend.frameon": False,
@@ -146,5 +165,11 @@ def caption(figure: Figure, table: pd.DataFrame) -> None:
     ]
     figure.set_size_inches(width, height + 0.14 * len(lines))
     figure.supxlabel(
-        "\n".join(lines), x=0.01, ha="left", fontsize=8, color="#555555", parse_math=False
+        "\n".join(lines),
+        x=0.01,
+        ha="left",
+        fontsize=8,
+        fontfamily=_families(),
+        color="#555555",
+        parse_math=False,
     )

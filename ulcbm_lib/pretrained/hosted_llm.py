@@ -1,16 +1,17 @@
-"""Any OpenAI-compatible endpoint, through `openai`. The key comes from OPENAI_API_KEY."""
+"""Any OpenAI-compatible endpoint, through `openai`, with OPENAI_API_KEY and OPENAI_BASE_URL."""
 
 import os
+import sys
 from typing import Any, cast
 
 import openai
 
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.pretrained.language import Message, Reply
+from ulcbm_lib.pretrained.language import Message, Reply, endpoint
 
-OPENAI = "https://api.openai.com/v1"
+WHERE = "Check concepts.base_url or OPENAI_BASE_URL"
 REMEDIES = {
-    400: "Check that concepts.model is a chat model that accepts concepts.temperature.",
+    400: "Check that concepts.model is a chat model.",
     401: "Set OPENAI_API_KEY to a valid key.",
     403: "Use a key that may call this model.",
     404: "The model may be retired: check concepts.model and concepts.base_url.",
@@ -21,15 +22,14 @@ REMEDIES = {
 class HostedLlm:
     def __init__(self, model: str, base_url: str | None) -> None:
         key = os.environ.get("OPENAI_API_KEY", "").strip()
-        if not key and base_url is None:
+        if not key and endpoint(base_url) is None:
             raise InputError(
                 "OPENAI_API_KEY is not set. Set it, or name your own server in concepts.base_url."
             )
         # Servers that people run themselves often need no key, but the client insists on one.
-        self.client = openai.OpenAI(
-            base_url=base_url or OPENAI, api_key=key or "none", max_retries=4
-        )
-        self.model = model
+        self.client = openai.OpenAI(base_url=base_url, api_key=key or "none", max_retries=4)
+        self.model, self.server = model, endpoint(str(self.client.base_url))
+        self.takes_temperature = True
 
     def chats(
         self, conversations: list[list[Message]], temperature: float, seeds: list[int]
@@ -42,23 +42,29 @@ class HostedLlm:
         # The server's own words are not passed on: they can quote the key.
         try:
             completion = self.client.chat.completions.create(
-                model=self.model, messages=cast(Any, messages), temperature=temperature
+                model=self.model,
+                messages=cast(Any, messages),
+                temperature=temperature if self.takes_temperature else openai.omit,
             )
+            choice = completion.choices[0]
+            content: Any = choice.message.content or ""
+            if not isinstance(content, str):
+                content = "".join(part["text"] for part in content if part["type"] == "text")
         except openai.APIStatusError as error:
+            if self.takes_temperature and error.status_code == 400 and "temperature" in str(error):
+                print(f"{self.model} refuses a temperature, and uses its own.", file=sys.stderr)
+                self.takes_temperature = False
+                return self.chat(messages, temperature, seed)
             remedy = REMEDIES.get(
                 error.status_code, "Run again later; the answers so far are kept."
             )
             raise InputError(
-                f"{self.client.base_url} answered {error.status_code} for the model "
-                f"'{self.model}'. {remedy}"
+                f"{self.server} answered {error.status_code} for the model '{self.model}'. {remedy}"
             ) from None
         except openai.APIConnectionError:
+            raise InputError(f"Could not reach {self.server}. {WHERE} and the network.") from None
+        except (ValueError, LookupError, AttributeError, TypeError):
             raise InputError(
-                f"Could not reach {self.client.base_url}. Check concepts.base_url and the network."
+                f"{self.server} is not a chat endpoint: its reply is no chat completion. {WHERE}."
             ) from None
-        if not getattr(completion, "choices", None):
-            raise InputError(
-                f"{self.client.base_url} is not a chat endpoint. Check concepts.base_url."
-            )
-        choice = completion.choices[0]
-        return Reply(choice.message.content or "", choice.finish_reason == "length")
+        return Reply(content, choice.finish_reason == "length")

@@ -11,8 +11,15 @@ from tqdm import tqdm
 from ulcbm_lib.data.names import class_title
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.pretrained import hub
-from ulcbm_lib.pretrained.language import LanguageModel, Message, parse_reply, prompt
-from ulcbm_lib.run.files import digest, read_json, write_json
+from ulcbm_lib.pretrained.language import (
+    LanguageModel,
+    Message,
+    Reply,
+    endpoint,
+    parse_reply,
+    prompt,
+)
+from ulcbm_lib.run.files import digest, read_kept, write_json
 from ulcbm_lib.run.settings import Settings
 
 LOCAL_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
@@ -33,7 +40,7 @@ class CachedLanguageModel:
         self.identity = {
             "model": self.name,
             "revision": self.weights.revision if self.weights else None,
-            "base_url": None if self.weights else settings.concepts.base_url,
+            "base_url": None if self.weights else endpoint(settings.concepts.base_url),
             "temperature": settings.concepts.temperature,
         }
 
@@ -65,27 +72,37 @@ class CachedLanguageModel:
         for start in tqdm(range(0, len(calls), size), desc="Asking", leave=False, position=0):
             self._answer(calls[start : start + size])
         for call in calls:
-            answers[call.class_name] += read_json(self._path(call))["phrases"]
+            answers[call.class_name] += self._stored(call)
         return answers
 
     def _answer(self, calls: list[_Call]) -> None:
         for attempt in range(ATTEMPTS):
-            if not (calls := [call for call in calls if not self._path(call).exists()]):
+            if not (calls := [call for call in calls if not self._stored(call)]):
                 return
             seeds = [int(digest(call.messages, call.repeat, attempt)[:8], 16) for call in calls]
             conversations = [call.messages for call in calls]
             replies = self.model.chats(conversations, self.settings.concepts.temperature, seeds)
             for call, reply in zip(calls, replies, strict=True):
-                if phrases := parse_reply(reply):
-                    answer = {"messages": call.messages, "reply": reply.text, "phrases": phrases}
-                    write_json(self._path(call), self.identity | answer)
+                if parse_reply(reply):
+                    answer = {"reply": reply.text, "cut_off": reply.cut_off}
+                    write_json(
+                        self._path(call), self.identity | {"messages": call.messages} | answer
+                    )
         for call, reply in zip(calls, replies, strict=True):
-            if not self._path(call).exists():
+            if not self._stored(call):
                 raise InputError(
                     f"{self.name} gave no list for the class '{call.class_name}' in {ATTEMPTS} "
                     f"attempts; its last reply began {reply.text[:60]!r}. Try another "
                     "concepts.model. The other answers are kept."
                 )
+
+    def _stored(self, call: _Call) -> list[str]:
+        """The reply is read anew each time, so that no mistake in reading it is kept."""
+        if not (stored := read_kept(self._path(call))):
+            return []
+        if "phrases" in stored:  # format 1, whose last phrase is in the last line unless it was cut
+            stored["cut_off"] = stored["phrases"][-1] not in stored["reply"].rpartition("\n")[2]
+        return parse_reply(Reply(stored["reply"], stored["cut_off"]))
 
     def _path(self, call: _Call) -> Path:
         return self.folder / f"{digest(self.identity, call.messages, call.repeat)}.json"

@@ -48,9 +48,9 @@ def parser() -> argparse.ArgumentParser:
     for flag, kind, meaning in (
         ("--data", "DIR", "where the papers' data sets are (default: download them)"),
         ("--images", "DIR", "your own images, one subfolder a class, in their place"),
-        ("--concepts", "FILE", "each class's concepts, as JSON, YAML or CSV (default: ask an LLM)"),
-        ("--checked", "FILE", "a CSV file of checked labels, to bound the false ones"),
-        ("--out", "DIR", "the run's folder (default: runs/PROFILE, or runs/NAME for --images)"),
+        ("--concepts", "FILE", "each class's concepts, as JSON, YAML or a table (default: an LLM)"),
+        ("--checked", "FILE", "a table of checked labels, to bound the false ones"),
+        ("--out", "DIR", "a new folder, or a run's (default: runs/PROFILE, or runs/NAME)"),
         ("--publish", "DIR", "copy the finished tables and figures there"),
     ):
         run.add_argument(flag, type=_path, metavar=kind, help=meaning)

@@ -4,10 +4,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import torch
-from safetensors import SafetensorError
 from torch import Tensor
 
-from ulcbm_lib.run.files import digest, read_tensors, write_json, write_tensors
+from ulcbm_lib.run.files import Damaged, digest, read_tensors, write_json, write_tensors
 
 
 class Cache:
@@ -24,7 +23,7 @@ class Cache:
         for path in sorted(self.folder.glob("*.safetensors")):
             try:
                 shard = read_tensors(path)
-            except SafetensorError:  # cut short by a power failure: its rows are computed again
+            except Damaged:  # its rows are computed again
                 continue
             self._index([key.tobytes().hex() for key in shard["keys"].numpy()], shard["rows"])
 

@@ -10,7 +10,6 @@ from typing import Any
 
 import torch
 from PIL import Image
-from safetensors import SafetensorError
 from torch import Tensor
 
 from ulcbm_lib.data.names import concept_text, nearest
@@ -20,7 +19,7 @@ from ulcbm_lib.method.class_sets import class_sets
 from ulcbm_lib.method.prob_ulcbm import ProbULCBM
 from ulcbm_lib.method.probcbm.base import Sizes
 from ulcbm_lib.pretrained.encoder import Encoder
-from ulcbm_lib.run.files import read_tensors, write_tensors
+from ulcbm_lib.run.files import read_tensors, reading, write_tensors
 from ulcbm_lib.run.models import CachedEncoder
 from ulcbm_lib.run.places import MODEL, find_model
 from ulcbm_lib.run.settings import Settings
@@ -74,16 +73,13 @@ class Classifier:
 
     def __init__(self, run: str | PathLike[str]) -> None:
         path = find_model(Path(run).expanduser())
-        try:
+        with reading(path), torch.random.fork_rng(devices=[]):
             tensors = read_tensors(path)
             self._about: dict[str, Any] = json.loads(tensors.pop("about").numpy().tobytes())
-        except (SafetensorError, KeyError, TypeError):
-            raise InputError(f"{path} is damaged. Copy it again, or repeat the run.") from None
-        self.class_names: list[str] = self._about["class_names"]
-        self.concepts: list[str] = self._about["concepts"]
-        with torch.random.fork_rng(devices=[]):
+            self.class_names: list[str] = self._about["class_names"]
+            self.concepts: list[str] = self._about["concepts"]
             self._model = ProbULCBM(len(tensors["embed.centre"]), Sizes(**self._about["sizes"]))
-        self._model.load_state_dict(tensors)
+            self._model.load_state_dict(tensors)
         self._model.eval().requires_grad_(False)
 
     def predict(self, image: ImageSource, concepts: Mapping[str, bool] | None = None) -> Prediction:

@@ -10,6 +10,7 @@ from ulcbm_lib.data.concept_file import read_pools
 from ulcbm_lib.data.layout import read_layout
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.run.arguments import parser
+from ulcbm_lib.run.out import default_out, refuse_foreign
 from ulcbm_lib.run.places import REPORT, find_model
 from ulcbm_lib.run.profile import load_settings, parse_change
 from ulcbm_lib.run.settings import Settings
@@ -47,15 +48,23 @@ def _run(arguments: Namespace) -> int:
         )
     images = Path(settings.images).expanduser() if settings.images else None
     name = images.resolve().name if images else Path(arguments.profile or "demo").stem
-    out = arguments.out or Path("runs", name)
+    out = arguments.out or default_out(name, images)
     if images:
         _check_own(images, settings, out, arguments.publish)
+    refuse_foreign(out)
 
     from ulcbm_lib.run import pipeline, publish
+    from ulcbm_lib.run.stages import stages_for
 
-    pipeline.run_all(settings, pipeline.load_datasets(settings, data), data, out)
-    if arguments.publish:
-        publish.publish(out, arguments.publish)
+    datasets = pipeline.load_datasets(settings, data, out)
+    planned = {dataset.name: stages_for(dataset.name, settings) for dataset in datasets}
+    if arguments.publish and (
+        problem := publish.obstacle(arguments.publish, settings.model_dump(), planned)
+    ):
+        print(problem, file=sys.stderr)
+    pipeline.run_all(settings, datasets, data, out)
+    if arguments.publish and (problem := publish.publish(out, arguments.publish)):
+        print(problem, file=sys.stderr)
     print(f"Done. Open {out / REPORT}; the figures are in {out / 'figures'}.", file=sys.stderr)
     return 0
 

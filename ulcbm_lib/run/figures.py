@@ -26,8 +26,6 @@ from ulcbm_lib.plots import (
 from ulcbm_lib.plots.style import caption
 from ulcbm_lib.run.files import write_bytes
 
-KINDS = ("csv", "png", "pdf")
-
 
 def _generated_concept_set(table: pd.DataFrame) -> Figure:
     return pictures.concept_set(table, scenes.draw(table["image"].iloc[0]))

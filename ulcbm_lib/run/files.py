@@ -2,17 +2,34 @@
 
 import hashlib
 import json
+import os
 import uuid
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import safetensors.torch
+from safetensors import SafetensorError
 from torch import Tensor
 
 from ulcbm_lib.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
+
+
+class Damaged(InputError):
+    """A stored file that is empty or cut short, as a power cut can leave it."""
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError, AttributeError, RuntimeError, SafetensorError):
+        raise Damaged(f"{path} is damaged. Copy it again, or delete it and run again.") from None
 
 
 def digest(*parts: object) -> str:
@@ -27,6 +44,8 @@ def write_bytes(path: Path, content: bytes) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             partial.write_bytes(content)
+            with partial.open("rb+") as file:  # or a power cut could leave the name and no bytes
+                os.fsync(file.fileno())
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
@@ -42,9 +61,18 @@ def write_json(path: Path, content: Mapping[str, Any]) -> None:
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    content: dict[str, Any] = json.loads(path.read_bytes())
-    _check_format(path, content.pop("format"))
+    with reading(path):
+        content: dict[str, Any] = json.loads(path.read_bytes())
+        _check_format(path, content.pop("format"))
     return content
+
+
+def read_kept(path: Path) -> dict[str, Any]:
+    """`read_json` for what can be made again: empty if the file is missing or damaged."""
+    try:
+        return read_json(path)
+    except (FileNotFoundError, Damaged):
+        return {}
 
 
 def write_tensors(path: Path, tensors: Mapping[str, Tensor]) -> None:
@@ -53,7 +81,7 @@ def write_tensors(path: Path, tensors: Mapping[str, Tensor]) -> None:
 
 
 def read_tensors(path: Path) -> dict[str, Tensor]:
-    with safetensors.safe_open(path, "pt") as file:
+    with reading(path), safetensors.safe_open(path, "pt") as file:
         _check_format(path, int(file.metadata()["format"]))
         return {name: file.get_tensor(name).clone() for name in list(file.keys())}
 

@@ -1,25 +1,33 @@
 """The images and published lists that the settings ask for, from `--data` or downloaded."""
 
-import hashlib
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from ulcbm_lib.data import awa2, cifar, cub, cub_attributes, digits, folder, published, scenes
+from ulcbm_lib.data import awa2, cifar, cub, cub_attributes, digits, published, scenes
 from ulcbm_lib.data.attributes import Attributes
 from ulcbm_lib.data.images import Dataset
-from ulcbm_lib.data.layout import read_layout
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.run.files import digest, read_json, write_json
+from ulcbm_lib.run import own_folder
 from ulcbm_lib.run.places import cache_root
 from ulcbm_lib.run.settings import Settings
 
 
-def load_dataset(name: str, settings: Settings, data: Path | None) -> Dataset:
+def earlier_runs(settings: Settings, out: Path | None) -> list[Path]:
+    """The folders that may know the user's images: the run's, and the one that its sheet is in."""
+    sheet = Path(settings.checked).expanduser().parent if settings.checked else None
+    return [run for run in (out, sheet) if run]
+
+
+def load_dataset(
+    name: str, settings: Settings, data: Path | None, out: Path | None = None
+) -> Dataset:
     subset = settings.of(name)
     root = data or cache_root() / "data"
     if name == "own":
-        whole = _own_images(Path(settings.images or "").expanduser())
+        whole = own_folder.read(
+            Path(settings.images or "").expanduser(), earlier_runs(settings, out)
+        )
     elif name == "scenes":
         whole = scenes.generate(subset.classes, subset.train_per_class, subset.test_per_class)
     elif name == "cub":
@@ -56,26 +64,6 @@ def load_dataset(name: str, settings: Settings, data: Path | None) -> Dataset:
                     f"{wanted or 1}. Add images, or lower {remedy}."
                 )
     return replace(whole, class_names=names, train=train, test=test)
-
-
-def _own_images(root: Path) -> Dataset:
-    """Every notebook reads the folder, so the digest of each file's pixels is kept by its bytes."""
-    index = cache_root() / "folders" / f"{digest(str(root.resolve()))}.json"
-    known: dict[str, str] = read_json(index)["digests"] if index.exists() else {}
-    before = len(known)
-
-    def digest_of(path: Path) -> str:
-        with path.open("rb") as file:
-            key = hashlib.file_digest(file, "sha256").hexdigest()
-        if key not in known:
-            known[key] = folder.pixel_digest(path)
-        return known[key]
-
-    try:
-        return folder.read(read_layout(root), digest_of)
-    finally:
-        if len(known) > before:
-            write_json(index, {"digests": known})
 
 
 def load_attributes(dataset: Dataset, data: Path | None) -> Attributes:

@@ -19,14 +19,15 @@ from ulcbm_lib.plots.style import caption
 from ulcbm_lib.pretrained.hub import pick_device, pick_dtype
 from ulcbm_lib.run import captions, figures, inputs
 from ulcbm_lib.run.answers import CachedLanguageModel
-from ulcbm_lib.run.files import digest, read_json, write_json
+from ulcbm_lib.run.files import digest, read_kept, write_json
 from ulcbm_lib.run.models import CachedDetector, CachedEncoder
-from ulcbm_lib.run.places import cache_root
+from ulcbm_lib.run.out import claim, refuse_foreign, refuse_foreign_results
+from ulcbm_lib.run.places import SETTINGS, SPLIT, UNFINISHED, cache_root
 from ulcbm_lib.run.profile import dotted, load_settings
 from ulcbm_lib.run.stages import STAGES, Stages, before, datasets_of, paper_of, settings_of
 
 T = TypeVar("T")
-# The figures' font lacks some scripts, and draws a box for each letter. The report shows them.
+# Where the system has no font for a script, figures draw a box for each letter.
 warnings.filterwarnings(
     "ignore", "Glyph .* missing from font|Matplotlib currently does not support"
 )
@@ -37,6 +38,9 @@ class Run:
 
     The settings are the profile's, then the `changes` that earlier notebooks were last run with,
     then this notebook's own. Opening fails if an earlier notebook's results are missing or stale.
+
+    Results go to `folder`. Under `ulcbm run` that lies apart until the whole run has finished,
+    while what is known by its content, and so can replace nothing, goes straight to `kept`.
     """
 
     def __init__(
@@ -50,7 +54,12 @@ class Run:
     ) -> None:
         self.stage, self.changes, self.out = stage, dotted(changes), Path(out)
         self.data = Path(data).expanduser() if data else None
-        self.folder = self.out / dataset
+        refuse_foreign(self.out)
+        self._code = os.environ.get("ULCBM_CODE")  # a hash of the code, which `ulcbm run` sets
+        self._root = self.out / UNFINISHED if os.environ.get("ULCBM_UNFINISHED") else self.out
+        self.folder, self.kept = self._root / dataset, self.out / dataset
+        if self._root != self.out:
+            profile = str(self._root / SETTINGS)
         self._stages = Stages(self.folder)
         inherited: dict[str, Any] = {}
         for earlier in before(stage):
@@ -63,10 +72,11 @@ class Run:
                 f"Choose from [{', '.join(fitting)}], or change the setting datasets."
             )
         self.device = pick_device(self.settings.device)
-        self.dataset = inputs.load_dataset(dataset, self.settings, self.data)
+        self.dataset = inputs.load_dataset(dataset, self.settings, self.data, self.out)
         self._fingerprint = self.dataset.fingerprint()
         for earlier in before(stage):
             self._stages.check(earlier, self.settings, self._fingerprint)
+        claim(self.out)
 
     @cached_property
     def encoder(self) -> CachedEncoder:
@@ -97,26 +107,27 @@ class Run:
 
     def save(self, **values: Any) -> None:
         """Leave tensors, and values that JSON can hold, for the later notebooks."""
+        if self.dataset.name == "own":
+            write_json(self.folder / SPLIT, {"sides": dict(self.dataset.sides)})
         self._stages.save(self.stage, values, self.settings, self.changes, self._fingerprint)
 
     def each(self, title: str, items: Iterable[T], work: Callable[[T], Any]) -> list[Any]:
         """`work(item)` for each item, with a progress bar. The results must fit in JSON.
 
-        Under `ulcbm run`, which sets ULCBM_CODE to a hash of the code, each result is kept and a
-        killed run resumes. In JupyterLab nothing is kept, since any cell may have been edited.
+        Under `ulcbm run` each result is kept, and a killed run resumes. In JupyterLab nothing is
+        kept, since any cell may have been edited.
         """
-        code = os.environ.get("ULCBM_CODE")
         settings, upstream = (
             settings_of(self.stage, self.settings),
             self._stages.upstream(self.stage),
         )
-        state = (code, settings, upstream, self._fingerprint)
+        state = (self._code, settings, upstream, self._fingerprint)
         results = []
         for item in tqdm(list(items), desc=title, leave=False, position=0):
-            path = self.folder / "checkpoints" / f"{digest(state, title, item)}.json"
-            if code and not path.exists():
+            path = self.kept / "checkpoints" / f"{digest(state, title, item)}.json"
+            if self._code and not read_kept(path):
                 write_json(path, {"result": work(item)})
-            results.append(read_json(path)["result"] if code else work(item))
+            results.append(read_kept(path)["result"] if self._code else work(item))
         return results
 
     def publish(self, name: str, table: pd.DataFrame) -> Figure:
@@ -127,16 +138,17 @@ class Run:
         """
 
         def path(dataset: str, stage: str) -> Path:
-            return self.out / dataset / "tables" / f"{name}.{Path(stage).name}.json"
+            return self._root / dataset / "tables" / f"{name}.{Path(stage).name}.json"
 
         current = {stage: digest(settings_of(stage, self.settings)) for stage in STAGES}
         own = {"settings": current[self.stage], "rows": self._captioned(table).to_dict("records")}
         write_json(path(self.dataset.name, self.stage), own)
         rows: list[dict[str, Any]] = []
         for dataset, stage in product(self.settings.datasets, STAGES):
-            part = read_json(path(dataset, stage)) if path(dataset, stage).exists() else {}
+            part = read_kept(path(dataset, stage))
             rows += part["rows"] if part.get("settings") == current[stage] else []
-        return figures.save(name, pd.DataFrame(rows), self.out / "figures")
+        refuse_foreign_results(self._root / "figures", [name])
+        return figures.save(name, pd.DataFrame(rows), self._root / "figures")
 
     def keep(self, name: str, figure: Figure) -> Figure:
         """Save a figure that shows the data set's pictures. It stays out of `figures/`."""

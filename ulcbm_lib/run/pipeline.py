@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from filelock import FileLock, Timeout
 
 from ulcbm_lib.data import cub_colours
 from ulcbm_lib.data.concept_file import read_pools
@@ -21,10 +20,11 @@ from ulcbm_lib.method.calibration import images_needed
 from ulcbm_lib.pretrained.hub import pick_device
 from ulcbm_lib.run import inputs, own, truth
 from ulcbm_lib.run.cluster import require_ray
-from ulcbm_lib.run.figures import FIGURES, KINDS
+from ulcbm_lib.run.figures import FIGURES
 from ulcbm_lib.run.files import FORMAT, write_bytes, write_json
 from ulcbm_lib.run.models import CachedDetector, CachedEncoder
-from ulcbm_lib.run.places import cache_root
+from ulcbm_lib.run.out import finish, refuse_foreign_results, unfinished
+from ulcbm_lib.run.places import MANIFEST, SETTINGS, cache_root
 from ulcbm_lib.run.report import write_report
 from ulcbm_lib.run.runner import NOTEBOOKS, execute
 from ulcbm_lib.run.settings import Settings
@@ -37,14 +37,14 @@ PACKAGES = (
 MIN_TRAINING_IMAGES = 10
 
 
-def load_datasets(settings: Settings, data: Path | None) -> list[Dataset]:
+def load_datasets(settings: Settings, data: Path | None, out: Path) -> list[Dataset]:
     """The data sets that have a notebook to run. It reads all else that those will read too."""
     stages = {str(name): stages_for(name, settings) for name in settings.datasets}
     if not any(stages.values()):
         raise InputError(
             f"{settings.papers[0]} does not run on {', '.join(stages)}. Change papers or datasets."
         )
-    datasets = [inputs.load_dataset(name, settings, data) for name in stages if stages[name]]
+    datasets = [inputs.load_dataset(name, settings, data, out) for name in stages if stages[name]]
     for dataset in datasets:
         if "01_concepts" in stages[dataset.name]:
             inputs.labo_sentences(dataset, data)
@@ -68,7 +68,10 @@ def run_all(settings: Settings, datasets: list[Dataset], data: Path | None, out:
         )
     for dataset in grounded:
         _check_size(dataset, settings)
-        truth.read_checks(dataset, settings)
+        checks = truth.read_checks(dataset, settings, out)
+        if checks:
+            print(checks.summary, file=sys.stderr)
+    refuse_foreign_results(out / "figures", FIGURES)
     device = pick_device(settings.device)
     if settings.engine == "ray":
         require_ray(settings)
@@ -83,24 +86,11 @@ def run_all(settings: Settings, datasets: list[Dataset], data: Path | None, out:
         # These find the models and load nothing, so a wrong name stops the run before its work.
         CachedEncoder(settings, cache_root())
         CachedDetector(settings, settings.of(grounded[0].name).detector_size, cache_root())
-    out.mkdir(parents=True, exist_ok=True)
-    try:
-        lock = FileLock(out / ".lock").acquire(blocking=False)
-    except Timeout:
-        raise InputError(
-            f"Another run is writing to {out}. Wait for it, or choose another --out."
-        ) from None
-    with lock:
-        profile = out.resolve() / "settings.yaml"
-        write_bytes(
-            profile,
-            f"# format {FORMAT}\n{yaml.safe_dump(settings.model_dump(), sort_keys=False)}".encode(),
-        )
-        (out / "manifest.json").unlink(missing_ok=True)  # only a finished run has one
-        for path in _results(out):
-            path.unlink()
+    with unfinished(out) as work:
+        text = f"# format {FORMAT}\n{yaml.safe_dump(settings.model_dump(), sort_keys=False)}"
+        write_bytes(work / SETTINGS, text.encode())
         parameters = {
-            "profile": str(profile),
+            "profile": str(out.resolve() / SETTINGS),
             "data": data and str(data.resolve()),
             "out": str(out.resolve()),
         }
@@ -114,23 +104,21 @@ def run_all(settings: Settings, datasets: list[Dataset], data: Path | None, out:
                 "device": str(device),
             },
             "datasets": {
-                dataset.name: _run_dataset(dataset, settings, out, parameters)
+                dataset.name: _run_dataset(dataset, settings, out, work, parameters)
                 for dataset in datasets
             },
         }
-        write_report(settings, datasets, out)
-        write_json(out / "manifest.json", manifest)
-    if settings.images:
-        own.summarise(datasets[0], settings, out)
-
-
-def _results(out: Path) -> list[Path]:
-    paths = (out / "figures" / f"{name}.{kind}" for name in FIGURES for kind in KINDS)
-    return [*filter(Path.exists, paths), *out.glob("*/tables/*.json")]
+        sheet = own.sheet_for(datasets[0], settings, out, work) if settings.images else None
+        write_report(settings, datasets, work, sheet)
+        write_json(work / MANIFEST, manifest)
+        finish(out, FIGURES)
+        if settings.images:
+            own.hand_out(datasets[0], settings, out, out)
+            own.summarise(datasets[0], settings, out, sheet)
 
 
 def _run_dataset(
-    dataset: Dataset, settings: Settings, out: Path, parameters: dict[str, Any]
+    dataset: Dataset, settings: Settings, out: Path, work: Path, parameters: dict[str, Any]
 ) -> dict[str, Any]:
     seconds = {}
     models: dict[str, Any] = {}
@@ -141,16 +129,16 @@ def _run_dataset(
         particular = {"dataset": dataset.name, "changes": {}}
         execute(
             NOTEBOOKS / f"{stage}.ipynb",
-            out / dataset.name / f"{stage}.ipynb",
+            work / dataset.name / f"{stage}.ipynb",
             parameters | particular,
         )
         seconds[stage] = round(time.monotonic() - start)
-        values = Stages(out / dataset.name).record(stage)["values"]
+        values = Stages(work / dataset.name).record(stage)["values"]
         models |= values.get("models", {})
         if stage == "01_concepts":  # a wrong concept stops the run before the detector's pass
             truth.checked_labels(dataset, settings, values["pools"], out)
             if settings.images:
-                own.hand_out(dataset, settings, out)
+                own.check_pools(dataset, settings, out, work)
     return {"fingerprint": dataset.fingerprint(), "models": models, "seconds": seconds}
 
 

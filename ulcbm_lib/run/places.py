@@ -8,7 +8,9 @@ import platformdirs
 from ulcbm_lib.errors import InputError
 
 REPORT, CONCEPTS, SHEET = "report.html", "concepts.yaml", "to_check.csv"
-MODEL, PREDICTIONS = "model.safetensors", "predictions.csv"  # in a data set's folder
+SETTINGS, MANIFEST, UNFINISHED = "settings.yaml", "manifest.json", "run-in-progress"
+# In a data set's folder:
+MODEL, PREDICTIONS, SPLIT = "model.safetensors", "predictions.csv", "split.json"
 
 
 def cache_root() -> Path:

@@ -2,14 +2,13 @@
 
 import difflib
 from collections.abc import Mapping
-from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import yaml
 from pydantic import ValidationError
 
-from ulcbm_lib.data.sheets import yaml_errors
+from ulcbm_lib.data.sheets import read_text, yaml_errors
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.run.settings import Settings
 
@@ -112,19 +111,16 @@ def load_settings(profile: str | Path, changes: Mapping[str, Any] | None = None)
 
 
 def _read_profile(profile: str) -> Mapping[Any, Any]:
-    source = (
-        files(__package__) / "profiles" / f"{profile}.yaml"
-        if profile in PROFILES
-        else Path(profile)
-    )
+    source = Path(__file__).with_name("profiles") / f"{profile}.yaml"
+    source = source if profile in PROFILES else Path(profile)
     if not source.is_file():
         raise InputError(f"There is no profile '{profile}'. Give demo, cpu, paper or a YAML file.")
-    content = _parse_yaml(source.read_bytes(), profile) or {}
+    content = _parse_yaml(read_text(source), profile) or {}
     if not isinstance(content, dict):
         raise InputError(f"{profile} holds no settings. Write one a line, such as 'trials: 3'.")
     return content
 
 
-def _parse_yaml(text: str | bytes, source: str) -> Any:
+def _parse_yaml(text: str, source: str) -> Any:
     with yaml_errors(source):
         return yaml.load(text, _Loader)

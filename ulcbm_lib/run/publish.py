@@ -1,5 +1,6 @@
 """Copying a finished run into a folder of results that several runs can fill."""
 
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -7,63 +8,74 @@ import pandas as pd
 
 from ulcbm_lib.run import figures
 from ulcbm_lib.run.files import read_json, write_json
+from ulcbm_lib.run.out import refuse_foreign_results
+from ulcbm_lib.run.places import MANIFEST
 from ulcbm_lib.run.profile import dotted
-from ulcbm_lib.run.stages import DATASETS, PAPERS, read_by
+from ulcbm_lib.run.stages import DATASETS, PAPERS, paper_of, read_by
 from ulcbm_lib.run.workbench import MODELS
 
 
-def publish(out: Path, folder: Path) -> None:
-    """Replace a paper's results in `folder`, but keep the rows that a like run has left there."""
-    manifest = read_json(out / "manifest.json")
-    for paper, stages in PAPERS.items():
-        ran = {
-            name: record
-            for name, record in manifest["datasets"].items()
-            if stages.keys() & record["seconds"].keys()
-        }
-        if not ran:
-            continue
-        paths = {name: folder / "manifests" / f"{paper}_{name}.json" for name in DATASETS[paper]}
-        alike = [
-            name
-            for name, path in paths.items()
-            if path.exists() and _same_settings(manifest, read_json(path), paper, name)
-        ]
-        for name in figures.OF_PAPER[paper]:
-            _merge(out / "figures" / f"{name}.csv", folder / f"{name}.csv", paper, alike)
-        for name, path in paths.items():
-            if name in ran:
-                write_json(path, manifest | {"datasets": {name: ran[name]}})
-            elif name not in alike:
-                path.unlink(missing_ok=True)
+def obstacle(folder: Path, settings: Mapping[str, Any], ran: Mapping[str, Iterable[str]]) -> str:
+    """Why a run cannot join the results in `folder`, or nothing. `ran` has each data set's stages.
+
+    Results of other settings are not the same results made again, and never share a figure.
+    """
+    refuse_foreign_results(folder, figures.FIGURES)
+    ours = dotted(settings)
+    for paper, made in _by_paper(ran).items():
+        for name in DATASETS[paper]:
+            path = _manifest(folder, paper, name)
+            theirs = dotted(read_json(path)["settings"]) if path.exists() else {}
+            # Another data set's own settings do not matter, nor those of one that did not run.
+            others = {other for names in DATASETS.values() for other in names} - {
+                name
+            }.intersection(made)
+            for key in sorted(ours.keys() & theirs.keys()):
+                matters = read_by(key, PAPERS[paper]) and others.isdisjoint(key.split("."))
+                if matters and ours[key] != theirs[key]:
+                    return (
+                        f"{folder} is left as it is: its results on {name} have {key}="
+                        f"{theirs[key]}, and this run has {ours[key]}. To keep these too, "
+                        "--publish them to another folder."
+                    )
+    return ""
 
 
-def _split(path: Path, paper: str) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """A table's rows from this paper's notebooks, and those from the other's."""
-    table = figures.read_table(path) if path.exists() else pd.DataFrame({"dataset": []})
-    if not path.exists() or path.stem not in figures.SHARED:
-        return table, table[:0]
-    own = table["method"].isin([*MODELS, "probcbm-no-sampling"]) == (paper == "probcbm")
-    return table[own], table[~own]
+def publish(out: Path, folder: Path) -> str:
+    """Replace the rows that the run made again, and no others. Returns the `obstacle`, if any."""
+    manifest = read_json(out / MANIFEST)
+    ran = {name: record["seconds"] for name, record in manifest["datasets"].items()}
+    if problem := obstacle(folder, manifest["settings"], ran):
+        return problem
+    for name in figures.FIGURES:
+        if (table := out / "figures" / f"{name}.csv").exists():
+            figures.save(name, _merged(figures.read_table(table), folder / table.name), folder)
+    for paper, made in _by_paper(ran).items():
+        for name in made:
+            path, record = _manifest(folder, paper, name), dict(manifest["datasets"][name])
+            earlier = read_json(path)["datasets"][name] if path.exists() else {}
+            for key in "models", "seconds":  # of notebooks that did not run this time, too
+                record[key] = earlier.get(key, {}) | record.get(key, {})
+            write_json(path, manifest | {"datasets": {name: record}})
+    return ""
 
 
-def _merge(new: Path, old: Path, paper: str, alike: list[str]) -> None:
-    (fresh, _), (earlier, foreign) = _split(new, paper), _split(old, paper)
-    own = [fresh, earlier[earlier["dataset"].isin(set(alike).difference(fresh["dataset"]))]]
-    parts = [*own, foreign] if paper == "ulcbm" else [foreign, *own]
-    if parts := [part for part in parts if len(part)]:
-        figures.save(old.stem, pd.concat(parts).sort_values("dataset", kind="stable"), old.parent)
-    else:
-        for kind in figures.KINDS:
-            old.with_suffix(f".{kind}").unlink(missing_ok=True)
+def _by_paper(ran: Mapping[str, Iterable[str]]) -> dict[str, list[str]]:
+    found = {p: [name for name in ran if p in map(paper_of, ran[name])] for p in PAPERS}
+    return {paper: names for paper, names in found.items() if names}
 
 
-def _same_settings(one: dict[str, Any], other: dict[str, Any], paper: str, dataset: str) -> bool:
-    """Whether two manifests agree on the settings that a paper reads on a data set."""
-    others = {name for names in DATASETS.values() for name in names} - {dataset}
-    ours, theirs = dotted(one["settings"]), dotted(other["settings"])
-    return all(
-        ours[key] == theirs[key]
-        for key in ours.keys() & theirs.keys()
-        if read_by(key, PAPERS[paper]) and others.isdisjoint(key.split("."))
-    )
+def _manifest(folder: Path, paper: str, dataset: str) -> Path:
+    return folder / "manifests" / f"{paper}_{dataset}.json"
+
+
+def _merged(fresh: pd.DataFrame, path: Path) -> pd.DataFrame:
+    """Several notebooks fill some tables, each with methods of its own. ULCBM's come first."""
+    keys = fresh.columns.intersection(["dataset", "method"])
+    earlier = figures.read_table(path) if path.exists() and path.stat().st_size else fresh
+    remade = pd.MultiIndex.from_frame(earlier[keys]).isin(pd.MultiIndex.from_frame(fresh[keys]))
+    table = fresh if remade.all() else pd.concat([fresh, earlier[~remade]])
+    if "method" in table:
+        second = [*MODELS, "probcbm-no-sampling", "always-absent"]
+        table = table.sort_values("method", key=lambda method: method.isin(second), kind="stable")
+    return table.sort_values("dataset", kind="stable")

@@ -16,8 +16,8 @@ from ulcbm_lib.data.images import Dataset, Picture
 from ulcbm_lib.plots.style import DATASETS, LOSSES, METHODS
 from ulcbm_lib.run.figures import FIGURES, read_table
 from ulcbm_lib.run.files import write_bytes
-from ulcbm_lib.run.handouts import Handouts
-from ulcbm_lib.run.places import PREDICTIONS, REPORT, SHEET
+from ulcbm_lib.run.handouts import Sheet
+from ulcbm_lib.run.places import PREDICTIONS, REPORT
 from ulcbm_lib.run.settings import Settings
 from ulcbm_lib.run.stages import Stages, stages_for
 
@@ -31,18 +31,20 @@ CONTROLS = {
 }
 
 
-def write_report(settings: Settings, datasets: Sequence[Dataset], out: Path) -> None:
+def write_report(
+    settings: Settings, datasets: Sequence[Dataset], out: Path, sheet: Sheet | None
+) -> None:
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
     pages = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
     drawn = [path for name in FIGURES if (path := out / "figures" / f"{name}.png").exists()]
     page = pages.get_template("report.html.jinja").render(
         settings=settings,
-        sections=[_section(dataset, settings, out) for dataset in datasets],
+        sections=[_section(dataset, settings, out, sheet) for dataset in datasets],
         figures={path.stem: _uri(path.read_bytes(), "png") for path in drawn},
         methods=METHODS,
         losses=LOSSES,
         controls=CONTROLS,
-        sheet_name=SHEET,
+        sheet_name=sheet and sheet.name,
     )
     write_bytes(out / REPORT, page.encode())
 
@@ -56,7 +58,9 @@ def _means(table: pd.DataFrame, by: str) -> dict[Any, Any]:
     return table.groupby(by, sort=False).mean(numeric_only=True).to_dict("index")
 
 
-def _section(dataset: Dataset, settings: Settings, out: Path) -> dict[str, Any]:
+def _section(
+    dataset: Dataset, settings: Settings, out: Path, sheet: Sheet | None
+) -> dict[str, Any]:
     stages = stages_for(dataset.name, settings)
     section: dict[str, Any] = {"title": DATASETS[dataset.name].title, "dataset": dataset}
     section["sets"] = _means(results(out, "class_sets", dataset.name), "method")
@@ -68,9 +72,9 @@ def _section(dataset: Dataset, settings: Settings, out: Path) -> dict[str, Any]:
         pictures = {p.name: p for p in [*dataset.train.pictures, *dataset.test.pictures]}
         predictions = read_table(out / dataset.name / PREDICTIONS, ["image", "class", "predicted"])
         doubtful = predictions.nsmallest(LEAST_CERTAIN, "probability").to_dict("records")
-        sheet: dict[str, list[str]] = {}
-        for image, concept in Handouts(out).rows if dataset.name == "own" else []:
-            sheet.setdefault(image, []).append(concept)
+        asked: dict[Picture, list[str]] = {}
+        for picture, concept in sheet.rows if sheet else []:
+            asked.setdefault(picture, []).append(concept)
         section["ulcbm"] = {
             "first": table.iloc[0],
             "means": _means(table, "method"),
@@ -81,9 +85,8 @@ def _section(dataset: Dataset, settings: Settings, out: Path) -> dict[str, Any]:
             "classes": _classes(dataset, Stages(out / dataset.name)),
             "doubtful": [row | {"src": _jpeg(pictures[row["image"]])} for row in doubtful],
             "sheet": [
-                {"name": name, "src": _jpeg(pictures[name], side=320), "concepts": concepts}
-                for name, concepts in sheet.items()
-                if name in pictures and settings.control == "paper"
+                {"name": picture.name, "src": _jpeg(picture, side=320), "concepts": concepts}
+                for picture, concepts in asked.items()
             ],
         }
     return section

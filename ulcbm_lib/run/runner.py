@@ -28,6 +28,11 @@ class NotebookError(InputError):
     """A notebook failed. The message names it and the cell."""
 
 
+def _literal(path: Path) -> str:
+    """papermill fills in what stands between braces."""
+    return str(path).replace("{", "{{").replace("}", "}}")
+
+
 def execute(source: Path, executed: Path, parameters: Mapping[str, Any]) -> None:
     """Run `source` and save it with its outputs as `executed`. Progress goes to standard error."""
     if not source.exists():
@@ -37,7 +42,7 @@ def execute(source: Path, executed: Path, parameters: Mapping[str, Any]) -> None
         raise InputError(
             f"{source} holds an injected-parameters cell from an earlier run. Delete that cell."
         )
-    if unknown := set(parameters) - set(papermill.inspect_notebook(str(source))):
+    if unknown := set(parameters) - set(papermill.inspect_notebook(_literal(source))):
         raise InputError(
             f"{source} has no parameter '{min(unknown)}'. Add it to the cell tagged parameters."
         )
@@ -56,7 +61,7 @@ def execute(source: Path, executed: Path, parameters: Mapping[str, Any]) -> None
         "display_name": "Python 3",
         "language": "python",
         "env": {key: os.environ.get(key, value) for key, value in KEEP_MEMORY.items()}
-        | {"ULCBM_CODE": code},
+        | {"ULCBM_CODE": code, "ULCBM_UNFINISHED": "1"},
     }
     executed.parent.mkdir(parents=True, exist_ok=True)
     logging.getLogger("papermill").setLevel(logging.CRITICAL)
@@ -67,8 +72,8 @@ def execute(source: Path, executed: Path, parameters: Mapping[str, Any]) -> None
         spec.write_text(json.dumps(kernel), encoding="utf-8")
         try:
             papermill.execute_notebook(
-                source,
-                executed,
+                _literal(source),
+                _literal(executed),
                 dict(parameters),
                 kernel_name="python3",
                 progress_bar=False,

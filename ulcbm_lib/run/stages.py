@@ -9,7 +9,7 @@ from typing import Any
 from torch import Tensor
 
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.run.files import digest, read_json, read_tensors, write_json, write_tensors
+from ulcbm_lib.run.files import digest, read_kept, read_tensors, write_json, write_tensors
 from ulcbm_lib.run.profile import dotted
 from ulcbm_lib.run.settings import Settings
 
@@ -93,8 +93,7 @@ class Stages:
 
     def record(self, stage: str) -> dict[str, Any]:
         """What was saved beside the tensors; empty if the notebook has not run."""
-        path = self.folder / f"{stage}.json"
-        return read_json(path) if path.exists() else {}
+        return read_kept(self.folder / f"{stage}.json")
 
     def upstream(self, stage: str) -> dict[str, str | None]:
         return {name: self.record(name).get("digest") for name in before(stage)}

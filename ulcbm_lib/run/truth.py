@@ -35,7 +35,7 @@ class Audited:
     places: Tensor  # [images, largest pool, points, 2]: where a concept is marked, or NaN
 
 
-def read_checks(dataset: Dataset, settings: Settings) -> Checks | None:
+def read_checks(dataset: Dataset, settings: Settings, out: Path) -> Checks | None:
     """The file of the setting `checked`. It stops if the control lacks what it needs."""
     controlled = settings.control == "false_presence"
     if not settings.checked:
@@ -45,10 +45,13 @@ def read_checks(dataset: Dataset, settings: Settings) -> Checks | None:
                 "with the columns image, concept and present, as --checked FILE."
             )
         return None
-    checks = Checks.read(Path(settings.checked).expanduser(), dataset)
+    seen: dict[str, list[str]] = {}
+    for run in inputs.earlier_runs(settings, out):  # the sheet's own run has the last word
+        seen |= Handouts(run).seen(dataset)
+    checks = Checks.read(Path(settings.checked).expanduser(), dataset, seen)
     problem = too_few_checked(len(checks.images), settings.alpha.false_presence)
     if controlled and problem:
-        raise InputError(f"{checks.path}: {problem}")
+        raise InputError(f"{checks.path}: {problem} {checks.summary}")
     return checks
 
 
@@ -59,8 +62,9 @@ def checked_labels(
 
     On `scenes` the control needs no file, since all is known. Otherwise both are None without one.
     """
-    if checks := read_checks(dataset, settings):
-        asked = Handouts(out).record.get("asked", ())
+    if checks := read_checks(dataset, settings, out):
+        records = (Handouts(run).record for run in inputs.earlier_runs(settings, out))
+        asked = {concept for record in records for concept in record.get("asked", ())}
         return torch.tensor(checks.known(pools, asked)), torch.tensor(checks.images)
     if settings.control == "paper":
         return None, None

@@ -3,6 +3,7 @@
 import hashlib
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -24,7 +25,7 @@ from ulcbm_lib.method.probcbm.model import DeterministicProbCBM, ProbCBM
 from ulcbm_lib.method.probcbm.training import Feed, Plan, State, class_stage, concept_stage, seeded
 from ulcbm_lib.pretrained import hub, trunks
 from ulcbm_lib.run import inputs
-from ulcbm_lib.run.files import digest, read_tensors, write_bytes, write_tensors
+from ulcbm_lib.run.files import Damaged, digest, read_tensors, write_bytes, write_tensors
 from ulcbm_lib.run.notebook import Run
 from ulcbm_lib.run.passes import decoded
 from ulcbm_lib.run.places import cache_root
@@ -171,8 +172,10 @@ class Workbench:
     ) -> None:
         """The stage trains in the cache, and the run's folder gets a copy when it is finished."""
         file = f"{name}-{digest(key, self._provenance)[:12]}.safetensors"
-        path, copy = cache_root() / "trained" / file, self.run.folder / "models" / file
-        start = next((read_tensors(found) for found in (copy, path) if found.exists()), {})
+        path, copy = cache_root() / "trained" / file, self.run.kept / "models" / file
+        start = read_tensors(copy) if copy.exists() else {}
+        with suppress(FileNotFoundError, Damaged):
+            start = start or read_tensors(path)
         done = int(start.get("epochs", 0))
         for state in tqdm(stage(start), name, epochs, False, initial=done, position=0, delay=1):
             write_tensors(path, state)

@@ -1,0 +1,70 @@
+"""Which of a folder's pictures are for testing, where its owner has not said."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+from ulcbm_lib.data.images import Dataset, Picture, Split
+
+TEST_SHARE = 0.2
+FEWEST_TRAINING = 20  # that the default levels need
+
+Classes = dict[str, list[Picture]]  # each class's, by rising digest
+
+
+def as_split(classes: Classes) -> Split:
+    return Split(
+        [picture for pictures in classes.values() for picture in pictures],
+        [index for index, pictures in enumerate(classes.values()) for _ in pictures],
+    )
+
+
+def on_side(classes: Classes, sides: Mapping[str, str], side: str) -> Classes:
+    return {name: [p for p in own if sides[p.digest] == side] for name, own in classes.items()}
+
+
+def draw(classes: Classes, known: Mapping[str, str]) -> dict[str, str]:
+    """`known`, and a side for each picture that it lacks.
+
+    A picture tests if its digest lies in the lowest fifth of all digests, whatever other pictures
+    there are. Chance must not starve a small class or folder, so a class tests on at least one
+    picture and at most half, or on at most a fifth if too few would be left for training.
+    """
+    for most in 0.5, TEST_SHARE:
+        sides = dict(known)
+        for pictures in classes.values():
+            new = [picture.digest for picture in pictures if picture.digest not in known]
+            tested = sum(known.get(picture.digest) == "test" for picture in pictures)
+            drawn = sum(int(digest[:8], 16) < TEST_SHARE * 16**8 for digest in new)
+            count = max(1, min(tested + drawn, round(most * len(pictures)))) - tested
+            sides |= {d: "test" if rank < count else "train" for rank, d in enumerate(new)}
+        if sum(map(len, on_side(classes, sides, "train").values())) >= FEWEST_TRAINING:
+            break
+    return sides
+
+
+@dataclass(frozen=True)
+class Earlier:
+    """What an earlier run knows of the split. Format 1 stored no `sides`, only the other two."""
+
+    sides: Mapping[str, str] = field(default_factory=dict)
+    fingerprint: str | None = None
+    tested: Collection[str] = ()  # names
+
+    def known(self, classes: Classes) -> Mapping[str, str]:
+        """Format 1 tested on each class's smallest digests, exactly a fifth of them."""
+        if self.sides:
+            return self.sides
+        sides = {
+            picture.digest: "test" if rank < round(TEST_SHARE * len(pictures)) else "train"
+            for pictures in classes.values()
+            for rank, picture in enumerate(pictures)
+        }
+        splits = (as_split(on_side(classes, sides, side)) for side in ("train", "test"))
+        if Dataset("own", list(classes), *splits).fingerprint() == self.fingerprint:
+            return sides
+        sides = {}
+        for pictures in classes.values():
+            if named := [picture.digest for picture in pictures if picture.name in self.tested]:
+                sides |= {p.digest: "train" for p in pictures if p.digest > named[-1]}
+                sides |= dict.fromkeys(named, "test")
+        return sides
