@@ -177,9 +177,9 @@ def test_the_sheet_comes_back_with_a_concept_dropped_and_no_detector_pass(home, 
 
 def test_a_killed_run_leaves_the_finished_one_whole_and_the_fewest_images_do(home, first):
     """The second run has 20 training images, and a folder that papermill would take for a form."""
-    for name, count in ("beach", 13), ("night", 12):
+    for name in "beach", "night":
         (home / "few" / name).mkdir(parents=True)
-        for number in range(count):
+        for number in range(12):
             scenes.draw(f"train/{name}/{number}").save(home / "few" / name / f"{number}.png")
     pools = {name: list(scenes.CLASSES[name]) for name in ("beach", "night")}
     (home / "few.json").write_text(json.dumps(pools))
@@ -198,7 +198,7 @@ def test_a_killed_run_leaves_the_finished_one_whole_and_the_fewest_images_do(hom
 
     done = run(home, *arguments)
     assert done.returncode == 0, done.stderr
-    assert "20 training and 5 test" in done.stderr
+    assert "20 training and 4 test" in done.stderr
     assert Classifier(out).class_names == ["beach", "night"]
 
 

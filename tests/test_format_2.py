@@ -1,0 +1,38 @@
+"""What format 2 added to a run on a user's images still opens. Never change the sample."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from ulcbm_lib import Classifier
+from ulcbm_lib.data import scenes
+from ulcbm_lib.run import truth
+from ulcbm_lib.run.notebook import Run
+
+
+@pytest.fixture(autouse=True)
+def stored(tmp_path, monkeypatch):
+    shutil.copytree(Path(__file__).with_name("format_2"), tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    for name in "beach", "night":
+        Path("photos", name).mkdir(parents=True)
+        for number in range(20):
+            scenes.draw(f"train/{name}/{number}").save(f"photos/{name}/{number}.png")
+
+
+def test_the_split_the_sheet_and_the_answers_open():
+    sheet = Path("run/to_check.csv")
+    sheet.write_bytes(sheet.read_bytes().replace(b",,", b",no,"))
+    run = Run("01_concepts", "run/settings.yaml", "own", None, "run", {"checked": str(sheet)})
+    assert run.dataset.sides == json.loads(Path("run/own/split.json").read_bytes())["sides"]
+    assert len(truth.read_checks(run.dataset, run.settings, run.out).images) == 25
+    assert "yellow circle" in run.language_model.ask({"beach": None}, ["features"])["beach"]
+
+
+def test_the_model_predicts_as_it_did():
+    stored, classifier = pd.read_csv("run/own/predictions.csv"), Classifier("run")
+    found = [classifier.predict(f"photos/{name}").probability for name in stored["image"]]
+    assert found == pytest.approx(list(stored["probability"]), abs=2e-4)
