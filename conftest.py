@@ -2,7 +2,7 @@
 
 import pytest
 
-SLOWEST = ("notebooks", "test_pipeline", "test_own_images")
+SLOWEST = ("notebooks", "test_pipeline", "test_own_images", "test_edits")
 
 
 def group_of(item):

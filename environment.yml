@@ -43,6 +43,7 @@ dependencies:
   - accelerate
   - fastapi
   - hypothesis>=6.100
+  - import-linter>=2.1
   - mypy>=1.15
   - nbval>=0.11
   - pandas-stubs

@@ -6,7 +6,7 @@ root=$(cd "$(dirname "$0")" && pwd)
 # Only the tests need their tools, which install on fewer versions of Python.
 extra= modules=ulcbm_lib stamp=$root/.venv/installed.toml
 if [[ ${1:-} == test ]]; then
-    extra='[test]' modules=ulcbm_lib,pytest,nbval stamp=$root/.venv/installed-test.toml
+    extra='[test]' modules=ulcbm_lib,pytest,nbval,importlinter stamp=$root/.venv/installed-test.toml
 fi
 
 # An active environment that has the package serves as it is. Otherwise .venv does.
@@ -24,6 +24,7 @@ fi
 case ${1:-} in
 test)
     cd "$root"
+    "$python" -c 'from importlinter.cli import lint_imports; raise SystemExit(lint_imports(no_cache=True))'
     "$python" -m ruff check .
     "$python" -m ruff format --check .
     "$python" -m mypy

@@ -6,7 +6,6 @@ Apple's it has no double precision.
 
 import sys
 from contextlib import nullcontext
-from dataclasses import replace
 
 import pytest
 import torch
@@ -15,20 +14,22 @@ from torch.utils._pytree import tree_leaves, tree_map_only
 
 from ulcbm_lib.data import scenes
 from ulcbm_lib.method.bottleneck import Examples
+from ulcbm_lib.method.fitting import Schedule
 from ulcbm_lib.method.labo import train_labo
 from ulcbm_lib.method.losses import Pools
 from ulcbm_lib.method.prob_ulcbm import train_prob_ulcbm
+from ulcbm_lib.method.probcbm.baselines import MODELS
 from ulcbm_lib.method.probcbm.readings import Reading, encode, in_batches
-from ulcbm_lib.method.schedule import CPU, Schedule
+from ulcbm_lib.method.probcbm.training import train_model
+from ulcbm_lib.method.probcbm.transforms import augment
 from ulcbm_lib.method.sparsity import sparse_bottlenecks
-from ulcbm_lib.method.stack import Task
-from ulcbm_lib.method.training import train_concept_layers, train_jointly
+from ulcbm_lib.method.training import train_concept_layer, train_jointly
 from ulcbm_lib.pretrained import hub
 from ulcbm_lib.pretrained.owlvit import OwlVit
 from ulcbm_lib.pretrained.siglip import Siglip
 from ulcbm_lib.run.notebook import Run
-from ulcbm_lib.run.workbench import MODELS, Workbench
 
+CPU = torch.device("cpu")
 STAND_IN = torch.device("lazy", 0)
 aten = torch.ops.aten
 
@@ -93,7 +94,7 @@ def task():
     labels = torch.rand(100, 6, generator=generator) < 0.5
     embeddings = labels.repeat(1, 3) + 0.2 * torch.randn(100, 18, generator=generator)
     examples = Examples(embeddings, 2 * labels[:, 0].long() + labels[:, 1], 4)
-    return Task(examples, labels, Schedule(20, 32, 0.01, seed=0), 0.01)
+    return examples, labels
 
 
 def test_auto_takes_the_accelerator_and_a_name_overrides_it(monkeypatch):
@@ -105,16 +106,18 @@ def test_auto_takes_the_accelerator_and_a_name_overrides_it(monkeypatch):
 
 
 def test_the_bottlenecks_are_those_of_the_cpu(device, task):
+    examples, labels = task
+
     def models(on):
-        own = replace(task, schedule=replace(task.schedule, device=on))
-        (g,) = train_concept_layers([own], balanced=True)
+        schedule = Schedule(20, 32, 0.01, device=on)
+        g = train_concept_layer(examples, labels, schedule, balanced=True)
         sentences = Pools.of(torch.eye(18), [[0, 1], [2], [3], [4, 5]])
         return [
-            model.probabilities(task.examples.embeddings)
+            model.probabilities(examples.embeddings)
             for model in (
-                *train_jointly([own, own], 0.1, 0.99),
-                sparse_bottlenecks(g, task.examples, [2], on)[2],
-                train_labo(sentences, task.examples, own.schedule),
+                train_jointly(examples, labels, schedule, 0.01),
+                sparse_bottlenecks(g, examples, [2], on)[2],
+                train_labo(sentences, examples, schedule),
             )
         ]
 
@@ -122,10 +125,9 @@ def test_the_bottlenecks_are_those_of_the_cpu(device, task):
 
 
 def test_prob_ulcbm_trains_there_and_comes_back(device, task):
-    schedule = replace(task.schedule, steps=80, device=device)
-    model = train_prob_ulcbm(task.examples, task.labels, schedule, 0.2)
+    model = train_prob_ulcbm(*task, Schedule(80, device=device), 0.2)
     assert {tensor.device for tensor in model.state_dict().values()} == {CPU}
-    assert (model.predict(task.examples.embeddings) == task.examples.classes).sum() > 80
+    assert (model.predict(task[0].embeddings) == task[0].classes).sum() > 80
 
 
 @pytest.mark.parametrize("method", MODELS)
@@ -139,15 +141,15 @@ def test_probcbm_and_its_baselines_read_the_same(device, method, tmp_path):
 
     def read(on):  # the first call trains, and the second loads that model
         run.device = on
-        bench = Workbench(run)
-        model = bench.model(method, 0)
+        bench = run.workbench()
+        model = bench.train(method, 0, train_model, augment)
         assert next(model.parameters()).device.type == on.type
         code, known = encode(model, bench.test_pixels), bench.test_labels.long() - 1
         return vars(Reading.of(model, code)), in_batches(
             model, model.class_uncertainty, code, known
         )
 
-    tolerance = 0.2 if method == "cbm-mc-dropout" else 0.01  # a GPU drops other units
+    tolerance = 0.2 if method.name == "cbm-mc-dropout" else 0.01  # a GPU drops other units
     torch.testing.assert_close(read(device), read(CPU), atol=tolerance, rtol=0.01)
 
 
@@ -155,10 +157,11 @@ def test_the_pretrained_models_see_the_same(device):
     images, pool = [scenes.draw("train/beach/0")], ["yellow circle", "blue square"]
 
     def see(on):
-        encoder = Siglip("google/siglip-base-patch16-224", on, torch.float32)
-        detector = OwlVit("google/owlvit-base-patch32", 224, on, torch.float32)
+        encoder = Siglip("google/siglip-base-patch16-224", "", "cpu", "float32")
+        detector = OwlVit("google/owlvit-base-patch32", "", "cpu", "float32")
+        encoder.device = detector.device = on
         regions = encoder.regions(images, [torch.tensor([[0, 0, 0.5, 0.5]])])
-        scores = detector.detect(images, [pool])[0][:, 0, 4]
+        scores = detector.propose(images, [pool], 224)[0][0].cpu()
         return encoder.images(images), regions, encoder.texts(pool), scores
 
     torch.testing.assert_close(see(device), see(CPU), atol=0.005, rtol=0)

@@ -6,11 +6,12 @@ from pathlib import Path
 import pytest
 
 from ulcbm_lib import Classifier
+from ulcbm_lib.app.handouts import Handouts
 from ulcbm_lib.data import scenes
 from ulcbm_lib.data.concept_file import read_pools
-from ulcbm_lib.run import truth
-from ulcbm_lib.run.figures import read_table
-from ulcbm_lib.run.handouts import Handouts
+from ulcbm_lib.files import read_table
+from ulcbm_lib.method.prompts import prompt
+from ulcbm_lib.run.checked import read_checks
 from ulcbm_lib.run.notebook import Run
 
 
@@ -47,7 +48,7 @@ def test_the_sheet_is_read_but_for_a_replaced_photo():
 
     def checked():
         run = reopen(checked=str(sheet))
-        images = truth.read_checks(run.dataset, run.settings, run.out).images
+        images = read_checks(run.dataset, run.settings, run.out).images
         return {run.dataset.train.pictures[image].name for image in images}
 
     before = checked()
@@ -59,9 +60,9 @@ def test_the_sheet_is_read_but_for_a_replaced_photo():
 def test_the_concept_file_and_the_answers_open_with_no_server():
     run = reopen()
     pools = read_pools(Path("run/concepts.yaml"), run.dataset.class_names)
-    answers = run.language_model.ask(dict.fromkeys(pools), ["features"])
+    answers = run.language_model.ask({name: [prompt("features", name)] for name in pools})
     assert all(set(pools[name]) <= set(answers[name]) for name in pools)
-    assert "model" not in vars(run.language_model)
+    assert "llm" not in vars(run.language_model)
     assert not Handouts(run.out).edited("concepts.yaml")
 
 

@@ -9,7 +9,8 @@ import pytest
 
 from ulcbm_lib import Classifier
 from ulcbm_lib.data import scenes
-from ulcbm_lib.run import truth
+from ulcbm_lib.method.prompts import prompt
+from ulcbm_lib.run.checked import read_checks
 from ulcbm_lib.run.notebook import Run
 
 
@@ -28,8 +29,9 @@ def test_the_split_the_sheet_and_the_answers_open():
     sheet.write_bytes(sheet.read_bytes().replace(b",,", b",no,"))
     run = Run("01_concepts", "run/settings.yaml", "own", None, "run", {"checked": str(sheet)})
     assert run.dataset.sides == json.loads(Path("run/own/split.json").read_bytes())["sides"]
-    assert len(truth.read_checks(run.dataset, run.settings, run.out).images) == 25
-    assert "yellow circle" in run.language_model.ask({"beach": None}, ["features"])["beach"]
+    assert len(read_checks(run.dataset, run.settings, run.out).images) == 25
+    answers = run.language_model.ask({"beach": [prompt("features", "beach")]})
+    assert "yellow circle" in answers["beach"]
 
 
 def test_the_model_predicts_as_it_did():

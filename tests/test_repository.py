@@ -9,8 +9,8 @@ import nbformat
 import pytest
 import yaml
 
-from ulcbm_lib.run.profile import dotted
-from ulcbm_lib.run.settings import Settings
+from ulcbm_lib.data import DATASETS
+from ulcbm_lib.run.settings import dotted, with_sections
 
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = sorted((ROOT / "notebooks").rglob("*.ipynb"))
@@ -40,7 +40,7 @@ def test_links_lead_somewhere(path):
 def test_the_manual_lists_every_setting():
     page = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
     listed = set(re.findall(r"^\| `([\w.]+)` \|", page.partition("## Reference")[2], re.MULTILINE))
-    names = dotted(Settings().model_dump())
+    names = dotted(with_sections(*DATASETS)().model_dump())
     assert listed == {re.sub(r"^(subset|probcbm)\.\w+\.", r"\1.NAME.", name) for name in names}
 
 

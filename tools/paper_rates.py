@@ -14,7 +14,8 @@ from torchvision.models import resnet18
 
 from tools.paper_trial import write_random_dino
 from ulcbm_lib.data import scenes
-from ulcbm_lib.run.models import DINO_FILES, CachedDetector, CachedEncoder
+from ulcbm_lib.pretrained.grounding_dino import FILES
+from ulcbm_lib.run import inputs
 from ulcbm_lib.run.profile import load_settings
 
 
@@ -25,11 +26,12 @@ def report(title: str, count: int, work: Callable[[], object]) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        write_random_dino(Path(temporary, DINO_FILES["swin-b"][0]))
+        write_random_dino(Path(temporary, FILES["swin-b"]))
         settings = load_settings("paper", {"detector.model": temporary})
         size = settings.of("cub").detector_size
-        detector = CachedDetector(settings, size, Path(temporary)).model
-        encoder = CachedEncoder(settings, Path(temporary))
+        detector = inputs.detector(settings).model
+        detector.propose([scenes.draw("train/beach/0")], [["sand"]], 224)  # loads the file
+        encoder = inputs.encoder(settings).model
     images = [scenes.draw(f"train/beach/{number}") for number in range(8)]
     pool = sorted({shape for shapes in scenes.CLASSES.values() for shape in shapes})
     trunk, pixels = resnet18().to(encoder.device), torch.rand(32, 3, 224, 224).to(encoder.device)
@@ -38,6 +40,6 @@ if __name__ == "__main__":
         trunk(pixels).sum().backward()
         return float(trunk.conv1.weight.grad.sum())  # which waits for a GPU
 
-    report(f"Grounding, {len(pool)} phrases", 1, lambda: detector.detect(images[:1], [pool]))
-    report("Encoding", len(images), lambda: encoder.model.images(images))
+    report(f"Grounding, {len(pool)} phrases", 1, lambda: detector.propose(images[:1], [pool], size))
+    report("Encoding", len(images), lambda: encoder.images(images))
     report("Training ResNet-18", len(pixels), step)

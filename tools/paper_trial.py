@@ -15,10 +15,9 @@ from pathlib import Path
 import numpy as np
 import torch
 
+from ulcbm_lib.app.cli import main
 from ulcbm_lib.data import awa2, scenes
 from ulcbm_lib.pretrained import grounding_dino
-from ulcbm_lib.run.cli import main
-from ulcbm_lib.run.models import DINO_FILES
 
 FEW = {"classes": 2, "train_per_class": 8, "test_per_class": 2}
 SHORT = {"epochs": 2, "class_epochs": 1, "samples": 3}
@@ -77,7 +76,7 @@ def trial() -> int:
             if source.name != "awa2":
                 (data / source.name).symlink_to(source)
         write_awa2(data / awa2.FOLDER)
-        write_random_dino(data / DINO_FILES["swin-b"][0])
+        write_random_dino(data / grounding_dino.FILES["swin-b"])
         os.environ["ULCBM_CACHE"] = str(data / "cache")
         changes = [f"--set={k}={v}" for k, v in (CHANGES | {"detector.model": data}).items()]
         return main(["run", "paper", f"--data={data}", "--out=runs/paper-trial", *changes, *others])

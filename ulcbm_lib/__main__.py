@@ -1,3 +1,3 @@
-from ulcbm_lib.run.cli import main
+from ulcbm_lib.app.cli import main
 
 raise SystemExit(main())

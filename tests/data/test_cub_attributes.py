@@ -1,6 +1,6 @@
 import pytest
 
-from ulcbm_lib.data import cub, cub_attributes
+from ulcbm_lib.data import cub_attributes, cub_files
 from ulcbm_lib.errors import InputError
 
 TABLE = "class,has_wing_color::red,has_size::small\n003.night,1,1\n001.beach,0,1\n002.garden,1,0\n"
@@ -14,7 +14,7 @@ def root(tmp_path, write_cub):
 
 
 def read(root):
-    dataset = cub.read(root, None)
+    dataset = cub_files.read(root, None)
     found = cub_attributes.read(root, dataset.class_names)
     return found, found.labels(dataset.test)[::2].astype(int)
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from ulcbm_lib.data import cub, cub_parts
+from ulcbm_lib.data import cub_files, cub_parts
 from ulcbm_lib.errors import InputError
 
 
@@ -13,7 +13,7 @@ def test_a_concept_has_the_parts_that_its_group_names():
 
 def test_places_are_shares_of_each_side(tmp_path, write_cub):
     root = write_cub(tmp_path, train=1, test=1)
-    test = cub.read(root, None).test
+    test = cub_files.read(root, None).test
     assert cub_parts.locate(root, test) is None
 
     path = root / "cub" / "CUB_200_2011" / "parts" / "part_locs.txt"

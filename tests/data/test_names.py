@@ -1,6 +1,7 @@
 import pytest
 
-from ulcbm_lib.data.names import by_class, concept_text
+from ulcbm_lib.data.matching import by_class
+from ulcbm_lib.data.names import concept_text
 from ulcbm_lib.errors import InputError
 
 

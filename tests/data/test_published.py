@@ -1,6 +1,8 @@
 import pytest
 
+from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.data.published import label_free_answers
+from ulcbm_lib.data.spec import Source
 from ulcbm_lib.errors import InputError
 
 
@@ -9,7 +11,7 @@ def read(root, texts):
     folder.mkdir(parents=True)
     for question, text in zip(("important", "superclass", "around"), texts, strict=True):
         (folder / f"gpt3_cifar10_{question}.json").write_text(text, encoding="utf-8-sig")
-    return label_free_answers("cifar10", ["cat"], root, root / "downloads")
+    return label_free_answers(Dataset("cifar10", ["cat"], None, None), Source(root))[1]
 
 
 def test_the_three_questions_join(tmp_path):

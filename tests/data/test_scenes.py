@@ -1,10 +1,14 @@
 import numpy as np
 
 from ulcbm_lib.data import scenes
+from ulcbm_lib.data.options import Subset
+from ulcbm_lib.data.spec import Source
 
 
 def test_boxes_hold_their_shapes_and_nothing_lies_outside():
-    for picture in scenes.generate(None, 3, 1).train.pictures:
+    for picture in scenes.load(
+        Source(subset=Subset(train_per_class=3, test_per_class=1))
+    ).train.pictures:
         pixels = np.array(picture.open())
         outside = np.ones(pixels.shape[:2], dtype=bool)
         for phrase, box in scenes.contents(picture.name).items():
@@ -16,7 +20,7 @@ def test_boxes_hold_their_shapes_and_nothing_lies_outside():
 
 
 def test_no_picture_is_in_both_splits():
-    dataset = scenes.generate(None, 10, 10)
+    dataset = scenes.load(Source(subset=Subset(train_per_class=10, test_per_class=10)))
     assert len({p.digest for p in [*dataset.train.pictures, *dataset.test.pictures]}) == 120
 
 
@@ -24,11 +28,11 @@ def test_truth():
     names = [f"train/beach/{number}" for number in range(200)]
 
     def share(concept):
-        return np.mean([scenes.truth(name, concept) == "present" for name in names])
+        return np.mean([scenes.is_present(name, concept) for name in names])
 
     assert 0 < share("black heart") < 0.25 < 0.6 < share("yellow circles")
-    assert scenes.truth(names[0], "purple circle") == "planted decoy"
-    assert scenes.truth(names[0], "sand") is None
+    assert "purple circle" in scenes.decoys("beach")
+    assert scenes.is_present(names[0], "sand") is None
 
 
 def test_every_drawn_shape_has_a_truth():

@@ -2,7 +2,7 @@ import pytest
 import torch
 
 from ulcbm_lib.method.bottleneck import Examples
-from ulcbm_lib.method.schedule import Schedule
+from ulcbm_lib.method.fitting import Schedule
 
 
 @pytest.fixture

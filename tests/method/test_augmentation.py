@@ -25,7 +25,7 @@ def random_boxes(seed):
 def plan(boxes, limit=None, seed=0):
     needed, generator = torch.tensor([6, 0, 8, 0, 500]), torch.Generator().manual_seed(seed)
     return plan_pastes(
-        needed, TRAINING, CLASSES, POOLS, boxes, THRESHOLD, lambda _: SIZE, [0.25], limit, generator
+        needed, TRAINING, CLASSES, POOLS, boxes, THRESHOLD, lambda _: SIZE, limit, generator
     )
 
 
@@ -65,8 +65,14 @@ def test_the_seed_fixes_the_plan():
 
 def test_the_only_free_window_is_found():
     occupied = [(0, 0, 20, 8), (0, 13, 20, 20), (0, 0, 3, 20), (8, 0, 20, 20)]
-    assert free_window((20, 20), occupied, [0.5, 0.25], torch.Generator()) == (3, 8, 8, 13)
-    assert free_window((20, 20), occupied, [0.3], torch.Generator()) is None
+    assert free_window((20, 20), occupied, torch.Generator()) == (3, 8, 8, 13)
+    assert free_window((20, 20), [*occupied, (6, 0, 9, 20), (0, 11, 9, 13)], torch.Generator()) == (
+        3,
+        8,
+        6,
+        11,
+    )
+    assert free_window((20, 20), [*occupied, (5, 0, 6, 20)], torch.Generator()) is None
 
 
 def test_the_rarest_seen_concepts_are_raised_to_the_median():
@@ -84,7 +90,7 @@ def test_a_paste_changes_the_window_alone():
 
 def test_the_drawn_windows_are_exactly_the_free_ones():
     generator = torch.Generator().manual_seed(0)
-    drawn = {free_window((8, 8), [(3, 2, 5, 6)], [0.25], generator)[:2] for _ in range(600)}
+    drawn = {free_window((8, 8), [(3, 2, 5, 6)], generator)[:2] for _ in range(600)}
     taken = torch.zeros(8, 8, dtype=torch.bool)
     taken[2:6, 3:5] = True
     assert drawn == {

@@ -79,7 +79,7 @@ def test_an_infeasible_level_names_the_lowest_that_can_be_met():
     assert not calibration.feasible
     assert calibrate(curves, {"dis_printed": lowest + 1e-9}).feasible
     assert not calibrate(curves, {"dis_printed": lowest - 1e-6}).feasible
-    with pytest.raises(InputError, match=r"lowest level that can be met is 0\.8.*alpha\.dis "):
+    with pytest.raises(InputError, match=r"alpha\.dis to 0\.8.*the lowest that can be met"):
         calibration.require()
 
 
@@ -91,3 +91,25 @@ def test_too_few_images_are_counted():
 
 def test_a_pool_of_one_concept_is_infeasible():
     assert "two concepts" in calibrate(random_curves(0, sizes=(1, 5, 5)), {"div": 0.9}).problem
+
+
+def test_numpy_arrays_give_the_same_threshold():
+    curves = random_curves(0)
+    plain = LossCurves(curves.scores.numpy(), {"mine": curves.losses["div"].tolist()})
+    assert calibrate(plain, {"mine": 0.2}).threshold == calibrate(curves, {"div": 0.2}).threshold
+
+
+@pytest.mark.parametrize(
+    ("scores", "loss", "message"),
+    [
+        ([0.1, 0.9], [1, 0.5, 0], "must fall"),
+        ([2.0, -3.0], [1, 0.5, 0], "be 0 or more"),
+        ([0.9, 0.1], [0.5, 0], "one column more"),
+        ([0.9, 0.1], [0, 0.5, 1], "rises"),
+        ([0.9, 0.1], [3, 2, 1], "leaves"),
+        ([0.9, 0.1], [1, np.nan, 0], "rises"),
+    ],
+)
+def test_curves_that_would_void_the_theorem_are_refused(scores, loss, message):
+    with pytest.raises(InputError, match=message):
+        LossCurves([scores], {"mine": [loss]})

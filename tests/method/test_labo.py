@@ -20,7 +20,7 @@ def test_selection_skips_a_near_copy():
     texts = normalize(torch.tensor([[1.0, 0, 1, 0], [1, 0, 1, 0.01], [1, 0, -1, 0], [0, 1, 0, 0]]))
     chosen = select_sentences(Pools.of(texts, [[0, 1, 2], [3]]), EXAMPLES, 2)
     assert 2 in chosen.members[0]
-    assert chosen.sizes.tolist() == [2, 1]
+    assert chosen.mask.sum(dim=1).tolist() == [2, 1]
 
 
 def test_an_images_set_comes_from_its_own_class():

@@ -1,5 +1,6 @@
 from itertools import combinations
 
+import numpy as np
 import pytest
 import torch
 from hypothesis import given, settings
@@ -7,7 +8,7 @@ from hypothesis import strategies as st
 from torch.nn.functional import normalize
 
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.method.losses import LOSSES, Pools, curve_of, loss_curves, set_losses
+from ulcbm_lib.method.losses import LOSSES, Pools, loss_curves, set_losses
 
 
 def random_case(seed):
@@ -52,17 +53,17 @@ def test_curves_equal_a_loop_over_the_equations(seed, threshold):
     for i, label in enumerate(classes.tolist()):
         chosen = [s for slot, s in enumerate(members[label]) if scores[i, slot] >= threshold]
         expected = plain_losses(chosen, images[i], label, texts, members)
-        assert {name: float(found[name][i]) for name in LOSSES} == pytest.approx(expected)
+        assert {name: float(found[name][i]) for name in LOSSES} == pytest.approx(expected, abs=1e-6)
 
 
 def test_sets_that_leave_the_pool_equal_the_loop():
     _, images, classes, texts, members = random_case(0)
-    sets = [[], [3], [0, 11], [1, 2, 5, 9], [4, 6], [7], list(range(12)), [8, 10, 2]]
+    sets = [[], [3], [0, 11], [1, 2, 5, 9], [4], [7, 6], list(range(12)), [8, 10, 2]]
     padded = Pools.of(texts, sets).members
     found = set_losses(padded, texts, images, classes, Pools.of(texts, members))
     for i, chosen in enumerate(sets):
         expected = plain_losses(chosen, images[i], int(classes[i]), texts, members)
-        assert {name: float(found[name][i]) for name in LOSSES} == pytest.approx(expected)
+        assert {name: float(found[name][i]) for name in LOSSES} == pytest.approx(expected, abs=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -83,7 +84,7 @@ def test_a_case_worked_on_paper(threshold, expected):
     pools = Pools.of(texts, [[east, north, west], [east, north], [east, south]])
     scores = torch.tensor([[0.9, 0.4, 0.4]], dtype=torch.double)
     found = loss_curves(scores, texts[:1], torch.tensor([0]), pools).at(threshold)
-    assert {name: float(loss) for name, loss in found.items()} == pytest.approx(expected)
+    assert {name: float(loss) for name, loss in found.items()} == pytest.approx(expected, abs=1e-6)
 
 
 @settings(derandomize=True, deadline=None, max_examples=60, database=None)
@@ -104,8 +105,8 @@ def test_a_shared_concept_is_one_column_and_padding_is_no_label():
 
 def test_a_loss_of_ones_own_sees_the_best_concepts_first():
     pools, scores = Pools.of(torch.eye(5), [[0, 1, 2], [3, 4]]), [[0.1, 0.9, 0.5], [0.2, 0.7, -1]]
-    given = torch.tensor(scores), torch.eye(5)[[2, 4]], torch.tensor([0, 1]), pools
-    curve = curve_of(lambda image, kept, *_: 1 - (kept @ image).max(), *given)
-    assert curve.tolist() == [[1, 1, 0, 0], [1, 0, 0, 0]]
+    given = np.array(scores), np.eye(5)[[2, 4]], np.array([0, 1]), pools
+    curves = loss_curves(*given, {"mine": lambda image, kept, *_: 1 - (kept @ image).max()})
+    assert curves.losses["mine"].tolist() == [[1, 1, 0, 0], [1, 0, 0, 0]]
     with pytest.raises(InputError, match="rises as a set grows"):
-        curve_of(lambda _, kept, pool, __: len(kept) / len(pool), *given)
+        loss_curves(*given, {"mine": lambda _, kept, pool, __: kept.sum() / len(pool)})

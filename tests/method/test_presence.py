@@ -75,3 +75,9 @@ def test_each_concept_has_its_own_auc():
     known = torch.tensor([[1, 0], [0, 1], [0, 1], [-1, -1]])
     scores = torch.tensor([[0.2, 0.9], [0.1, 0.8], [0.7, 0.5], [0.3, -1]])
     assert presence_auc(scores, known, members) == pytest.approx((1 + 0.5) / 2)
+
+
+def test_numpy_scores_and_boolean_answers():
+    scores, known = checked(40, torch.Generator().manual_seed(0))
+    expected = calibrate_presence(scores, known.clamp(min=0), 0.1).threshold
+    assert calibrate_presence(scores.double().numpy(), known.numpy() > 0, 0.1).threshold == expected

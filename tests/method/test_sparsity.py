@@ -2,10 +2,10 @@ import pytest
 import torch
 
 from ulcbm_lib.method.bottleneck import Examples, Linear
+from ulcbm_lib.method.elastic_net import prune
 from ulcbm_lib.method.metrics import accuracy
-from ulcbm_lib.method.sparsity import nec, prune, sparse_bottlenecks
-from ulcbm_lib.method.stack import Task
-from ulcbm_lib.method.training import train_concept_layers
+from ulcbm_lib.method.sparsity import nec, sparse_bottlenecks
+from ulcbm_lib.method.training import train_concept_layer
 
 
 def test_layers_have_exactly_the_wanted_count(task, schedule):
@@ -16,7 +16,7 @@ def test_layers_have_exactly_the_wanted_count(task, schedule):
 
 def test_the_path_finds_the_deciding_concepts_first(task, schedule):
     examples, labels = task
-    (g,) = train_concept_layers([Task(examples, labels, schedule)])
+    g = train_concept_layer(examples, labels, schedule)
     model = sparse_bottlenecks(g, examples, [2])[2]
     assert model.h.weight.any(dim=0).nonzero().flatten().tolist() == [0, 1]
     assert accuracy(model, examples) > 0.97

@@ -8,12 +8,15 @@ from transformers import AutoModel, AutoTokenizer
 
 from tools.paper_trial import write_random_dino
 from ulcbm_lib.errors import InputError
+from ulcbm_lib.method.boxes import best_boxes
 from ulcbm_lib.pretrained import grounding_dino
-from ulcbm_lib.pretrained.detector import best_boxes
 from ulcbm_lib.pretrained.owlvit import OwlVit
 
-CPU = torch.device("cpu")
 POOL = ["red circle", "blue square", "wingspan of 3.5 feet", "red t-shirt"]
+
+
+def detect(model, images, pools, size=384):
+    return [best_boxes(*found) for found in model.propose(images, pools, size)]
 
 
 def disc(size, box):
@@ -31,28 +34,28 @@ def test_overlapping_boxes_give_way():
 
 @pytest.fixture(scope="module")
 def owlvit():
-    return OwlVit("google/owlvit-base-patch32", 384, CPU, torch.float32)
+    return OwlVit("google/owlvit-base-patch32", "", "cpu", "float32")
 
 
 @pytest.mark.parametrize(
     ("size", "box"), [((600, 300), (470, 40, 590, 160)), ((300, 600), (20, 470, 140, 590))]
 )
 def test_owlvit_finds_an_object_at_the_edge(owlvit, size, box):
-    found = owlvit.detect([disc(size, box)], [POOL])[0][:, 0]
+    found = detect(owlvit, [disc(size, box)], [POOL])[0][:, 0]
     assert found[:, 4].argmax() == 0
     assert box_iou(found[:1, :4] * torch.tensor(size * 2), torch.tensor([box])) > 0.5
 
 
 def test_owlvit_ignores_order_and_batch(owlvit):
     image, other = disc((300, 300), (50, 50, 150, 150)), disc((200, 90), (5, 5, 80, 80))
-    alone = owlvit.detect([image], [POOL])[0]
-    batched = owlvit.detect([other, image], [["cat"], POOL[::-1]])[1]
+    alone = detect(owlvit, [image], [POOL])[0]
+    batched = detect(owlvit, [other, image], [["cat"], POOL[::-1]])[1]
     assert torch.allclose(alone[..., 4], batched.flip(0)[..., 4], atol=1e-4)
 
 
 def test_owlvit_refuses_a_phrase_that_it_would_cut(owlvit):
     with pytest.raises(InputError, match="OWL-ViT reads 16"):
-        owlvit.detect([disc((64, 64), (0, 0, 9, 9))], [["very " * 20 + "red", "cat"]])
+        detect(owlvit, [disc((64, 64), (0, 0, 9, 9))], [["very " * 20 + "red", "cat"]])
 
 
 def test_a_long_pool_is_split_and_each_span_is_its_phrase():
@@ -70,16 +73,16 @@ def test_a_long_pool_is_split_and_each_span_is_its_phrase():
 
 @pytest.fixture(scope="module")
 def checkpoint(tmp_path_factory):
-    path = tmp_path_factory.mktemp("dino") / "weights.pth"
+    path = tmp_path_factory.mktemp("dino") / grounding_dino.FILES["swin-b"]
     write_random_dino(path)
     yield path
     path.unlink()
 
 
 def test_grounding_dino_scores_each_phrase_in_any_order(checkpoint):
-    detector = grounding_dino.GroundingDino("swin-b", checkpoint, 256, CPU)
+    detector = grounding_dino.GroundingDino(str(checkpoint.parent), "swin-b", "cpu", "auto")
     image = disc((300, 200), (50, 50, 150, 150))
-    found, reverse = detector.detect([image, image], [POOL, POOL[::-1]])
+    found, reverse = detect(detector, [image, image], [POOL, POOL[::-1]], 256)
     assert found.shape == (4, 3, 5)
     assert ((found >= 0) & (found <= 1)).all()
     assert len(found[:, 0, 4].unique()) == 4
@@ -87,8 +90,10 @@ def test_grounding_dino_scores_each_phrase_in_any_order(checkpoint):
 
 
 def test_grounding_dino_checks_its_keys(checkpoint):
+    checkpoint.with_name(grounding_dino.FILES["swin-t"]).symlink_to(checkpoint)
+    detector = grounding_dino.GroundingDino(str(checkpoint.parent), "swin-t", "cpu", "auto")
     with pytest.raises(InputError, match="do not fit Grounding DINO swin-t"):
-        grounding_dino.GroundingDino("swin-t", checkpoint, 256, CPU)
+        detect(detector, [disc((64, 64), (0, 0, 9, 9))], [POOL])
 
 
 def test_phrase_bert_is_bert_on_each_phrase_alone():

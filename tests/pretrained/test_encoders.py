@@ -1,6 +1,7 @@
 """SigLIP with its trained weights; CLIP RN50's real architecture with random ones."""
 
 import json
+from dataclasses import replace
 
 import open_clip
 import pytest
@@ -11,7 +12,7 @@ from PIL import Image
 from ulcbm_lib.data import scenes
 from ulcbm_lib.data.images import Picture
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.run.models import CachedEncoder
+from ulcbm_lib.run import inputs
 from ulcbm_lib.run.profile import load_settings
 
 IMAGES = [Image.new("RGB", (90, 60), colour) for colour in ("red", "blue")]
@@ -21,7 +22,7 @@ TEXTS = ["a plain red image", "a plain blue image"]
 @pytest.fixture(scope="module")
 def siglip(tmp_path_factory):
     settings = load_settings("demo", {"precision": "float32"})
-    return CachedEncoder(settings, tmp_path_factory.mktemp("cache"))
+    return replace(inputs.encoder(settings), cache_root=tmp_path_factory.mktemp("cache"))
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +32,7 @@ def clip(tmp_path_factory):
     weights = open_clip.create_model("RN50-quickgelu").state_dict()
     safetensors.torch.save_file(weights, folder / "open_clip_model.safetensors")
     settings = load_settings("paper", {"encoder.model": str(folder), "precision": "float32"})
-    yield CachedEncoder(settings, tmp_path_factory.mktemp("cache"))
+    yield replace(inputs.encoder(settings), cache_root=tmp_path_factory.mktemp("cache"))
     (folder / "open_clip_model.safetensors").unlink()
 
 
@@ -96,7 +97,7 @@ def tiny_clip(folder, **preprocessing):
     config = {"model_cfg": form, "preprocess_cfg": preprocessing}
     (folder / "open_clip_config.json").write_text(json.dumps(config))
     settings = load_settings("paper", {"encoder.model": str(folder), "precision": "float32"})
-    return CachedEncoder(settings, folder / "cache")
+    return replace(inputs.encoder(settings), cache_root=folder / "cache")
 
 
 def test_preprocessing_travels_with_the_weights_and_keys_the_cache(tmp_path):
@@ -105,15 +106,16 @@ def test_preprocessing_travels_with_the_weights_and_keys_the_cache(tmp_path):
     picture = Picture.from_pixels(image.copy, "wide")
     cropped = tiny_clip(tmp_path).images([picture])
     encoder = tiny_clip(tmp_path, mean=[0.5] * 3, std=[0.5] * 3, resize_mode="squash")
-    pixels = encoder.model.preprocess(image)
+    pixels = encoder.model.parts[1](image)
     assert pixels.shape == (3, 32, 32)
     assert (pixels[:, 0, 0].tolist(), pixels[:, 0, -1].tolist()) == ([-1, -1, 1], [1, -1, -1])
     assert not torch.allclose(encoder.images([picture]), cropped, atol=1e-3)
 
 
 def test_a_configuration_that_only_repeats_the_architecture_keeps_the_cache(clip):
-    config = clip.weights.folder / "open_clip_config.json"
+    config = clip.model.weights.folder / "open_clip_config.json"
     config.write_text(json.dumps({"model_cfg": open_clip.get_model_config("RN50-quickgelu")}))
-    identity = CachedEncoder(clip.run_settings, clip.cache_root).identity
+    changes = {"encoder.model": str(config.parent), "precision": "float32"}
+    identity = inputs.encoder(load_settings("paper", changes)).identity
     config.unlink()
     assert identity == clip.identity

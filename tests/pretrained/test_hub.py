@@ -15,13 +15,13 @@ from ulcbm_lib.pretrained import hub
 
 COMMIT = "c0ffee" + "0" * 34
 PROGRAM = """
-import sys, transformers
+import sys
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.pretrained import hub
 for name in sys.argv[1:]:
     try:
         weights = hub.find_weights(name)
-        model = hub.load_network(transformers.AutoModel, weights.pinned)
+        model = hub.load_network("AutoModel", weights.pinned)
         print(weights.pinned, model.config.n_embd)
     except InputError as error:
         print(error)
@@ -83,4 +83,4 @@ def test_a_damaged_model_is_named_in_one_line(tmp_path):
     write_model(tmp_path)
     (tmp_path / "model.safetensors").write_bytes(b"")
     with pytest.raises(InputError, match=f"^Could not load the model '{tmp_path}' .*damaged.*$"):
-        hub.load_network(transformers.AutoModel, tmp_path)
+        hub.load_network("AutoModel", tmp_path)

@@ -11,9 +11,10 @@ import pytest
 import torch
 
 from ulcbm_lib.errors import InputError
+from ulcbm_lib.method.prompts import prompt
 from ulcbm_lib.pretrained.hosted_llm import HostedLlm
 from ulcbm_lib.pretrained.hub import find_weights
-from ulcbm_lib.pretrained.language import parse_reply, prompt
+from ulcbm_lib.pretrained.language import parse_reply
 from ulcbm_lib.pretrained.local_llm import LocalLlm
 
 QUESTION = prompt("superclasses", "dog")

@@ -4,8 +4,9 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from ulcbm_lib.app.redraw import redraw
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.run.figures import read_table, redraw, write_table
+from ulcbm_lib.files import read_table, write_table
 
 COMMITTED = Path(__file__).parents[2] / "figures"
 

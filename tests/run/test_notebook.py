@@ -5,6 +5,7 @@ from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.run.notebook import Run
 from ulcbm_lib.run.stages import STAGES
+from ulcbm_lib.study.records import Detections
 
 
 @pytest.fixture
@@ -33,7 +34,7 @@ def test_an_emptied_result_names_its_notebook_and_is_made_again(open_run, kind):
     with pytest.raises(InputError, match="no finished results of 01_concepts.ipynb"):
         open_run(2)
     open_run(1).save(a=2)
-    assert open_run(2).load("01_concepts").a == 2
+    assert open_run(2).stages.record("01_concepts")["values"] == {"a": 2}
 
 
 def test_an_emptied_checkpoint_is_made_again(open_run, monkeypatch):
@@ -45,11 +46,11 @@ def test_an_emptied_checkpoint_is_made_again(open_run, monkeypatch):
 
 
 def test_values_and_changes_pass_on(open_run):
-    open_run(1, {"alpha.div": 0.5}).save(names=["a"], tensor=torch.eye(2))
-    run = open_run(2)
+    open_run(1, {"alpha.div": 0.5}).save()
+    open_run(2).save(Detections(torch.eye(2), torch.ones(1)))
+    run = open_run(3)
     assert run.settings.alpha.div == 0.5
-    assert run.load("01_concepts").names == ["a"]
-    assert torch.equal(run.load("01_concepts").tensor, torch.eye(2))
+    assert torch.equal(run.load(Detections).boxes, torch.eye(2))
 
 
 def test_a_changed_setting_names_the_notebook_that_reads_it(open_run):

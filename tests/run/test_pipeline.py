@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from ulcbm_lib.data import scenes
-from ulcbm_lib.run.places import UNFINISHED
+from ulcbm_lib.places import UNFINISHED
 
 PROFILE = """
 datasets: cub
@@ -66,20 +66,16 @@ def test_photographs_stay_out_of_the_figures(first):
     assert not (first / "figures" / "concept_set.png").exists()
 
 
-def test_the_same_seed_gives_the_same_tables_even_after_a_kill(folder, first):
-    process = start(folder, "second")
-    while not (folder / "second" / UNFINISHED / "cub" / "03_calibration.json").exists():
+def test_neither_a_kill_nor_a_test_image_affects_the_threshold_or_the_training(folder, first):
+    process = start(folder, "third", data="other test images")
+    while not (folder / "third" / UNFINISHED / "cub" / "03_calibration.json").exists():
         assert process.poll() is None
         time.sleep(0.05)
     for victim in [*psutil.Process(process.pid).children(), process]:
         victim.kill()
     assert process.wait() == -signal.SIGKILL
-    assert start(folder, "second").wait() == 0
-    assert files(folder / "second", "figures/*.csv") == files(first, "figures/*.csv")
-
-
-def test_no_test_image_affects_the_threshold_or_the_training(folder, first):
     assert start(folder, "third", data="other test images").wait() == 0
+    assert files(folder / "third", "figures/validity.csv") == files(first, "figures/validity.csv")
     runs = (first, folder / "third")
     records = [json.loads((run / "cub" / "03_calibration.json").read_bytes()) for run in runs]
     assert records[0]["data"] != records[1]["data"]

@@ -2,8 +2,9 @@
 
 import pytest
 
-from ulcbm_lib.run.cli import main
-from ulcbm_lib.run.figures import OF_PAPER, read_table
+from ulcbm_lib.app.cli import main
+from ulcbm_lib.files import read_table
+from ulcbm_lib.run.figures import DRAWN_IN
 
 PROFILE = """
 datasets: cub
@@ -32,7 +33,8 @@ def out(tmp_path_factory, write_cub):
 
 def test_every_figure_is_drawn_that_needs_no_part_locations(out):
     drawn = {path.stem for path in (out / "figures").glob("*.png")}
-    assert drawn == OF_PAPER["probcbm"].keys() - {"occlusion_parts"}
+    names = f"{DRAWN_IN['uncertainty']} {DRAWN_IN['ablations']} prediction_accuracy class_sets"
+    assert drawn == set(names.split()) - {"occlusion_parts"}
 
 
 def test_the_notebooks_agree_on_a_model(out):

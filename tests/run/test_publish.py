@@ -2,8 +2,7 @@ import pandas as pd
 import pytest
 
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.run.figures import read_table, write_table
-from ulcbm_lib.run.files import read_json, write_json
+from ulcbm_lib.files import read_json, read_table, write_json, write_table
 from ulcbm_lib.run.publish import publish
 
 

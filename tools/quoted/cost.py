@@ -1,9 +1,8 @@
 """The tables of the page on cost."""
 
-import json
 from collections.abc import Callable
 
-from tools.quoted.lookup import DATASETS, ROOT, grid, table
+from tools.quoted.lookup import grid, table
 
 IMAGENET_TRAIN, IMAGENET_TEST = 1_281_167, 50_000
 
@@ -46,23 +45,6 @@ def scaling() -> str:
     )
 
 
-def notebooks() -> str:
-    seconds: dict[str, dict[str, int]] = {}
-    for path in sorted((ROOT / "figures" / "manifests").glob("*.json"), reverse=True):
-        for name, record in json.loads(path.read_bytes())["datasets"].items():
-            for stage, taken in record["seconds"].items():
-                seconds.setdefault(stage, {})[name] = taken
-    titles = DATASETS | {"digits": "`digits`"}
-    return grid(
-        ["Minutes", *titles.values()],
-        (
-            [stage, *(f"{own[name] / 60:.1f}" if name in own else "" for name in titles)]
-            for stage, own in sorted(seconds.items())
-            if stage != "appendix/speed"
-        ),
-    )
-
-
 def imagenet() -> str:
     largest = table("scaling").groupby("stage").last()
     each = largest["seconds"] / largest["images"]
@@ -82,6 +64,5 @@ def imagenet() -> str:
 TABLES: dict[str, Callable[[], str]] = {
     "speed": speed,
     "scaling": scaling,
-    "notebook_minutes": notebooks,
     "imagenet": imagenet,
 }

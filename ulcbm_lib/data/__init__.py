@@ -1,1 +1,23 @@
-"""Data sets, generated scenes and published concept lists. Nothing here imports torch."""
+"""Data sets, and the files that users bring."""
+
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ulcbm_lib.data.spec import DatasetSpec
+
+# A data set is one file with a `DatasetSpec`, and one line here.
+DATASETS = {
+    "cifar10": "ulcbm_lib.data.cifar:CIFAR10",
+    "cifar100": "ulcbm_lib.data.cifar:CIFAR100",
+    "cub": "ulcbm_lib.data.cub:SPEC",
+    "scenes": "ulcbm_lib.data.scenes:SPEC",
+    "digits": "ulcbm_lib.data.digits:SPEC",
+    "awa2": "ulcbm_lib.data.awa2:SPEC",
+    "own": "ulcbm_lib.data.own:SPEC",
+}
+
+
+def spec_of(name: str) -> "DatasetSpec":
+    spec: DatasetSpec = resolve_name(DATASETS[name])
+    return spec

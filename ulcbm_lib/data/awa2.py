@@ -6,10 +6,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ulcbm_lib.data.attributes import Attributes
-from ulcbm_lib.data.cub import by_id
+from ulcbm_lib.data.cub_files import by_id
 from ulcbm_lib.data.images import Dataset, Picture, Split
 from ulcbm_lib.data.names import class_title
+from ulcbm_lib.data.options import PhotoRecipe
+from ulcbm_lib.data.spec import Attributes, DatasetSpec
 from ulcbm_lib.errors import InputError
 
 FOLDER = "awa2/Animals_with_Attributes2"
@@ -58,7 +59,9 @@ def attributes(root: Path) -> Attributes:
         predicates = list(by_id(root / FOLDER / "predicates.txt").values())
         text = (root / FOLDER / "predicate-matrix-binary.txt").read_text(encoding="utf-8-sig")
         matrix = np.loadtxt(text.splitlines())[:, [predicates.index(name) for name in groups]]
-    return Attributes.of_classes(list(groups), list(groups.values()), matrix)
+    return Attributes(
+        list(groups), list(groups.values()), lambda split: matrix[list(split.classes)] > 0
+    )
 
 
 @contextmanager
@@ -70,3 +73,13 @@ def _complete(root: Path) -> Iterator[None]:
         raise InputError(f"AwA2 lacks {error.filename}. {remedy}") from error
     except (ValueError, IndexError) as error:
         raise InputError(f"AwA2's text files are cut short or changed. {remedy}") from error
+
+
+SPEC = DatasetSpec(
+    "AwA2",
+    lambda source: read(source.root, source.subset.classes),
+    papers=("probcbm",),
+    attributes=lambda _, source: attributes(source.root),
+    recipe=PhotoRecipe,
+    centre_crop=False,
+)

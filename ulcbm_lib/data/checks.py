@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from ulcbm_lib.data.images import Dataset
-from ulcbm_lib.data.names import concept_text, nearest
+from ulcbm_lib.data.matching import nearest
+from ulcbm_lib.data.names import concept_text
 from ulcbm_lib.data.sheets import Rows, read_table, under_header
 from ulcbm_lib.errors import InputError
 

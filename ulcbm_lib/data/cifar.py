@@ -1,11 +1,12 @@
 """CIFAR-10 and CIFAR-100, from the Parquet files of the University of Toronto."""
 
 from functools import partial
-from pathlib import Path
 
 from ulcbm_lib.data.images import Dataset, Picture, Split
 from ulcbm_lib.data.names import class_title
 from ulcbm_lib.data.parquet import HubImages, decode
+from ulcbm_lib.data.published import label_free_answers, labo_sentences
+from ulcbm_lib.data.spec import DatasetSpec, Source
 
 SOURCES = {
     "cifar10": HubImages(
@@ -31,10 +32,12 @@ SOURCES = {
 }
 
 
-def read(name: str, root: Path) -> Dataset:
+def load(name: str, source: Source) -> Dataset:
+    if source.data is None:
+        SOURCES[name].download(source.root)
     splits = []
     for split in ("train", "test"):
-        names, images, classes = SOURCES[name].read(root, split)
+        names, images, classes = SOURCES[name].read(source.root, split)
         pictures = [
             Picture.from_pixels(partial(decode, image), f"{split}/{row}")
             for row, image in enumerate(images)
@@ -42,3 +45,9 @@ def read(name: str, root: Path) -> Dataset:
         splits.append(Split(pictures, classes))
     # Many copies of CIFAR-100's label list lose the last letter of "crab".
     return Dataset(name, ["crab" if n == "cra" else class_title(n) for n in names], *splits)
+
+
+CIFAR10, CIFAR100 = (
+    DatasetSpec(title, partial(load, name), answers=label_free_answers, labo=labo_sentences)
+    for name, title in (("cifar10", "CIFAR-10"), ("cifar100", "CIFAR-100"))
+)

@@ -10,8 +10,10 @@ import yaml
 
 from ulcbm_lib import limits
 from ulcbm_lib.data import lists
-from ulcbm_lib.data.names import concept_text, matcher, nearest
-from ulcbm_lib.data.sheets import WORKBOOKS, Rows, read_table, read_text, under_header, yaml_errors
+from ulcbm_lib.data.matching import matcher, nearest
+from ulcbm_lib.data.names import concept_text
+from ulcbm_lib.data.sheets import WORKBOOKS, Rows, read_table, under_header
+from ulcbm_lib.data.text import read_text, yaml_errors
 from ulcbm_lib.errors import InputError
 
 Find = Callable[[str], str | None]  # the class that a spelling names

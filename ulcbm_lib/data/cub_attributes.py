@@ -1,15 +1,18 @@
 """CUB's 112 class-level concepts in 28 groups, as Koh et al. (2020) chose them."""
 
 import csv
+import re
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from ulcbm_lib.data.attributes import Attributes
-from ulcbm_lib.data.cub import ARCHIVE, by_id
-from ulcbm_lib.data.names import by_class
+from ulcbm_lib.data import cub_parts
+from ulcbm_lib.data.cub_files import ARCHIVE, by_id
+from ulcbm_lib.data.matching import by_class
+from ulcbm_lib.data.spec import Attributes
 from ulcbm_lib.errors import InputError
 
 # Their numbers in attributes.txt. Applying Koh's rule anew gives a slightly different list.
@@ -31,7 +34,23 @@ def read(root: Path, class_names: Sequence[str]) -> Attributes:
     names = [
         name.removeprefix("has_").replace("_", " ").replace("::", ": ") for name in table.columns
     ]
-    return Attributes.of_classes(names, [name.split(":")[0] for name in names], table.to_numpy())
+    return Attributes(
+        names,
+        [name.split(":")[0] for name in names],
+        lambda split: table.to_numpy(bool)[list(split.classes)],  # seen in the image or not
+        _colour_phrases(names),
+        partial(cub_parts.places, root),
+    )
+
+
+def _colour_phrases(names: Sequence[str]) -> dict[str, int]:
+    """`breast color: yellow` -> `yellow breast`, with its place among `names`."""
+    parsed = {place: re.fullmatch(r"(.+) color: (.+)", name) for place, name in enumerate(names)}
+    return {
+        f"{match[2]} {match[1].replace('primary', 'plumage')}": place
+        for place, match in parsed.items()
+        if match
+    }
 
 
 def _read_table(path: Path, class_names: Sequence[str]) -> pd.DataFrame:

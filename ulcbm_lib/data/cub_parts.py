@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ulcbm_lib.data.cub import ARCHIVE, by_id
+from ulcbm_lib.data.cub_files import ARCHIVE, by_id
 from ulcbm_lib.data.images import Split
 from ulcbm_lib.errors import InputError
 
@@ -45,3 +45,11 @@ def locate(root: Path, split: Split) -> np.ndarray | None:
     except (ValueError, IndexError) as error:
         raise InputError(f"{path} is cut short or changed. Unpack {ARCHIVE.url} again.") from error
     return np.stack([places[numbers[p.name]] / p.open().size for p in split.pictures])
+
+
+def places(root: Path, split: Split, names: Sequence[str]) -> np.ndarray | None:
+    """[images, concepts, parts, 2]: `locate`, with NaN for the parts that are not a concept's."""
+    marks = locate(root, split)
+    if marks is None:
+        return None
+    return np.where(of_concepts(names)[..., None], marks[:, None].astype(np.float32), np.nan)

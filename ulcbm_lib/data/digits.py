@@ -5,25 +5,16 @@ A picture's name says what lies in its four quadrants, as in `train/0/17/6-20`.
 
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from PIL import Image
+from pydantic import PositiveInt
 
-from ulcbm_lib.data.attributes import Attributes
 from ulcbm_lib.data.images import Dataset, Picture, Split
-from ulcbm_lib.data.parquet import HubImages, decode
+from ulcbm_lib.data.options import AtLeastTwo, Recipe
+from ulcbm_lib.data.spec import Attributes, Box, DatasetSpec, Source
 
-MNIST = HubImages(
-    "ylecun/mnist",
-    "mnist",
-    "image",
-    "label",
-    {
-        "train": "f2c01285a9f89399335b00ee4e8d499dc4e46db5e39c74903ce5618d895eb3bf",
-        "test": "d49fcf556ce25b002b302e318ce4a11098bbfe5d4499c3f35d7c72297c52374b",
-    },
-)
 # The paper's Table 2. No two classes share three digits, so dropping one leaves the class clear.
 CLASSES = (
     *("0246", "0259", "0347", "0368", "1257", "1249"),
@@ -34,11 +25,6 @@ SIDE, DROP_CHANCE = 28, 0.5
 PER_CLASS = {"train": 5668, "test": 937}  # the paper's totals, spread evenly
 
 Handwriting = tuple[Sequence[int], Callable[[int], Image.Image]]  # the digits, and a row's image
-
-
-def mnist(root: Path, part: str) -> Handwriting:
-    _, images, digits = MNIST.read(root, part)
-    return digits, lambda row: decode(images[row])
 
 
 def bundled(part: str) -> Handwriting:
@@ -57,26 +43,44 @@ def bundled(part: str) -> Handwriting:
     return found.target[rows].tolist(), image
 
 
-def generate(
-    handwriting: Callable[[str], Handwriting],
-    train_per_class: int | None,
-    test_per_class: int | None,
-) -> Dataset:
+class DigitRecipe(Recipe):
+    handwriting: Literal["mnist", "scikit-learn"] = "mnist"
+    epochs: PositiveInt = 30
+    class_dim: AtLeastTwo = 32
+
+
+def load(source: Source) -> Dataset:
     """Training and test pictures are made from different handwritten digits."""
-    train = _split("train", handwriting("train"), train_per_class)
-    test = _split("test", handwriting("test"), test_per_class)
-    return Dataset("digits", [", ".join(digits) for digits in CLASSES], train, test)
+    handwriting: Callable[[str], Handwriting] = bundled
+    if real := getattr(source.recipe, "handwriting", None) == "mnist":
+        from ulcbm_lib.data import mnist
+
+        handwriting = partial(mnist.handwriting, source)
+    train = _split("train", handwriting("train"), source.subset.train_per_class)
+    test = _split("test", handwriting("test"), source.subset.test_per_class)
+    whose = "MNIST's" if real else "scikit-learn's (stand-in for MNIST's)"
+    names = [", ".join(digits) for digits in CLASSES]
+    return Dataset("digits", names, train, test, origin=f" made from {whose} digits")
 
 
-def quadrants(picture: Picture) -> str:
-    """The digit in each quadrant, row by row, with `-` for an empty one."""
-    return picture.name[-4:]
+def contents(picture: str) -> dict[str, Box]:
+    """Each digit and its quadrant, row by row. In the name, `-` is an empty quadrant."""
+    boxes = [(x, y, x + 0.5, y + 0.5) for y in (0, 0.5) for x in (0, 0.5)]
+    return {f"digit {d}": box for d, box in zip(picture[-4:], boxes, strict=True) if d != "-"}
 
 
 ATTRIBUTES = Attributes(
     [f"digit {digit}" for digit in range(10)],
     [f"{digit - digit % 2} or {digit - digit % 2 + 1}" for digit in range(10)],
-    lambda split: np.array([[str(d) in quadrants(p) for d in range(10)] for p in split.pictures]),
+    lambda split: np.array([[str(d) in p.name[-4:] for d in range(10)] for p in split.pictures]),
+)
+SPEC = DatasetSpec(
+    "digits (generated)",
+    load,
+    papers=("probcbm",),
+    attributes=lambda *_: ATTRIBUTES,
+    contents=contents,
+    recipe=DigitRecipe,
 )
 
 

@@ -84,6 +84,7 @@ class Dataset:
     skipped: Mapping[str, str] = field(default_factory=dict)  # file: why it is left out
     notes: Sequence[str] = ()  # what else its owner should know
     sides: Mapping[str, str] = field(default_factory=dict)  # digest: train or test, if we drew them
+    origin: str = ""  # for captions, where the name does not say it all
 
     def fingerprint(self) -> str:
         """A hash of the class names, and of every picture with its split and class."""

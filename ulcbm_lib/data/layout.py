@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ulcbm_lib import limits
-from ulcbm_lib.data.names import class_key, matcher
+from ulcbm_lib.data.matching import class_key, matcher
 from ulcbm_lib.errors import InputError
+from ulcbm_lib.places import CLUTTER
 
-CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "__pycache__", "icon\r"}
 ROLES = {  # of a split, by a word in its name
     "train": "train|training|trainval|learn|learning",
     "test": "test|testing|holdout",

@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from ulcbm_lib.data.download import Remote
-from ulcbm_lib.data.names import by_class
+from ulcbm_lib.data.images import Dataset
+from ulcbm_lib.data.matching import by_class
+from ulcbm_lib.data.spec import Lists, Source
 from ulcbm_lib.errors import InputError
 
 GITHUB = "https://raw.githubusercontent.com"
@@ -34,36 +36,31 @@ LABO_SHA256 = {
 }
 
 
-def label_free_answers(
-    dataset: str, class_names: Sequence[str], data: Path | None, downloads: Path
-) -> dict[str, list[str]]:
+def label_free_answers(dataset: Dataset, source: Source) -> tuple[str, Lists]:
     """Each class's raw answers to all of Label-free CBM's questions."""
-    answers: dict[str, list[str]] = {name: [] for name in class_names}
-    for question, checksum in LABEL_FREE_SHA256[dataset].items():
-        file = f"gpt3_{dataset}_{question}.json"
+    answers: Lists = {name: [] for name in dataset.class_names}
+    for question, checksum in LABEL_FREE_SHA256[dataset.name].items():
+        file = f"gpt3_{dataset.name}_{question}.json"
         remote = Remote(f"concepts/label-free-cbm/{file}", f"{LABEL_FREE_URL}/{file}", checksum)
-        for name, phrases in _read(remote, class_names, data, downloads).items():
+        for name, phrases in _read(remote, dataset.class_names, source.data).items():
             answers[name] += phrases
-    return answers
+    return "GPT-3 (Label-free CBM's lists)", answers
 
 
-def labo_sentences(
-    dataset: str, class_names: Sequence[str], data: Path | None, downloads: Path
-) -> dict[str, list[str]]:
+def labo_sentences(dataset: Dataset, source: Source) -> Lists:
     """Each class's candidate sentences for LaBo, some hundreds a class."""
     remote = Remote(
-        f"concepts/labo/{dataset.upper()}/class2concepts.json",
-        f"{LABO_URL}/{dataset.upper()}/concepts/class2concepts.json",
-        LABO_SHA256[dataset],
+        f"concepts/labo/{dataset.name.upper()}/class2concepts.json",
+        f"{LABO_URL}/{dataset.name.upper()}/concepts/class2concepts.json",
+        LABO_SHA256[dataset.name],
     )
-    return _read(remote, class_names, data, downloads)
+    return _read(remote, dataset.class_names, source.data)
 
 
-def _read(
-    remote: Remote, class_names: Sequence[str], data: Path | None, downloads: Path
-) -> dict[str, list[str]]:
+def _read(remote: Remote, class_names: Sequence[str], data: Path | None) -> Lists:
     """Read the copy in the user's data folder, or else download the file."""
-    path = data / remote.path if data and (data / remote.path).exists() else remote.fetch(downloads)
+    held = data and (data / remote.path).exists()
+    path = data / remote.path if data and held else remote.fetch(Source().root)
     try:
         lists = json.loads(path.read_bytes())
     except ValueError as error:

@@ -11,9 +11,9 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from ulcbm_lib.data.images import Dataset, Picture, Split
+from ulcbm_lib.data.spec import Box, DatasetSpec, Generator, Lists, Source
 
 SIDE = 384
-TRAIN_PER_CLASS, TEST_PER_CLASS = 100, 50
 COMMON_CHANCE, RARE_CHANCE = 0.7, 0.15
 COLOURS = {
     "red": (220, 30, 30),
@@ -46,28 +46,26 @@ def decoys(class_name: str) -> list[str]:
     return [f"purple {first}", f"pink {second}"]
 
 
-def stored_answers() -> tuple[str, dict[str, list[str]]]:
+def stored_answers(dataset: Dataset, _: Source) -> tuple[str, Lists]:
     """The name of the language model whose answers ship with the package, and those answers."""
     stored = json.loads(files(__package__).joinpath("scenes_answers.json").read_bytes())
-    return stored["source"], stored["answers"]
+    return stored["source"], {name: stored["answers"][name] for name in dataset.class_names}
 
 
-def generate(
-    class_count: int | None, train_per_class: int | None, test_per_class: int | None
-) -> Dataset:
+def load(source: Source) -> Dataset:
     """A picture depends on its name alone, such as `train/beach/7`."""
-    names = list(CLASSES)[:class_count]
+    names = list(CLASSES)[: source.subset.classes]
 
     def split(part: str, count: int) -> Split:
         pictures = [f"{part}/{name}/{number}" for name in names for number in range(count)]
         classes = [index for index in range(len(names)) for _ in range(count)]
         return Split([Picture.from_pixels(partial(draw, name), name) for name in pictures], classes)
 
-    train = split("train", train_per_class or TRAIN_PER_CLASS)
-    return Dataset("scenes", names, train, split("test", test_per_class or TEST_PER_CLASS))
+    train = split("train", source.subset.train_per_class or 100)
+    return Dataset("scenes", names, train, split("test", source.subset.test_per_class or 50))
 
 
-def contents(picture: str) -> dict[str, tuple[float, float, float, float]]:
+def contents(picture: str) -> dict[str, Box]:
     """The shapes in a picture, each with its left, top, right and bottom as shares of the side."""
     rng = np.random.default_rng(zlib.crc32(picture.encode()))
     shapes = CLASSES[picture.split("/")[1]]
@@ -89,18 +87,9 @@ def is_present(picture: str, concept: str) -> bool | None:
     return parsed[1] in contents(picture) if parsed else None
 
 
-def truth(picture: str, concept: str) -> str | None:
-    """`is_present` in words, with the planted decoys named."""
-    if concept in decoys(picture.split("/")[1]):
-        return "planted decoy"
-    return {True: "present", False: "absent", None: None}[is_present(picture, concept)]
-
-
 def draw(picture: str) -> Image.Image:
     grey = 215 + zlib.crc32(picture.encode()) % 35
-    canvas = Image.new(
-        "RGB", (2 * SIDE, 2 * SIDE), (grey, grey, grey)
-    )  # halved below, to smooth edges
+    canvas = Image.new("RGB", (2 * SIDE, 2 * SIDE), (grey,) * 3)  # halved below, to smooth edges
     for phrase, (left, top, right, _) in contents(picture).items():
         colour, shape = phrase.split()
         points = (OUTLINES[shape] * (right - left) + (left, top)) * canvas.width
@@ -127,3 +116,10 @@ def _outlines() -> dict[str, np.ndarray]:
 
 
 OUTLINES = _outlines()
+SPEC = DatasetSpec(
+    "scenes (generated)",
+    load,
+    answers=stored_answers,
+    generator=Generator(draw, is_present, description, decoys),
+    contents=contents,
+)

@@ -1,49 +1,22 @@
-"""Text, YAML and tables as people and spreadsheets save them."""
+"""Tables as people and spreadsheets save them."""
 
 import csv
 import io
 import re
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import yaml
-from bs4.dammit import UnicodeDammit
-
-from ulcbm_lib import limits
+from ulcbm_lib.data.text import open_quote, read_bytes, read_text
 from ulcbm_lib.errors import InputError
+from ulcbm_lib.files import FORMULA
 
-FORMULA = r"(?=['=+\-@\t\r])"  # where a spreadsheet would start to compute; an apostrophe stops it
 ESCAPE = re.compile(f"^'{FORMULA}")
 WORKBOOKS = (".xlsx", ".xlsm")
 
 Rows = dict[int, list[str]]  # by line number
-
-
-@contextmanager
-def yaml_errors(source: object) -> Iterator[None]:
-    """Turn PyYAML's errors into one line that names `source`."""
-    try:
-        yield
-    except yaml.MarkedYAMLError as error:
-        if "quoted scalar" in (error.context or "") and error.context_mark:
-            raise _open_quote(source, error.context_mark.line + 1) from None
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        raise InputError(f"{source}, line {line}: {error.problem}. Mend the YAML.") from None
-    except yaml.YAMLError:
-        raise InputError(f"{source} is not readable text. Save it as UTF-8.") from None
-
-
-def read_text(path: Path) -> str:
-    """In the encoding that its byte order mark names, or else in UTF-8, or else Windows-1252."""
-    content = _read_bytes(path)
-    text = content and UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup
-    if text is None or "\0" in (text or ""):
-        raise InputError(f"{path} is not text. Save it as UTF-8 text, or a table as .xlsx.")
-    return re.sub(r"\r\n?", "\n", text or "")
 
 
 @dataclass(frozen=True)
@@ -67,7 +40,7 @@ def read_table(path: Path, parse: Callable[[Rows], Rows | None]) -> Rows | None:
     for table in (_delimited(path, text, delimiter) for delimiter in "\t;|,"):
         if (rows := parse(table.rows)) is not None:
             if table.open_quote:
-                raise _open_quote(path, table.open_quote)
+                raise open_quote(path, table.open_quote)
             return rows
     return None
 
@@ -114,21 +87,6 @@ def _heading(cell: str) -> str:
     return re.sub(r"([ _]name)?((?<=ss)es|(?<!s)s)?$", "", words) or cell
 
 
-def _read_bytes(path: Path) -> bytes:
-    try:
-        if path.stat().st_size > limits.TEXT_BYTES:
-            raise InputError(
-                f"{path} is above the limit of {limits.TEXT_BYTES:,} bytes. Is it the right file?"
-            )
-        return path.read_bytes()
-    except OSError as error:
-        raise InputError(f"Cannot read {path} ({error.strerror}). Mend the path.") from None
-
-
-def _open_quote(source: object, line: int) -> InputError:
-    return InputError(f"{source}, line {line}: a quote opens here and is not closed. Close it.")
-
-
 def _cleaned(rows: Rows) -> Rows:
     cleaned = {line: [ESCAPE.sub("", cell.strip()) for cell in row] for line, row in rows.items()}
     return {line: row for line, row in cleaned.items() if any(row)}
@@ -156,7 +114,7 @@ def _delimited(path: Path, text: str, delimiter: str) -> Table:
 def _worksheets(path: Path) -> list[Table]:
     import openpyxl
 
-    content, tables = io.BytesIO(_read_bytes(path)), []
+    content, tables = io.BytesIO(read_bytes(path)), []
     try:
         with warnings.catch_warnings(action="ignore"):  # of styles, which we do not read
             for sheet in openpyxl.load_workbook(content, data_only=True).worksheets:

@@ -1,1 +1,1 @@
-"""The mathematics: tensors in, tensors out. Nothing here touches a file or a pretrained model."""
+"""The method, exported from the notebooks: tensors in, tensors out. Edit the cells."""

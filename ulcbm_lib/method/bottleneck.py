@@ -1,30 +1,42 @@
-"""A concept bottleneck on a frozen embedding.
+"""Exported from notebooks/05_training.ipynb. Edit the cells there."""
 
-Shapes: N images, d embedding dimensions, K concepts, L classes.
-"""
-
-from dataclasses import asdict, dataclass
-
-import torch
+from dataclasses import dataclass
+from numpy.typing import ArrayLike
 from torch import Tensor
+from torch import nn
+from typing import Any
+from ulcbm_lib.arrays import as_tensor
+from ulcbm_lib.errors import InputError
+import torch
+import torch.nn.functional as F
+
+
+class Examples:
+    def __init__(self, embeddings: ArrayLike, classes: ArrayLike, class_count: int = 0) -> None:
+        self.embeddings = as_tensor(embeddings, torch.float32)  # [images, d]
+        self.classes = as_tensor(classes, torch.long)  # [images]
+        self.class_count = class_count or int(self.classes.max()) + 1
+        if self.classes.shape != self.embeddings.shape[:1]:
+            raise InputError("The embeddings and classes differ in number. Give one an image.")
+
+    def __getitem__(self, images: Any) -> "Examples":
+        return Examples(self.embeddings[images], self.classes[images], self.class_count)
 
 
 @dataclass(frozen=True)
 class Linear:
     weight: Tensor  # [outputs, inputs]
-    bias: Tensor  # [outputs]
+    bias: Tensor
 
-    def __call__(self, inputs: Tensor) -> Tensor:
-        return torch.nn.functional.linear(inputs, self.weight, self.bias)
+    def __call__(self, inputs: ArrayLike) -> Tensor:
+        return F.linear(as_tensor(inputs, self.weight.dtype), self.weight, self.bias)
 
-    def to(self, device: torch.device) -> "Linear":
-        return Linear(self.weight.to(device), self.bias.to(device))
+    def to(self, device: torch.device | str) -> "Linear":
+        return Linear(self.weight.detach().to(device), self.bias.detach().to(device))
 
 
 @dataclass(frozen=True)
 class Scaler:
-    """Standardises columns by the mean and spread that they had in training."""
-
     mean: Tensor
     spread: Tensor
 
@@ -35,46 +47,25 @@ class Scaler:
     def __call__(self, columns: Tensor) -> Tensor:
         return (columns - self.mean) / self.spread
 
-    def before(self, layer: Linear) -> Linear:
-        """One layer that standardises its input and then applies `layer`."""
-        weight = layer.weight.detach() / self.spread
-        return Linear(weight, layer.bias.detach() - weight @ self.mean)
+    def before(self, layer: Linear | nn.Linear) -> Linear:
+        weight = layer.weight.detach().cpu() / self.spread
+        return Linear(weight, layer.bias.detach().cpu() - weight @ self.mean)
 
 
 @dataclass(frozen=True)
 class Bottleneck:
-    """h(g(z)). The class depends on the embedding only through the concepts' logits g(z)."""
-
     g: Linear
-    scaler: Scaler  # of the logits, so that a weight of h means the same for every concept
+    scaler: Scaler
     h: Linear
 
-    def concepts(self, embeddings: Tensor) -> Tensor:
-        """What h reads [N, K]: how far each concept's logit is above its training mean."""
+    def concepts(self, embeddings: ArrayLike) -> Tensor:
         return self.scaler(self.g(embeddings))
 
-    def probabilities(self, embeddings: Tensor) -> Tensor:
-        """[N, L], in double precision, so that small ones do not tie."""
+    def probabilities(self, embeddings: ArrayLike) -> Tensor:
         return self.h(self.concepts(embeddings)).double().softmax(dim=1)
 
-    def predict(self, embeddings: Tensor) -> Tensor:
-        return self.h(self.concepts(embeddings)).argmax(dim=1)
+    def predict(self, embeddings: ArrayLike) -> Tensor:
+        return self.probabilities(embeddings).argmax(dim=1)
 
-    def contributions(self, embeddings: Tensor) -> Tensor:
-        """Each concept's term [N, K] in the logit of the predicted class."""
+    def contributions(self, embeddings: ArrayLike) -> Tensor:
         return self.concepts(embeddings) * self.h.weight[self.predict(embeddings)]
-
-    def tensors(self) -> dict[str, Tensor]:
-        """The whole model under flat names, such as `g_weight`."""
-        parts = asdict(self)
-        return {f"{part}_{name}": value for part in parts for name, value in parts[part].items()}
-
-
-@dataclass(frozen=True)
-class Examples:
-    embeddings: Tensor  # [N, d]
-    classes: Tensor  # [N]
-    class_count: int
-
-    def __getitem__(self, images: Tensor) -> "Examples":
-        return Examples(self.embeddings[images], self.classes[images], self.class_count)

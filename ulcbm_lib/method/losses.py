@@ -1,43 +1,33 @@
-"""Equations 1 to 3: discriminability, coverage and diversity of a set of concepts.
+"""Exported from notebooks/03_calibration.ipynb. Edit the cells there."""
 
-Shapes: N images, L classes, V concepts in all, P in the largest pool, d embedding dimensions.
-Index tensors are padded with -1, and so are scores. Embeddings have unit length.
-"""
-
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
+from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
-
-import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
-
+from torch.nn.utils.rnn import pad_sequence
+from ulcbm_lib.arrays import as_tensor
 from ulcbm_lib.errors import InputError
-
-LOSSES = ("dis", "dis_printed", "cov", "div")
+import torch
 
 
 @dataclass(frozen=True)
 class Pools:
-    """Each class's candidate concepts S_l. A concept may belong to several classes."""
-
-    texts: Tensor  # [V, d]
-    members: Tensor  # [L, P], rows of `texts`
+    texts: Tensor  # [concepts, d]
+    members: Tensor  # [classes, largest pool]
 
     @classmethod
-    def of(cls, texts: Tensor, members: Sequence[Sequence[int]]) -> "Pools":
-        rows = [torch.tensor(pool, dtype=torch.long) for pool in members]
-        return cls(texts, torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=-1))
-
-    @property
-    def sizes(self) -> Tensor:
-        return (self.members >= 0).sum(dim=1)
+    def of(cls, texts: ArrayLike, members: Sequence[Sequence[int]]) -> "Pools":
+        rows = [as_tensor(pool, torch.long) for pool in members]
+        return cls(as_tensor(texts, torch.float32), pad_sequence(rows, True, padding_value=-1))
 
     @property
     def mask(self) -> Tensor:
-        """[L, V]: whether a concept is in a class's pool."""
+        """[classes, concepts]: whether a concept is in a class's pool."""
         return self.spread(self.members >= 0, torch.arange(len(self.members)))
 
     def spread(self, chosen: Tensor, classes: Tensor) -> Tensor:
-        """Turn choices among each image's own pool, [N, P], into a label matrix [N, V]."""
         members = self.members[classes]
         image, slot = (chosen & (members >= 0)).nonzero(as_tuple=True)
         labels = torch.zeros(len(classes), len(self.texts), dtype=torch.bool)
@@ -45,113 +35,98 @@ class Pools:
         return labels
 
 
-@dataclass(frozen=True)
-class LossCurves:
-    """Each image's losses as its set grows by one concept at a time, best score first."""
+def sim(image: Tensor, concepts: Tensor) -> Tensor:
+    return 1 + concepts @ image
 
-    scores: Tensor  # [N, P], falling along each row
-    losses: dict[str, Tensor]  # [N, P + 1] each; column k is the loss of the best k concepts
+
+def phi(first: Tensor, second: Tensor) -> Tensor:
+    distance = (1 - first @ second.T) / 2
+    return distance * (distance > 1e-6)
+
+
+def discriminability(image: Tensor, kept: Tensor, pool: Tensor, rivals: Tensor) -> Tensor:
+    return 1 - sim(image, kept).sum() / rivals.mean()
+
+
+def as_printed(image: Tensor, kept: Tensor, pool: Tensor, rivals: Tensor) -> Tensor:
+    return 1 - sim(image, kept).sum() / rivals.sum()
+
+
+def coverage(image: Tensor, kept: Tensor, pool: Tensor, rivals: Tensor) -> Tensor:
+    return phi(pool, kept).amin(dim=1).mean()
+
+
+def diversity(image: Tensor, kept: Tensor, pool: Tensor, rivals: Tensor) -> Tensor:
+    return 1 - phi(kept, kept).sum() / phi(pool, pool).sum().clamp(min=1e-12)
+
+
+Losses = Mapping[str, Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]]
+LOSSES = {"dis": discriminability, "dis_printed": as_printed, "cov": coverage, "div": diversity}
+
+
+def rivals_of(images: Tensor, classes: Tensor, pools: Pools) -> Tensor:
+    texts, mask = pools.texts.double(), pools.mask.double()
+    sums = torch.cat([(mask @ sim(batch.T, texts)).T for batch in images.double().split(1024)])
+    return sums[torch.arange(len(mask)) != classes[:, None]].view(len(images), -1)
+
+
+def set_losses(
+    sets: Tensor,
+    texts: Tensor,
+    images: Tensor,
+    classes: Tensor,
+    pools: Pools,
+    losses: Losses = LOSSES,
+    rivals: Tensor | None = None,
+) -> dict[str, Tensor]:
+    """Each image's losses. Its row of `sets` names rows of `texts`, and is padded with -1."""
+    rivals = rivals_of(images, classes, pools) if rivals is None else rivals
+    sizes = (sets >= 0).sum(dim=1)
+    found = {name: torch.ones(len(sets), dtype=torch.double) for name in losses}
+    for label, size in torch.stack([classes, sizes], dim=1)[sizes > 0].unique(dim=0).tolist():
+        pool = pools.texts[pools.members[label][pools.members[label] >= 0]].double()
+        for rows in ((classes == label) & (sizes == size)).nonzero()[:, 0].split(256):
+            batch = images[rows].double(), texts[sets[rows, :size]].double(), pool, rivals[rows]
+            for name, loss in losses.items():
+                found[name][rows] = torch.vmap(loss, (0, 0, None, 0))(*batch).double().clamp(0, 1)
+    return found
+
+
+class LossCurves:
+    """`scores` [images, P] fall along each row. Column k of a loss is that of the best k."""
+
+    def __init__(self, scores: ArrayLike, losses: Mapping[str, ArrayLike]) -> None:
+        self.scores = as_tensor(scores, torch.double)
+        self.losses = {name: as_tensor(loss, torch.double) for name, loss in losses.items()}
+        real = (self.scores >= 0) | (self.scores == -1)
+        if not (real.all() and (self.scores.diff(dim=1) <= 0).all()):
+            raise InputError("Scores must fall along each row, and be 0 or more. Pad with -1.")
+        for name, loss in self.losses.items():
+            if loss.shape != (len(self.scores), self.scores.shape[1] + 1):
+                raise InputError(f"{name} needs a row an image, and one column more than scores.")
+            if not ((loss.diff(dim=1) <= 1e-6).all() and loss.equal(loss.clamp(0, 1))):
+                raise InputError(f"{name} rises as a set grows, or leaves [0, 1]. Change it.")
 
     def __getitem__(self, images: Tensor) -> "LossCurves":
         return LossCurves(self.scores[images], {k: loss[images] for k, loss in self.losses.items()})
 
     def set_sizes(self, threshold: float) -> Tensor:
-        return (self.scores.double() >= max(threshold, 0)).sum(dim=1)
+        return (self.scores >= max(threshold, 0)).sum(dim=1)
 
     def at(self, threshold: float) -> dict[str, Tensor]:
-        """Each image's losses [N] when it keeps the concepts that score `threshold` or more."""
+        """Each image's losses when it keeps the concepts that score `threshold` or more."""
         sizes = self.set_sizes(threshold)[:, None]
         return {name: loss.gather(1, sizes)[:, 0] for name, loss in self.losses.items()}
 
 
-def loss_curves(scores: Tensor, images: Tensor, classes: Tensor, pools: Pools) -> LossCurves:
-    """The losses at every threshold. `scores` [N, P] follows the order of each image's pool."""
-    members = pools.members[classes]
-    ranked, order = scores.masked_fill(members < 0, -1).sort(dim=1, descending=True, stable=True)
-    return LossCurves(
-        ranked, _prefix_losses(members.gather(1, order), pools.texts, images, classes, pools)
-    )
-
-
-def curve_of(
-    loss: Callable[[Tensor, Tensor, Tensor, list[Tensor]], Tensor | float],
-    scores: Tensor,
-    images: Tensor,
-    classes: Tensor,
-    pools: Pools,
-) -> Tensor:
-    """One entry [N, P + 1] of `LossCurves.losses`, for any loss, by calling it on every set.
-
-    `loss(image, kept, pool, rivals)` gets embeddings: [d], [k, d] with k >= 1, [P, d], and one
-    [P, d] for each other class. It is clipped to [0, 1], and the empty set's is 1. A loss that
-    rises as the set grows voids Theorem 1, and is refused.
-    """
-    each = [pools.texts[row[row >= 0]].double() for row in pools.members]
-    curve = torch.ones(len(scores), scores.shape[1] + 1, dtype=torch.double)
-    for row, label in enumerate(classes.tolist()):
-        pool, rivals, image = each[label], each[:label] + each[label + 1 :], images[row].double()
-        ranked = pool[scores[row, : len(pool)].argsort(descending=True, stable=True)]
-        for size in range(1, len(pool) + 1):
-            curve[row, size:] = float(loss(image, ranked[:size], pool, rivals))
-    if not (curve.clamp_(0, 1).diff(dim=1) <= 1e-6).all():
-        raise InputError(
-            "This loss rises as a set grows, or is not a number, so no threshold can control it. "
-            "Change it so that one more concept never raises it."
-        )
-    return curve
-
-
-def set_losses(
-    sets: Tensor, texts: Tensor, images: Tensor, classes: Tensor, pools: Pools
-) -> dict[str, Tensor]:
-    """The losses [N] of any sets, given as rows of `texts` in `sets` [N, K].
-
-    A set may reach outside its class's pool. The denominators still come from the pools.
-    """
-    return {
-        k: loss[:, -1] for k, loss in _prefix_losses(sets, texts, images, classes, pools).items()
-    }
-
-
-def _phi(first: Tensor, second: Tensor) -> Tensor:
-    """Unit vectors are stored in float32, and its rounding must not part a concept from itself."""
-    distance = ((1 - first @ second.T) / 2).clamp(max=1)
-    return distance * (distance > 1e-6)
-
-
-def _prefix_losses(
-    sets: Tensor, texts: Tensor, images: Tensor, classes: Tensor, pools: Pools
-) -> dict[str, Tensor]:
-    """The losses of the first 0, 1, ..., K concepts of each row of `sets`, clipped to [0, 1].
-
-    `dis_printed` is Equation 1 as printed: it divides by the sum over all rival classes, and
-    so cannot fall far below 1 - 1/(L - 1). `dis` divides by their mean. An empty set has the
-    loss 1, and for `div` so has a set, or a pool, of one concept.
-    """
-    sizes, rivals = pools.sizes, len(pools.members) - 1
-    uses = pools.members[pools.members >= 0].bincount(minlength=len(pools.texts))
-    every_pool = uses.double() @ pools.texts.double()  # Sim is linear, so sums of texts serve
-    losses = {name: torch.ones(len(sets), sets.shape[1] + 1, dtype=torch.double) for name in LOSSES}
-    for label in classes.unique():
-        rows = (classes == label).nonzero()[:, 0]
-        pool = pools.texts[pools.members[label, : sizes[label]]].double()
-        used, slot = sets[rows].unique(return_inverse=True)
-        chosen, real = texts[used].double(), sets[rows] >= 0  # [U, d], [n, K]
-        own = images[rows].double()
-
-        similarity = (1 + own @ chosen.T).clamp(min=0).gather(1, slot) * real
-        rival_mass = sizes.sum() - len(pool) + own @ (every_pool - pool.sum(dim=0))
-        share = similarity.cumsum(dim=1) / rival_mass[:, None].clamp(min=1e-12)
-        losses["dis_printed"][rows, 1:] = 1 - share
-        losses["dis"][rows, 1:] = 1 - share * rivals
-
-        if len(pool):
-            distance = _phi(chosen, pool)[slot].masked_fill(~real[:, :, None], 1)  # [n, K, pool]
-            losses["cov"][rows, 1:] = distance.cummin(dim=1).values.mean(dim=2)
-
-        pool_spread = _phi(pool, pool).tril(-1).sum()
-        if pool_spread > 0:
-            pairs = _phi(chosen, chosen)[slot[:, :, None], slot[:, None, :]]  # [n, K, K]
-            spread = (pairs * real[:, :, None] * real[:, None, :]).tril(-1).sum(dim=2).cumsum(dim=1)
-            losses["div"][rows, 1:] = 1 - spread / pool_spread
-    return {name: loss.clamp_(0, 1) for name, loss in losses.items()}
+def loss_curves(
+    scores: ArrayLike, images: ArrayLike, classes: ArrayLike, pools: Pools, losses: Losses = LOSSES
+) -> LossCurves:
+    """`scores` [images, largest pool] follow the order of each image's own pool."""
+    x, y = as_tensor(images, torch.double), as_tensor(classes, torch.long)
+    padded = as_tensor(scores, torch.double).masked_fill(pools.members[y] < 0, -1)
+    ranked, order = padded.sort(dim=1, descending=True, stable=True)
+    sets, rivals = pools.members[y].gather(1, order), rivals_of(x, y, pools)
+    sizes = range(sets.shape[1] + 1)
+    steps = [set_losses(sets[:, :k], pools.texts, x, y, pools, losses, rivals) for k in sizes]
+    return LossCurves(ranked, {name: torch.stack([s[name] for s in steps], 1) for name in losses})

@@ -1,81 +1,61 @@
-"""A bound on false concept labels, by conformal risk control. It is the project's own addition.
+"""Exported from notebooks/appendix/audit.ipynb. Edit the cells there."""
 
-Shapes: N images, P concepts in the largest pool. `known` [N, P] follows each image's pool, and
-holds 1 where a concept is present, 0 where it is absent, and -1 where nobody has checked.
-"""
-
-import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
-
-from ulcbm_lib.method.calibration import ROUNDING, Calibration, images_needed
+from ulcbm_lib.arrays import as_labels
+from ulcbm_lib.arrays import as_tensor
+from ulcbm_lib.method.calibration import Calibration
+from ulcbm_lib.method.calibration import ROUNDING
+from ulcbm_lib.method.calibration import images_needed
 from ulcbm_lib.method.metrics import concept_auc
 from ulcbm_lib.method.splits import random_split
-
-LOSS = "false_presence"
-
-
-def false_presence(labels: Tensor, known: Tensor) -> Tensor:
-    """Each image's loss [N]: the share of its absent concepts that get a label, or 0 with none."""
-    return (labels * _weights(known)).sum(dim=1)
-
-
-def calibrate_presence(scores: Tensor, known: Tensor, alpha: float) -> Calibration:
-    """The lowest threshold at which the mean loss is at most alpha - (1 - alpha)/N.
-
-    This loss grows with lambda, so that is the largest lambda that passes. A new image's expected
-    loss is then at most alpha, if these N were drawn at random and it is checked in the same way.
-    With too few images no threshold passes, and the result says so in `problem`.
-    """
-    n, absent = len(scores), known == 0
-    ranked, order = scores[absent].sort(descending=True)
-    too_many = ranked[
-        _weights(known)[absent][order].cumsum(dim=0) + 1 > (alpha + ROUNDING) * (n + 1)
-    ]
-    # Just above the first score that breaks the budget, in the precision that scores are stored in.
-    threshold = float(too_many[0].float().nextafter(torch.tensor(2.0))) if len(too_many) else 0.0
-    return Calibration({LOSS: threshold}, {LOSS: 1 / (n + 1)}, too_few_checked(n, alpha))
-
-
-def held_out_risk(scores: Tensor, known: Tensor, alpha: float, generator: torch.Generator) -> float:
-    """Calibrate without a random part of the checked images, and measure the loss on that part.
-
-    It is half of them, or as many as the level can spare. With none to spare the result is NaN.
-    """
-    n = len(scores)
-    spare = max(0, min(n // 2, n - images_needed(alpha)))
-    rest, unseen = random_split(torch.arange(n), spare / n, generator)
-    threshold = calibrate_presence(scores[rest], known[rest], alpha).threshold
-    return float(false_presence(scores[unseen] >= threshold, known[unseen]).mean())
-
-
-def too_few_checked(images: int, alpha: float) -> str | None:
-    if images >= images_needed(alpha):
-        return None
-    return (
-        f"alpha.{LOSS}={alpha} needs at least {images_needed(alpha)} checked images, and there "
-        f"are {images}; more rows of one image do not count. Check more images, or raise the level."
-    )
-
-
-def label_quality(labels: Tensor, known: Tensor) -> dict[str, float]:
-    """Precision and recall over the checked pairs, or NaN with none, and the mean loss."""
-    return {
-        "precision": float(known[labels & (known >= 0)].double().mean()),
-        "recall": float(labels[known == 1].double().mean()),
-        LOSS: float(false_presence(labels, known).mean()),
-    }
+import torch
 
 
 def presence_auc(scores: Tensor, known: Tensor, members: Tensor) -> float:
-    """The mean AUC over concepts, each among the images in which it is checked.
-
-    `members` [N, P] numbers the concepts. One that is always present or always absent is left out.
-    """
     pairs = ((members == concept) & (known >= 0) for concept in members.unique())
     each = [concept_auc(scores[own, None], known[own, None] == 1) for own in pairs]
     return float(torch.tensor(each).nanmean())
 
 
-def _weights(known: Tensor) -> Tensor:
-    absent = (known == 0).double()
+def false_presence(labels: ArrayLike, known: ArrayLike) -> Tensor:
+    return (as_labels(labels) * shares_of_absent(known)).sum(dim=1)
+
+
+def shares_of_absent(known: ArrayLike) -> Tensor:
+    absent = (as_labels(known, (-1, 0, 1)) == 0).double()
     return absent / absent.sum(dim=1, keepdim=True).clamp(min=1)
+
+
+def calibrate_presence(scores: ArrayLike, known: ArrayLike, alpha: float) -> Calibration:
+    shares = shares_of_absent(known)
+    ranked, order = as_tensor(scores, torch.double)[shares > 0].sort(descending=True)
+    n, total = len(shares), shares[shares > 0][order].cumsum(dim=0)
+    over = ranked[total + 1 > (alpha + ROUNDING) * (n + 1)].float()
+    threshold = float(over[0].nextafter(torch.tensor(torch.inf))) if len(over) else 0.0
+    name = "false_presence"
+    return Calibration({name: threshold}, {name: 1 / (n + 1)}, too_few_checked(n, alpha))
+
+
+def too_few_checked(images: int, alpha: float) -> str | None:
+    problem = (
+        f"alpha.false_presence={alpha} needs at least {images_needed(alpha)} checked images, and "
+        f"there are {images}; more rows of one image do not count. Check more, or raise the level."
+    )
+    return problem if images < images_needed(alpha) else None
+
+
+def label_quality(labels: Tensor, known: Tensor) -> dict[str, float]:
+    return {
+        "precision": float(known[labels & (known >= 0)].double().mean()),
+        "recall": float(labels[known == 1].double().mean()),
+        "false_presence": float(false_presence(labels, known).mean()),
+    }
+
+
+def held_out_risk(scores: Tensor, known: Tensor, alpha: float, generator: torch.Generator) -> float:
+    n = len(scores)
+    spare = max(0, min(n // 2, n - images_needed(alpha)))
+    rest, unseen = random_split(torch.arange(n), spare / n, generator)
+    threshold = calibrate_presence(scores[rest], known[rest], alpha).threshold
+    return float(false_presence(scores[unseen] >= threshold, known[unseen]).mean())

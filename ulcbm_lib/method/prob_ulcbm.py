@@ -1,49 +1,45 @@
-"""`prob-ulcbm`: ProbCBM on a frozen embedding, learnt from calibrated labels. It is our own.
+"""Exported from notebooks/appendix/prob_ulcbm.ipynb. Edit the cells there."""
 
-Shapes: B images, d embedding dimensions, C concepts.
-"""
-
-import math
-from collections import deque
 from dataclasses import replace
-
-import torch
-from torch import Tensor, nn
-from torch.nn.functional import dropout, normalize
-
-from ulcbm_lib.method.bottleneck import Examples, Scaler
-from ulcbm_lib.method.probcbm.base import Sizes, Trunk
-from ulcbm_lib.method.probcbm.embedding import MAX_LOG_VARIANCE, EachLinear
+from numpy.typing import ArrayLike
+from torch import Tensor
+from torch import nn
+from ulcbm_lib.arrays import as_labels
+from ulcbm_lib.arrays import as_tensor
+from ulcbm_lib.method.bottleneck import Examples
+from ulcbm_lib.method.bottleneck import Scaler
+from ulcbm_lib.method.fitting import Schedule
+from ulcbm_lib.method.fitting import seeded
+from ulcbm_lib.method.probcbm.base import Feed
+from ulcbm_lib.method.probcbm.base import Sizes
+from ulcbm_lib.method.probcbm.base import Trunk
+from ulcbm_lib.method.probcbm.embedding import EachLinear
+from ulcbm_lib.method.probcbm.embedding import MAX_LOG_VARIANCE
 from ulcbm_lib.method.probcbm.model import ProbCBM
-from ulcbm_lib.method.probcbm.readings import encode, in_batches
-from ulcbm_lib.method.probcbm.training import Feed, Plan, class_stage, concept_stage, seeded
-from ulcbm_lib.method.schedule import Schedule
+from ulcbm_lib.method.probcbm.model import with_anchors
+from ulcbm_lib.method.probcbm.readings import encode
+from ulcbm_lib.method.probcbm.readings import in_batches
+from ulcbm_lib.method.probcbm.training import class_stage
+from ulcbm_lib.method.probcbm.training import concept_stage
+import torch
+import torch.nn.functional as F
 
-CHANNELS = 2  # few, so that a concept has little room to carry the class past its label
-CONCEPT_DIM, CLASS_DIM, SAMPLES = 8, 128, 5
-BATCH, LEARNING_RATE, P_REPLACE, VIEWS = 64, 0.01, 0.5, 4
 
-
-class _FromEmbedding(nn.Module):
-    """[B, d] -> [B, C, 2, Dc]. The variance also reads the size of the evidence, so it can be
-    largest where that is weak.
-    """
-
-    centre: Tensor
-    spread: Tensor
-
+class FromEmbedding(nn.Module):
     def __init__(self, dimensions: int, sizes: Sizes) -> None:
         super().__init__()
-        self.register_buffer("centre", torch.zeros(dimensions))
-        self.register_buffer("spread", torch.ones(dimensions))
-        self.evidence = nn.Linear(dimensions, sizes.concepts * CHANNELS)
-        self.mean = EachLinear(sizes.concepts, CHANNELS, sizes.concept_dim)
-        self.log_variance = EachLinear(sizes.concepts, 2 * CHANNELS, sizes.concept_dim)
+        self.centre, self.spread = (
+            nn.Buffer(torch.zeros(dimensions)),
+            nn.Buffer(torch.ones(dimensions)),
+        )
+        self.evidence = nn.Linear(dimensions, sizes.concepts * 2)
+        self.mean = EachLinear(sizes.concepts, 2, sizes.concept_dim)
+        self.log_variance = EachLinear(sizes.concepts, 4, sizes.concept_dim)
 
     def forward(self, embeddings: Tensor) -> Tensor:
         scaled = (embeddings - self.centre) / self.spread / len(self.spread) ** 0.5
-        evidence = self.evidence(scaled).unflatten(1, (-1, CHANNELS, 1))
-        mean = normalize(self.mean(evidence), dim=2)
+        evidence = self.evidence(scaled).unflatten(1, (-1, 2, 1))
+        mean = F.normalize(self.mean(evidence), dim=2)
         log_variance = self.log_variance(torch.cat([evidence, evidence.abs()], dim=2))
         return torch.stack([mean, log_variance.clamp(max=MAX_LOG_VARIANCE)], dim=2)[..., 0]
 
@@ -51,42 +47,41 @@ class _FromEmbedding(nn.Module):
 class ProbULCBM(ProbCBM):
     def __init__(self, dimensions: int, sizes: Sizes) -> None:
         super().__init__(Trunk([], 1, pretrained=False), sizes)
-        self.add_module("embed", _FromEmbedding(dimensions, sizes))
+        self.add_module("embed", FromEmbedding(dimensions, sizes))
 
-    def probabilities(self, embeddings: Tensor) -> Tensor:
-        """[B, L], of the classes."""
-        return in_batches(self, self.class_log_probabilities, encode(self, embeddings)).exp()
+    def probabilities(self, embeddings: ArrayLike) -> Tensor:
+        code = encode(self, as_tensor(embeddings, torch.float32))
+        return in_batches(self, self.class_log_probabilities, code).exp()
 
-    def predict(self, embeddings: Tensor) -> Tensor:
+    def predict(self, embeddings: ArrayLike) -> Tensor:
         return self.probabilities(embeddings).argmax(dim=1)
 
 
 def train_prob_ulcbm(
-    examples: Examples, labels: Tensor, schedule: Schedule, noise: float
+    examples: Examples, labels: ArrayLike, schedule: Schedule, noise: float = 0.5
 ) -> ProbULCBM:
-    """ProbCBM's two stages on `labels` [N, C]. `schedule` gives the seed, and each stage's steps.
-
-    A cached embedding has no augmented views, so each view drops the share `noise` of its
-    dimensions instead.
-    """
-    scaler, (images, concepts) = Scaler.of(examples.embeddings), labels.shape
-    class_dim = min(CLASS_DIM, concepts * CONCEPT_DIM // 2)  # or its covariance would be singular
-    sizes = Sizes(concepts, examples.class_count, CONCEPT_DIM, class_dim, SAMPLES)
+    targets, scaler = as_labels(labels).bool(), Scaler.of(examples.embeddings)
+    concepts = targets.shape[1]
+    sizes = Sizes(concepts, examples.class_count, 8, min(128, 4 * concepts), samples=5)
     with seeded(schedule.seed):
         model = ProbULCBM(len(scaler.mean), sizes)
     model.embed.load_state_dict({"centre": scaler.mean, "spread": scaler.spread}, strict=False)
-    model.to(schedule.device)
-    mean, embeddings, labels, classes = (
-        tensor.to(schedule.device)
-        for tensor in (scaler.mean, examples.embeddings, labels, examples.classes)
-    )
-
-    def inputs(view: int, batch: Tensor) -> Tensor:
-        return mean + dropout(embeddings[batch] - mean, noise)
-
-    feed = Feed(inputs, None, labels, classes)
-    epochs = math.ceil(schedule.steps / math.ceil(images / BATCH))
-    plan = Plan(epochs, BATCH, LEARNING_RATE, schedule.seed)
-    deque(concept_stage(model, feed, plan, 0, {}), maxlen=0)
-    deque(class_stage(model, replace(feed, views=VIEWS), plan, P_REPLACE, {}), maxlen=0)
+    given = scaler.mean, examples.embeddings - scaler.mean, targets, examples.classes
+    mean, centred, targets, classes = (tensor.to(schedule.device) for tensor in given)
+    feed = Feed(lambda _, batch: mean + F.dropout(centred[batch], noise), None, targets, classes)
+    schedule = replace(schedule, batch_size=64, learning_rate=0.01)
+    concept_stage(model.to(schedule.device), feed, schedule, 0)
+    class_stage(model, replace(feed, views=4), schedule, p_replace=0.5)
     return model.cpu().eval().requires_grad_(False)
+
+
+def contributions(model: ProbCBM, code: Tensor, known: Tensor | None = None) -> Tensor:
+    """[images, concepts]"""
+    z, head, falls = model.sample(code), model.classifier, []
+    z = z if known is None else with_anchors(z, model.anchors(), known[:, None])
+    h, weight = head.project(z.flatten(2)), head.project.weight.unflatten(1, z.shape[2:])
+    best, predicted = head.log_probabilities(h).max(dim=1)
+    for image, moves in enumerate(model.anchors().mean(dim=0) - z):
+        neutral = h[image] + torch.einsum("ycd,scd->csy", weight, moves)
+        falls.append(best[image] - head.log_probabilities(neutral)[:, predicted[image]])
+    return torch.stack(falls)

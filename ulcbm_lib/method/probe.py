@@ -1,27 +1,21 @@
-"""The control with no concepts at all."""
+"""Exported from notebooks/05_training.ipynb. Edit the cells there."""
 
-import torch
 from sklearn.linear_model import LogisticRegression
-
-from ulcbm_lib.method.bottleneck import Bottleneck, Examples, Linear, Scaler
+from ulcbm_lib.method.bottleneck import Bottleneck
+from ulcbm_lib.method.bottleneck import Examples
+from ulcbm_lib.method.bottleneck import Linear
+from ulcbm_lib.method.bottleneck import Scaler
+import torch
 
 
 def linear_probe(examples: Examples, inverse_penalty: float) -> Bottleneck:
-    """Logistic regression on the standardised embedding. g is the identity."""
-    dimensions = examples.embeddings.shape[1]
-    scaler = Scaler.of(examples.embeddings)
+    scaler, d = Scaler.of(examples.embeddings), examples.embeddings.shape[1]
     fitted = LogisticRegression(C=inverse_penalty, max_iter=1000)
     fitted.fit(scaler(examples.embeddings).numpy(), examples.classes.numpy())
-    # A class with no training image is never predicted. Two classes share one row of weights.
-    weight = torch.zeros(examples.class_count, dimensions)
-    bias = torch.full((examples.class_count,), -1e4)
-    seen = torch.tensor(fitted.classes_)
-    bias[seen] = 0
-    rows = seen[-len(fitted.coef_) :]
-    weight[rows], bias[rows] = (
-        torch.tensor(fitted.coef_).float(),
-        torch.tensor(fitted.intercept_).float(),
+    h = Linear(torch.zeros(examples.class_count, d), torch.full((examples.class_count,), -1e4))
+    h.bias[fitted.classes_] = 0
+    rows = fitted.classes_[-len(fitted.coef_) :]  # two classes share one row of weights
+    h.weight[rows], h.bias[rows] = (
+        torch.tensor(t).float() for t in (fitted.coef_, fitted.intercept_)
     )
-    return Bottleneck(
-        Linear(torch.eye(dimensions), torch.zeros(dimensions)), scaler, Linear(weight, bias)
-    )
+    return Bottleneck(Linear(torch.eye(d), torch.zeros(d)), scaler, h)

@@ -1,23 +1,18 @@
-"""Seeded random streams and splits."""
+"""Exported from notebooks/03_calibration.ipynb. Edit the cells there."""
 
-import zlib
-
+from torch import Tensor
 import numpy as np
 import torch
-from torch import Tensor
+import zlib
 
 
 def stream(seed: int, trial: int, purpose: str) -> torch.Generator:
-    """A generator of its own for each purpose, so that one draw never shifts another."""
     state = np.random.SeedSequence([seed, trial, zlib.crc32(purpose.encode())]).generate_state(1)
     return torch.Generator().manual_seed(int(state[0]))
 
 
 def random_split(images: Tensor, share: float, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-    """Set a share of `images` apart. Returns the rest, then that share.
-
-    The draw is uniform, not stratified: Theorem 1 needs the two parts to be exchangeable.
-    """
+    """Set a share of `images` apart. Returns the rest, then that share."""
     shuffled = images[torch.randperm(len(images), generator=generator)]
     apart = round(share * len(images))
     return shuffled[apart:].sort().values, shuffled[:apart].sort().values

@@ -5,7 +5,7 @@ import seaborn as sns
 from matplotlib.container import BarContainer
 from matplotlib.figure import Figure
 
-from ulcbm_lib.plots.style import METHODS, WEAK, by_dataset, legend, panels, styled
+from ulcbm_lib.plots.style import METHODS, WEAK, by_dataset, legend, look_of, panels, styled
 
 ABLATED = {"p_replace": "p_replace", "concept_dim": "Dc", "class_dim": "Dy"}
 MEASURES = {"variance": "own uncertainty", "entropy": "entropy"}
@@ -38,7 +38,7 @@ def occlusion_trunks(table: pd.DataFrame) -> Figure:
     height = 1.4 + 0.9 * table["trunk"].nunique() * len(datasets)
     figure, axes = panels(len(datasets), 2, height, sharey="row")
     for row, (look, rows) in zip(axes, datasets, strict=True):
-        looks = [METHODS[method] for method in rows["method"]]
+        looks = [look_of(method) for method in rows["method"]]
         names = [f"{a.title}, {MEASURES[b]}" for a, b in zip(looks, rows["measure"], strict=True)]
         colours = {name: own.colour for name, own in zip(names, looks, strict=True)}
         named = rows.assign(measure=names)

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.container import BarContainer
 from matplotlib.figure import Figure
 
-from ulcbm_lib.plots.accuracy import bar_grid, titled
+from ulcbm_lib.plots.grids import bar_grid, of_methods
 from ulcbm_lib.plots.style import METHODS, STRONG, WEAK, Look, by_dataset, legend, panels, styled
 
 SCORERS = {
@@ -77,7 +77,9 @@ def label_audit(table: pd.DataFrame) -> Figure:
         "false_presence": "Share of an image's absent concepts kept",
         "decoys_kept": "Share of the planted decoys kept",
     }
-    return bar_grid(titled(table), {m: t for m, t in measures.items() if table[m].notna().any()})
+    return bar_grid(
+        of_methods(table), {m: t for m, t in measures.items() if table[m].notna().any()}
+    )
 
 
 @styled

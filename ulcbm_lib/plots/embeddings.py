@@ -8,21 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Ellipse
 from PIL import Image
-from sklearn.decomposition import PCA
 
 from ulcbm_lib.plots.pictures import show
 from ulcbm_lib.plots.style import STRONG, WARNING, WEAK, panels, styled
-
-
-@styled
-def gallery(images: Sequence[Image.Image], titles: Sequence[str], columns: int = 6) -> Figure:
-    rows = -(-len(images) // columns)
-    figure, axes = panels(rows, columns, 2.2 * rows)
-    for axis in axes.flat:
-        axis.axis("off")
-    for axis, image, title in zip(axes.flat, images, titles, strict=False):
-        show(axis, image, title)
-    return figure
 
 
 @styled
@@ -69,18 +57,21 @@ def _ellipses(
     anchors: Mapping[str, np.ndarray],
     names: Sequence[str],
 ) -> None:
-    plane = PCA(2, svd_solver="full").fit(np.vstack([means, *anchors.values()]))
+    points = np.vstack([means, *anchors.values()])
+    means, covariances = np.asarray(means), np.asarray(covariances)
+    origin = points.mean(axis=0)
+    plane = np.linalg.svd(points - origin)[2][:2]
     looks = [(colour, line) for colour in (STRONG, WARNING) for line in ("-", "--")]
     for centre, covariance, name, (colour, line) in zip(
-        plane.transform(means), covariances, names, looks, strict=False
+        (means - origin) @ plane.T, covariances, names, looks, strict=False
     ):
-        variances, directions = np.linalg.eigh(plane.components_ @ covariance @ plane.components_.T)
+        variances, directions = np.linalg.eigh(plane @ covariance @ plane.T)
         width, height = 2 * np.sqrt(variances.clip(min=0))
         angle = np.degrees(np.arctan2(directions[1, 0], directions[0, 0]))
         shape = Ellipse(centre, width, height, angle=angle, fill=False, label=name)
         axis.add_patch(shape).set(edgecolor=colour, linestyle=line, linewidth=1.5)
     for name, anchor in anchors.items():
-        x, y = plane.transform(anchor[None])[0]
+        x, y = plane @ (np.asarray(anchor) - origin)
         axis.plot(x, y, "k*", markersize=10)
         axis.annotate(name, (x, y), xytext=(0, 7), textcoords="offset points", ha="center")
     axis.margins(0.15)

@@ -1,6 +1,7 @@
 """Figures that show images. Boxes are left, top, right and bottom, as shares of the image."""
 
 from collections.abc import Sequence
+from itertools import zip_longest
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -12,7 +13,7 @@ from ulcbm_lib.plots.style import STRONG, WARNING, WEAK, panels, styled
 
 CORNERS = ["left", "top", "right", "bottom"]
 LETTER_WIDTH = 0.024  # of a label, as a share of the image
-LabelledBox = tuple[str, Sequence[float]]
+LabelledBox = tuple[str | None, Sequence[float]]  # None in place of a label makes it stand out
 
 
 def show(axis: Axes, image: Image.Image, title: str) -> None:
@@ -21,38 +22,38 @@ def show(axis: Axes, image: Image.Image, title: str) -> None:
     axis.axis("off")
 
 
-def _box(axis: Axes, box: Sequence[float], colour: str, width: float = 1.5) -> None:
-    left, top, right, bottom = box
-    axis.add_patch(
-        Rectangle(
-            (left, top), right - left, bottom - top, fill=False, edgecolor=colour, linewidth=width
-        )
-    )
-
-
-def _labelled_boxes(axis: Axes, boxes: Sequence[LabelledBox]) -> None:
+def _boxes(axis: Axes, boxes: Sequence[LabelledBox]) -> None:
     """Long labels move left to stay on the image, and those at one height are stacked."""
     taken: list[float] = []
-    for label, box in boxes:
-        _box(axis, box, STRONG)
-        x, y = max(0, min(box[0], 1 - LETTER_WIDTH * len(label))), box[1]
-        while any(abs(y - other) < 0.069 for other in taken):
-            y += 0.07
-        taken.append(y)
-        backing = {"facecolor": STRONG, "alpha": 0.8, "pad": 1, "linewidth": 0}
-        axis.text(
-            x, y, label, color="white", fontsize=7.5, va="bottom", bbox=backing, in_layout=False
-        )
+    backing = {"facecolor": STRONG, "alpha": 0.8, "pad": 1, "linewidth": 0}
+    for label, (left, top, right, bottom) in boxes:
+        colour, width = (WARNING, 2) if label is None else (STRONG, 1)
+        outline = Rectangle((left, top), right - left, bottom - top, fill=False)
+        axis.add_patch(outline).set(edgecolor=colour, linewidth=width)
+        if label:
+            while any(abs(top - other) < 0.069 for other in taken):
+                top += 0.07
+            taken.append(top)
+            x = max(0, min(left, 1 - LETTER_WIDTH * len(label)))
+            axis.text(
+                x, top, label, c="white", size=7.5, va="bottom", bbox=backing, in_layout=False
+            )
 
 
 @styled
-def grounded(
-    images: Sequence[Image.Image], titles: Sequence[str], boxes: Sequence[Sequence[LabelledBox]]
+def gallery(
+    images: Sequence[Image.Image],
+    titles: Sequence[str],
+    boxes: Sequence[Sequence[LabelledBox]] = (),
+    columns: int = 6,
 ) -> Figure:
-    figure, axes = panels(1, len(images), 3.6)
-    for axis, image, title, found in zip(axes[0], images, titles, boxes, strict=True):
-        show(axis, image, f"{title}\n")
-        _labelled_boxes(axis, found)
+    rows = -(-len(images) // columns)
+    figure, axes = panels(rows, columns, rows * (0.5 + min(2.8, 10.5 / columns)))
+    for axis, image, title, own in zip_longest(axes.flat, images, titles, boxes):
+        axis.axis("off")
+        if image:
+            show(axis, image, title)
+            _boxes(axis, own or [])
     return figure
 
 
@@ -64,9 +65,7 @@ def concept_set(table: pd.DataFrame, image: Image.Image) -> Figure:
     picture, bars = axes[0]
     best = table[table["kept"]].head(4)
     show(picture, image, f"{table['class'].iloc[0]}: the best kept boxes\n")
-    _labelled_boxes(
-        picture, list(zip(best["concept"], best[CORNERS].to_numpy().tolist(), strict=True))
-    )
+    _boxes(picture, list(zip(best["concept"], best[CORNERS].to_numpy().tolist(), strict=True)))
 
     names = [
         f"{concept} ({truth})" if isinstance(truth, str) else concept
@@ -88,26 +87,6 @@ def concept_set(table: pd.DataFrame, image: Image.Image) -> Figure:
     bars.xaxis.set_minor_formatter("")
     handles = [Patch(color=STRONG, label="Kept"), Patch(color=WEAK, label="Dropped"), line]
     bars.legend(handles=handles, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3)
-    return figure
-
-
-@styled
-def pasted(
-    concepts: Sequence[str],
-    sources: Sequence[tuple[Image.Image, Sequence[float]]],
-    results: Sequence[tuple[Image.Image, Sequence[float], Sequence[Sequence[float]]]],
-) -> Figure:
-    """Above, each source with its patch. Below, the new image, its window and its boxes."""
-    figure, axes = panels(2, len(concepts), 5.4)
-    for (top, bottom), concept, (source, patch), (result, window, reliable) in zip(
-        axes.T, concepts, sources, results, strict=True
-    ):
-        show(top, source, f"Source of\n{concept}")
-        _box(top, patch, WARNING, 2)
-        show(bottom, result, "Pasted beside reliable boxes")
-        for box in reliable:
-            _box(bottom, box, STRONG, 0.7)
-        _box(bottom, window, WARNING, 2)
     return figure
 
 

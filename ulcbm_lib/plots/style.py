@@ -2,6 +2,8 @@
 
 import functools
 import textwrap
+import warnings
+import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, NamedTuple, ParamSpec
@@ -10,7 +12,6 @@ import matplotlib.pyplot as plt
 import pandas as pd
 import seaborn as sns
 from matplotlib import font_manager
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 P = ParamSpec("P")
@@ -22,7 +23,7 @@ class Look(NamedTuple):
     marker: str
 
 
-# Okabe and Ito's colours for methods and Tol's for data sets: both work without colour vision.
+# Okabe and Ito's colours and Tol's: both work without colour vision.
 METHODS = {
     "ulcbm": Look("ULCBM", "#0072B2", "o"),
     "ulcbm-no-aug": Look("ULCBM, no aug.", "#56B4E9", "s"),
@@ -42,15 +43,8 @@ METHODS = {
     "cem": Look("CEM", "#117733", "P"),
     "always-absent": Look("Always absent", "#CCCCCC", "X"),
 }
-DATASETS = {
-    "cifar10": Look("CIFAR-10", "#332288", "o"),
-    "cifar100": Look("CIFAR-100", "#44AA99", "s"),
-    "cub": Look("CUB", "#882255", "^"),
-    "scenes": Look("scenes (generated)", "#999933", "D"),
-    "digits": Look("digits (generated)", "#88CCEE", "v"),
-    "awa2": Look("AwA2", "#CC6677", "P"),
-    "own": Look("Your images", "#117733", "X"),
-}
+OTHERS = ["#332288", "#44AA99", "#882255", "#999933", "#88CCEE", "#CC6677", "#117733"]
+MARKERS = "os^DvPX"
 LOSSES = {
     "dis": "Discriminability",
     "dis_printed": "Discriminability as printed",
@@ -61,6 +55,10 @@ LOSSES = {
 STRONG, WEAK, WARNING = "#332288", "#BBBBBB", "#D55E00"
 SCRIPTS = "猫鸟鳥あ한कอ"  # a letter of each; Chinese has two ways of writing
 UNASSIGNED = 0x378  # only a font of placeholders has this one
+# Where the system has no font for a script, figures draw a box for each letter.
+warnings.filterwarnings(
+    "ignore", "Glyph .* missing from font|Matplotlib currently does not support"
+)
 
 
 @functools.cache
@@ -109,31 +107,26 @@ def panels(rows: int, columns: int, height: float, **options: Any) -> tuple[Figu
 
 
 def by_dataset(table: pd.DataFrame) -> list[tuple[Look, pd.DataFrame]]:
-    return [(DATASETS[str(name)], rows) for name, rows in table.groupby("dataset", sort=False)]
+    groups = enumerate(table.groupby("dataset", sort=False))
+    return [(_other(str(title), number), rows) for number, (title, rows) in groups]
+
+
+def look_of(method: str) -> Look:
+    return METHODS.get(method) or _other(method, zlib.crc32(method.encode()))
+
+
+def _other(title: str, number: int) -> Look:
+    return Look(title, OTHERS[number % len(OTHERS)], MARKERS[number % len(MARKERS)])
 
 
 def methods_in(table: pd.DataFrame) -> list[str]:
-    return [method for method in METHODS if method in set(table["method"])]
-
-
-def curve(axis: Axes, rows: pd.DataFrame, x: str, y: str, look: Look) -> None:
-    """The mean and standard deviation at each x. An earlier curve lies above a later one."""
-    groups = rows.groupby(x)[y]
-    axis.errorbar(
-        groups.mean().index,
-        groups.mean(),
-        groups.std().fillna(0),
-        color=look.colour,
-        marker=look.marker,
-        markersize=5 if len(groups) < 15 else 3,
-        linewidth=1.3,
-        label=look.title,
-        zorder=20 - len(axis.containers),
-    )
+    found = list(table["method"].unique())
+    return [method for method in dict.fromkeys([*METHODS, *found]) if method in found]
 
 
 def over_trials(table: pd.DataFrame) -> str:
-    trials = table["trial"].nunique()
+    if not (trials := table["trial"].nunique() if "trial" in table else 0):
+        return ""
     return f"Mean and standard deviation over {trials} trials" if trials > 1 else "One trial"
 
 

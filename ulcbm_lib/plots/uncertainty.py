@@ -4,18 +4,11 @@ import pandas as pd
 import seaborn as sns
 from matplotlib.figure import Figure
 
-from ulcbm_lib.plots.accuracy import bar_grid, titled
-from ulcbm_lib.plots.style import METHODS, by_dataset, curve, legend, methods_in, panels, styled
+from ulcbm_lib.plots.grids import DASHED, bar_grid, curve_grid, curves, mark, of_methods
+from ulcbm_lib.plots.style import by_dataset, legend, panels, styled
 
 LEVELS = {"concept": "Concept uncertainty", "class": "Class uncertainty"}
 TRANSFORMS = {"patch": "Grey patch: its side in pixels", "hue": "Hue: share of a full turn"}
-
-
-@styled
-def prediction_accuracy(table: pd.DataFrame) -> Figure:
-    """The paper's Table 1."""
-    measures = {"concept_accuracy": "Concept accuracy", "class_accuracy": "Class accuracy"}
-    return bar_grid(titled(table), measures)
 
 
 @styled
@@ -37,29 +30,16 @@ def occlusion_parts(table: pd.DataFrame) -> Figure:
 def _against_chance(table: pd.DataFrame, column: str, labels: dict[str, str]) -> Figure:
     keys = ["dataset", "method", "trial"]
     wide = table.pivot_table("share_increased", keys, column, sort=False).reset_index()
-    figure = bar_grid(titled(wide), labels)
-    for axis in figure.axes:
-        axis.axvline(0.5, color="black", linestyle="--", linewidth=1)
-    figure.suptitle(f"{figure.get_suptitle()}. The dashed line is chance", fontsize=11)
-    return figure
+    return mark(bar_grid(of_methods(wide), labels), 0.5, "chance")
 
 
 @styled
 def occlusion_sizes(table: pd.DataFrame) -> Figure:
-    datasets = by_dataset(table)
-    figure, axes = panels(2, len(datasets), 5.4, sharex="col", sharey=True)
-    for column, (look, rows) in zip(axes.T, datasets, strict=True):
-        for axis, level in zip(column, LEVELS, strict=True):
-            for method in methods_in(rows):
-                chosen = rows[(rows["method"] == method) & (rows["level"] == level)]
-                curve(axis, chosen, "size", "share_increased", METHODS[method])
-            axis.axhline(0.5, color="black", linestyle="--", linewidth=1, label="Chance")
-        digits = rows["dataset"].iloc[0] == "digits"
-        column[0].set(title=look.title, ylim=(0, 1.03))
-        column[1].set_xlabel("Share of the digit hidden" if digits else "Patch side / image side")
-    for axis, title in zip(axes[:, 0], LEVELS.values(), strict=True):
-        axis.set_ylabel(f"{title}:\nshare where it rises")
-    legend(figure, table)
+    labels = {level: f"{title}:\nshare where it rises" for level, title in LEVELS.items()}
+    x = "size", "Share of the image's side, or of the digit, hidden"
+    figure = curve_grid(table, x, "share_increased", labels, ylim=(0, 1.03))
+    for axis in figure.axes:
+        axis.axhline(0.5, **DASHED)
     return figure
 
 
@@ -98,7 +78,7 @@ def uncertainty_changes(table: pd.DataFrame) -> Figure:
                 cut=0,
                 density_norm="width",
             )
-            axis.axhline(0, color="black", linestyle="--", linewidth=1)
+            axis.axhline(0, **DASHED)
             axis.set(xlabel=TRANSFORMS[transform], ylabel=f"{look.title}\nchange in logarithm")
     figure.suptitle(f"Each image's change in concept uncertainty. {_swept(table)}", fontsize=11)
     return figure
@@ -111,21 +91,9 @@ def _swept(table: pd.DataFrame) -> str:
 @styled
 def uncertainty_deciles(table: pd.DataFrame) -> Figure:
     """The paper's Figure 10."""
-    datasets = by_dataset(table)
-    figure, axes = panels(2, len(datasets), 5.2, sharex=True)
-    for column, (look, rows) in zip(axes.T, datasets, strict=True):
-        for axis, level in zip(column, LEVELS, strict=True):
-            for method in methods_in(rows):
-                chosen = rows[(rows["method"] == method) & (rows["level"] == level)]
-                curve(axis, chosen, "decile", "accuracy", METHODS[method])
-            axis.set(
-                xlabel=f"Tenth of the images, by rising {level} uncertainty",
-                ylabel=f"{level.capitalize()} accuracy",
-                xticks=range(1, 11),
-            )
-        column[0].set_title(look.title)
-    legend(figure, table)
-    return figure
+    labels = {level: f"{level.capitalize()} accuracy" for level in LEVELS}
+    x = "decile", "Tenth of the images, by rising uncertainty"
+    return curve_grid(table, x, "accuracy", labels)
 
 
 @styled
@@ -136,13 +104,12 @@ def intervention(table: pd.DataFrame) -> Figure:
     for (ordered, random, falling), (look, rows) in zip(axes, datasets, strict=True):
         keys = ["method", "order", "trial", "groups"]
         means = rows.groupby(keys, as_index=False)[["accuracy", "class_uncertainty"]].mean()
-        for axis, order in (ordered, "uncertainty"), (random, "random"):
-            for method in methods_in(rows):
-                chosen = means[(means["method"] == method) & (means["order"] == order)]
-                curve(axis, chosen, "groups", "accuracy", METHODS[method])
-        for method in {"probcbm", "prob-ulcbm"} & set(rows["method"]):
-            chosen = means[(means["method"] == method) & (means["order"] == "uncertainty")]
-            curve(falling, chosen, "groups", "class_uncertainty", METHODS[method])
+        first = means[means["order"] == "uncertainty"]
+        curves(ordered, first, "groups", "accuracy")
+        curves(random, means[means["order"] == "random"], "groups", "accuracy")
+        curves(
+            falling, first[first["method"].str.startswith("prob")], "groups", "class_uncertainty"
+        )
         random.sharey(ordered)
         ordered.set_ylabel(f"{look.title}\nclass accuracy")
         falling.set_ylabel("Mean class uncertainty")

@@ -2,6 +2,7 @@
 
 import json
 from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ from PIL import Image
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from ulcbm_lib.method.augmentation import to_pixels
+from ulcbm_lib.pretrained.backend import Encoder
 from ulcbm_lib.pretrained.hub import Weights, find_weights, loading, refuse_long_phrases
 
 CHECKPOINT, CONFIG = "open_clip_model.safetensors", "open_clip_config.json"
@@ -24,62 +25,56 @@ OPENAIS = {
 }
 
 
-def find_clip(model: str, architecture: str) -> tuple[Weights, dict[str, Any] | None]:
-    """The weights, and their configuration unless it is `architecture` with OpenAI's preprocessing.
+class Clip(Encoder):
+    STANDS_IN = False
 
-    Only a local folder may lack one.
-    """
-    weights = find_weights(model, (CHECKPOINT,) if Path(model).is_dir() else (CONFIG, CHECKPOINT))
-    with loading(model), suppress(FileNotFoundError):
-        config = json.loads((weights.folder / CONFIG).read_bytes())
-        own = config["model_cfg"], OPENAIS | config.get("preprocess_cfg", {})
-        if own != (open_clip.get_model_config(architecture), OPENAIS):
-            return weights, config
-    return weights, None
+    def find(self, model: str) -> Weights:
+        """`config` stays None if it is just `architecture` with OpenAI's preprocessing.
 
+        Only a local folder may lack the file.
+        """
+        local = Path(model).is_dir()
+        weights = find_weights(model, (CHECKPOINT,) if local else (CONFIG, CHECKPOINT))
+        with loading(model), suppress(FileNotFoundError):
+            config = json.loads((weights.folder / CONFIG).read_bytes())
+            own = config["model_cfg"], OPENAIS | config.get("preprocess_cfg", {})
+            if own != (open_clip.get_model_config(self.architecture), OPENAIS):
+                self.config = config
+        return weights
 
-class Clip:
-    """With no `architecture`, the configuration beside the weights describes the model."""
+    def identity(self) -> dict[str, Any]:
+        return super().identity() | {"architecture": self.config or self.architecture}
 
-    def __init__(
-        self, weights: Weights, architecture: str | None, device: torch.device, dtype: torch.dtype
-    ) -> None:
-        name = architecture or f"local-dir:{weights.folder}"
-        checkpoint = architecture and str(weights.folder / CHECKPOINT)
-        with loading(f"{weights.pinned} as {architecture}" if architecture else weights.pinned):
-            self.model, self.preprocess = open_clip.create_model_from_pretrained(
-                name, checkpoint, device=device
+    @cached_property
+    def parts(self) -> tuple[Any, Any, Any]:
+        """The network, its preprocessing and its tokenizer."""
+        folder, pinned = self.weights.folder, self.weights.pinned
+        name = f"local-dir:{folder}" if self.config else self.architecture
+        checkpoint = None if self.config else str(folder / CHECKPOINT)
+        with loading(pinned if self.config else f"{pinned} as {name}"):
+            network, preprocess = open_clip.create_model_from_pretrained(
+                name, checkpoint, device=self.device
             )
-            on_hub = not (architecture or Path(weights.pinned).is_dir())
-            self.tokenizer = open_clip.get_tokenizer(
-                f"hf-hub:{weights.pinned.partition('@')[0]}" if on_hub else name
-            )
-        self.model.eval()
-        self.device, self.dtype = device, dtype
+            if self.config and not Path(pinned).is_dir():
+                name = f"hf-hub:{pinned.partition('@')[0]}"
+            return network.eval(), preprocess, open_clip.get_tokenizer(name)
 
     @torch.no_grad()
     def images(self, images: list[Image.Image]) -> Tensor:
-        pixels = torch.stack([self.preprocess(image) for image in images]).to(self.device)
+        network, preprocess, _ = self.parts
+        pixels = torch.stack([preprocess(image) for image in images]).to(self.device)
         with self._precision():
-            return normalize(self.model.encode_image(pixels).float(), dim=1).cpu()
-
-    def regions(self, images: list[Image.Image], boxes: list[Tensor]) -> Tensor:
-        """Each box is cut out and encoded alone."""
-        return torch.cat(
-            [
-                self.images([image.crop(box) for box in to_pixels(own, image.size)])
-                for image, own in zip(images, boxes, strict=True)
-            ]
-        )
+            return normalize(network.encode_image(pixels).float(), dim=1).cpu()
 
     @torch.no_grad()
     def texts(self, texts: list[str]) -> Tensor:
-        padded = self.tokenizer(texts, context_length=UNCUT)
+        network, _, tokenizer = self.parts
+        padded = tokenizer(texts, context_length=UNCUT)
         lengths = ((padded != padded[:, -1:]) * torch.arange(1, UNCUT + 1)).amax(dim=1).tolist()
-        refuse_long_phrases(texts, lengths, self.tokenizer.context_length, "CLIP")
-        tokens = self.tokenizer(texts).to(self.device)
+        refuse_long_phrases(texts, lengths, tokenizer.context_length, "CLIP")
+        tokens = tokenizer(texts).to(self.device)
         with self._precision():
-            return normalize(self.model.encode_text(tokens).float(), dim=1).cpu()
+            return normalize(network.encode_text(tokens).float(), dim=1).cpu()
 
     def _precision(self) -> torch.autocast:
         return torch.autocast(

@@ -6,13 +6,13 @@ import re
 import runpy
 import sys
 import warnings
+from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.resources import files
-from pathlib import Path
-from types import SimpleNamespace
+from types import ModuleType
 from typing import Any
-from unittest.mock import Mock, patch
 
 import torch
 from PIL import Image
@@ -21,10 +21,17 @@ from torch.nn.functional import logsigmoid
 from torchvision.transforms import functional as transforms
 
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.pretrained.detector import best_boxes
-from ulcbm_lib.pretrained.hub import find_weights, loading, quiet_transformers, refuse_long_phrases
+from ulcbm_lib.pretrained.backend import Detector
+from ulcbm_lib.pretrained.hub import (
+    Weights,
+    find_weights,
+    loading,
+    quiet_transformers,
+    refuse_long_phrases,
+)
 
 CONFIGS = {"swin-b": "GroundingDINO_SwinB_cfg.py", "swin-t": "GroundingDINO_SwinT_OGC.py"}
+FILES = {"swin-b": "groundingdino_swinb_cogcoor.pth", "swin-t": "groundingdino_swint_ogc.pth"}
 BERT = "google-bert/bert-base-uncased"
 BERT_FILES = ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json")
 MAX_TOKENS = 256  # the model drops the rest of a prompt silently
@@ -85,56 +92,64 @@ def _quietly() -> Iterator[None]:
 def build(architecture: str) -> Any:
     """The network, with BERT's trained weights and random ones elsewhere."""
     # The model imports a drawing module that it never calls, and whose OpenCV needs libGL.
-    sys.modules.setdefault("groundingdino.util.visualizer", Mock())
+    drawing = ModuleType("groundingdino.util.visualizer")
+    vars(drawing)["COCOVisualizer"] = None
+    sys.modules.setdefault(drawing.__name__, drawing)
     with _quietly(), quiet_transformers(), loading(BERT):
         from groundingdino.models.GroundingDINO import groundingdino
 
         config = runpy.run_path(str(files("groundingdino") / "config" / CONFIGS[architecture]))
         config["text_encoder_type"] = str(find_weights(BERT, BERT_FILES).folder)
         config["use_checkpoint"] = config["use_transformer_ckpt"] = False
-        with patch.object(groundingdino, "BertModelWarper", PhraseBert):
-            return groundingdino.build_groundingdino(SimpleNamespace(**config))
+        groundingdino.BertModelWarper = PhraseBert
+        return groundingdino.build_groundingdino(Namespace(**config))
 
 
-class GroundingDino:
+class GroundingDino(Detector):
     """A phrase's score is the geometric mean of its tokens' sigmoids, as in VLG-CBM."""
 
-    def __init__(
-        self, architecture: str, checkpoint: Path, size: int, device: torch.device
-    ) -> None:
-        self.model = build(architecture)
+    STANDS_IN, READS_POOL = False, True
+
+    def find(self, model: str) -> Weights:
+        self.config, self.dtype = self.architecture, torch.float32
+        return find_weights(model, (FILES[self.architecture],))
+
+    @cached_property
+    def network(self) -> Any:
+        network, checkpoint = build(self.config), self.weights.folder / FILES[self.config]
         with loading(checkpoint):
             stored = torch.load(checkpoint, map_location="cpu", weights_only=True)["model"]
         weights = {key.removeprefix("module."): value for key, value in stored.items()}
         try:
-            self.model.load_state_dict({k: v for k, v in weights.items() if k not in UNUSED_KEYS})
+            network.load_state_dict({k: v for k, v in weights.items() if k not in UNUSED_KEYS})
         except RuntimeError as error:
             raise InputError(
-                f"The weights in {checkpoint} do not fit Grounding DINO {architecture}. "
+                f"The weights in {checkpoint} do not fit Grounding DINO {self.architecture}. "
                 "Check detector.model and detector.architecture."
             ) from error
-        self.model.to(device).eval()
-        self.size, self.device = size, device
+        return network.to(self.device).eval()
 
     @torch.no_grad()
-    def detect(self, images: list[Image.Image], pools: list[list[str]]) -> list[Tensor]:
+    def propose(
+        self, images: list[Image.Image], pools: list[list[str]], size: int
+    ) -> list[tuple[Tensor, Tensor]]:
         # One image at a time: padding a batch would change an image's scores.
-        return [self._detect(image, pool) for image, pool in zip(images, pools, strict=True)]
+        return [self._one(*pair, size) for pair in zip(images, pools, strict=True)]
 
-    def _detect(self, image: Image.Image, pool: list[str]) -> Tensor:
-        resized = transforms.resize(image, self.size, max_size=round(self.size * LONG_SIDE))
+    def _one(self, image: Image.Image, pool: list[str], size: int) -> tuple[Tensor, Tensor]:
+        """Each prompt has proposals of its own, which score 0 for the other prompts' phrases."""
+        resized = transforms.resize(image, size, max_size=round(size * LONG_SIDE))
         pixels = transforms.normalize(
             transforms.to_tensor(resized), (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
         )
-        found: dict[str, Tensor] = {}
-        for prompt in prompts(pool, self.model.tokenizer):
+        scores, boxes = [], []
+        for prompt in prompts(pool, self.network.tokenizer):
             with _quietly():
-                output = self.model(pixels[None].to(self.device), captions=[prompt.caption])
-            log_scores = logsigmoid(output["pred_logits"][0])  # [proposals, tokens]
-            scores = torch.stack(
-                [log_scores[:, span].mean(dim=1) for span in prompt.spans.values()]
+                output = self.network(pixels[None].to(self.device), captions=[prompt.caption])
+            each = logsigmoid(output["pred_logits"][0])  # [proposals, tokens]
+            scores.append(
+                torch.stack([each[:, s].mean(dim=1) for s in prompt.spans.values()]).exp()
             )
-            found.update(
-                zip(prompt.spans, best_boxes(scores.exp(), output["pred_boxes"][0]), strict=True)
-            )
-        return torch.stack([found[phrase] for phrase in pool])
+            boxes.append(output["pred_boxes"][0])
+        rows = [sorted(pool).index(phrase) for phrase in pool]
+        return torch.block_diag(*scores)[rows], torch.cat(boxes)

@@ -92,14 +92,18 @@ def quiet_transformers() -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-def load(kind: Any, model: str | Path, **options: Any) -> Any:
-    """`kind.from_pretrained`, on a folder, NAME or NAME@COMMIT."""
+def load(kind: str, model: str | Path, **options: Any) -> Any:
+    """`from_pretrained` of transformers' class `kind`, on a folder, NAME or NAME@COMMIT."""
+    import transformers  # which takes seconds that a run on a filled cache can do without
+
     name, _, commit = (model, "", "") if Path(model).is_dir() else str(model).partition("@")
     with loading(model), quiet_transformers():
-        return kind.from_pretrained(name, revision=commit or "main", **options)
+        return getattr(transformers, kind).from_pretrained(
+            name, revision=commit or "main", **options
+        )
 
 
-def load_network(kind: Any, model: str | Path, **options: Any) -> Any:
+def load_network(kind: str, model: str | Path, **options: Any) -> Any:
     """`load` for the weights, whose download is long enough to show."""
     return load(kind, model, tqdm_class=_LateBar, **options)
 

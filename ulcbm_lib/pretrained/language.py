@@ -1,4 +1,4 @@
-"""The interface of a language model, the questions that it is asked, and how answers are read."""
+"""The interface of a language model, and how its answers are read."""
 
 import os
 import re
@@ -7,22 +7,6 @@ from typing import Protocol
 
 Message = dict[str, str]
 
-# Each question comes with a worked example, so that small models keep to the form.
-QUESTIONS = {
-    "features": (
-        "What can be seen in a picture of {name}? List the features that best identify it.",
-        ["curved spout", "round body", "small lid", "side handle", "glazed surface"],
-    ),
-    "superclasses": (
-        "Which broader groups does {name} belong to?",
-        ["container", "tableware", "kitchen utensil"],
-    ),
-    "surroundings": (
-        "Which things are often seen near {name}?",
-        ["cup", "saucer", "tray", "sugar bowl", "table"],
-    ),
-}
-FORM = "Answer with a list of short phrases, one a line."
 LIST_MARK = re.compile(r"^(?:[-•–+]\s*|\*\s+|\(?\d+[.)]\s+)")
 THOUGHTS = "(?:think|thinking|reasoning)"
 # A label made of these words says what kind of feature follows, and is none itself.
@@ -51,22 +35,6 @@ def endpoint(base_url: str | None) -> str | None:
     """The server that `openai` will ask, with no password or query. None is OpenAI's own."""
     url = base_url or os.environ.get("OPENAI_BASE_URL")
     return re.sub(r"(?<=//)[^/]*@|\?.*", "", url) if url else None
-
-
-def prompt(question: str, class_name: str, description: str | None = None) -> list[Message]:
-    """The conversation for one question about one class."""
-    wording, example = QUESTIONS[question]
-
-    def ask(name: str, about: str | None) -> Message:
-        parts = [wording.format(name=f'"{name}"'), about, FORM]
-        return {"role": "user", "content": " ".join(part for part in parts if part)}
-
-    about_example = "It has a curved spout, a round body, a small lid and a side handle."
-    return [
-        ask("teapot", about_example if description else None),
-        {"role": "assistant", "content": "\n".join(f"- {phrase}" for phrase in example)},
-        ask(class_name, description),
-    ]
 
 
 def parse_reply(reply: Reply) -> list[str]:

@@ -2,7 +2,6 @@
 
 import torch
 from torch import Tensor
-from transformers import AutoModelForCausalLM, AutoTokenizer
 
 from ulcbm_lib.pretrained.hub import load, load_network
 from ulcbm_lib.pretrained.language import Message, Reply
@@ -12,9 +11,9 @@ MAX_NEW_TOKENS, TOP_K = 96, 50
 
 class LocalLlm:
     def __init__(self, model: str, device: torch.device, dtype: torch.dtype) -> None:
-        self.tokenizer = load(AutoTokenizer, model, padding_side="left")
+        self.tokenizer = load("AutoTokenizer", model, padding_side="left")
         self.tokenizer.pad_token = self.tokenizer.pad_token or self.tokenizer.eos_token
-        self.model = load_network(AutoModelForCausalLM, model, dtype=dtype)
+        self.model = load_network("AutoModelForCausalLM", model, dtype=dtype)
         self.model.to(device).eval()
 
     def chats(

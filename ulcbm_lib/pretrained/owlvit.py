@@ -1,66 +1,60 @@
 """OWL-ViT, through transformers."""
 
+from functools import cached_property
+from typing import Any
+
 import torch
 from PIL import Image
 from torch import Tensor
-from transformers import (
-    AutoConfig,
-    AutoModelForZeroShotObjectDetection,
-    AutoProcessor,
-    AutoTokenizer,
-)
 
-from ulcbm_lib.pretrained.detector import best_boxes
-from ulcbm_lib.pretrained.fused import fuse
-from ulcbm_lib.pretrained.hub import load, load_network, refuse_long_phrases
+from ulcbm_lib.pretrained import hub
+from ulcbm_lib.pretrained.backend import Detector
 
 
-def refuse_long_queries(model: str, phrases: list[str]) -> None:
-    limit = load(AutoConfig, model).text_config.max_position_embeddings
-    tokens = load(AutoTokenizer, model)(phrases, verbose=False).input_ids
-    refuse_long_phrases(phrases, [len(row) for row in tokens], limit, "OWL-ViT")
-
-
-class OwlVit:
+class OwlVit(Detector):
     """The image tower never sees the text: it runs once an image, and each phrase once."""
 
-    def __init__(self, model: str, size: int, device: torch.device, dtype: torch.dtype) -> None:
-        self.processor = load(AutoProcessor, model)
-        self.model = load_network(AutoModelForZeroShotObjectDetection, model).to(device).eval()
+    @cached_property
+    def processor(self) -> Any:
+        return hub.load("AutoProcessor", self.weights.pinned)
+
+    @cached_property
+    def limit(self) -> Any:
+        return hub.load("AutoConfig", self.weights.pinned).text_config.max_position_embeddings
+
+    @cached_property
+    def network(self) -> Any:
+        network = hub.load_network("AutoModelForZeroShotObjectDetection", self.weights.pinned)
         # The heads stay in float32: bfloat16 scores would tie, and calibration sorts them.
-        fuse(self.model.owlvit.vision_model, dtype)
-        self.model.layer_norm.to(dtype)
-        self.size, self.device, self.dtype = size, device, dtype
+        network.owlvit.vision_model.to(self.dtype)
+        network.layer_norm.to(self.dtype)
         self.queries: dict[str, Tensor] = {}
+        return network.to(self.device)
+
+    def refuse_long_phrases(self, phrases: list[str]) -> None:
+        self._tokens(phrases)
 
     @torch.no_grad()
-    def detect(self, images: list[Image.Image], pools: list[list[str]]) -> list[Tensor]:
-        self._embed_queries(
-            sorted({phrase for pool in pools for phrase in pool} - set(self.queries))
-        )
+    def propose(
+        self, images: list[Image.Image], pools: list[list[str]], size: int
+    ) -> list[tuple[Tensor, Tensor]]:
+        network = self.network
+        if new := sorted(set().union(*pools) - set(self.queries)):
+            embedded = network.owlvit.text_model(**self._tokens(new).to(self.device)).pooler_output
+            self.queries.update(zip(new, network.owlvit.text_projection(embedded), strict=True))
         # Stretched to a square, never cropped, so that boxes are shares of the whole picture.
         pixels = self.processor.image_processor(
-            images,
-            size={"height": self.size, "width": self.size},
-            do_center_crop=False,
-            return_tensors="pt",
+            images, size={"height": size, "width": size}, do_center_crop=False, return_tensors="pt"
         ).pixel_values.to(self.device, self.dtype)
-        grid = self.model.image_embedder(pixels, interpolate_pos_encoding=True)[0].float()
+        grid = network.image_embedder(pixels, interpolate_pos_encoding=True)[0].float()
         patches = grid.flatten(1, 2)  # [images, proposals, width]
-        boxes = self.model.box_predictor(patches, grid, interpolate_pos_encoding=True)
-        found = []
-        for image_patches, image_boxes, pool in zip(patches, boxes, pools, strict=True):
-            queries = torch.stack([self.queries[phrase] for phrase in pool])
-            logits, _ = self.model.class_predictor(image_patches, queries)  # [proposals, phrases]
-            found.append(best_boxes(logits.sigmoid().T, image_boxes))
-        return found
+        boxes = network.box_predictor(patches, grid, interpolate_pos_encoding=True)
+        queries = [torch.stack([self.queries[phrase] for phrase in pool]) for pool in pools]
+        logits = [found[0] for found in map(network.class_predictor, patches, queries)]
+        return [(own.sigmoid().T, places) for own, places in zip(logits, boxes, strict=True)]
 
-    def _embed_queries(self, phrases: list[str]) -> None:
-        if not phrases:
-            return
-        limit = self.model.config.text_config.max_position_embeddings
-        tokens = self.processor.tokenizer(phrases, padding="max_length", max_length=limit)
-        refuse_long_phrases(phrases, [len(row) for row in tokens.input_ids], limit, "OWL-ViT")
-        output = self.model.owlvit.text_model(**tokens.convert_to_tensors("pt").to(self.device))
-        embedded = self.model.owlvit.text_projection(output.pooler_output)
-        self.queries.update(zip(phrases, embedded, strict=True))
+    def _tokens(self, phrases: list[str]) -> Any:
+        tokenizer, limit = self.processor.tokenizer, self.limit
+        tokens = tokenizer(phrases, padding="max_length", max_length=limit, verbose=False)
+        hub.refuse_long_phrases(phrases, [len(row) for row in tokens.input_ids], limit, "OWL-ViT")
+        return tokens.convert_to_tensors("pt")

@@ -3,7 +3,6 @@
 import safetensors.torch
 import torch
 from torch import Tensor, nn
-from torchvision.models import resnet18
 
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.pretrained.hub import Weights
@@ -37,6 +36,8 @@ def small_blocks() -> list[nn.Module]:
 
 def resnet_blocks(weights: Weights) -> list[nn.Module]:
     """ResNet-18's stem, then its eight residual blocks. The last two are its last stage."""
+    from torchvision.models import resnet18
+
     net = resnet18()
     try:
         net.load_state_dict(safetensors.torch.load_file(weights.folder / RESNET_FILE))

@@ -1,1 +1,1 @@
-"""Profiles, the cache, the run folder, the notebook runner and the command line."""
+"""Profiles, the folder of a run, and executing the notebooks."""

@@ -1,51 +1,47 @@
 """The words that name a result's data subset and its models."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from ulcbm_lib.data.images import Dataset
-from ulcbm_lib.run.settings import PhotoRecipe, Settings
+from ulcbm_lib.data.options import PhotoRecipe
+from ulcbm_lib.run.stages import paper_of
+
+if TYPE_CHECKING:
+    from ulcbm_lib.run.notebook import Run
 
 
-def ulcbm(dataset: Dataset, settings: Settings, source: str, stage: str) -> tuple[str, str]:
-    encoder, detector = settings.encoder, settings.detector
-    size = settings.of(dataset.name).detector_size
-    level = f"false presence held to {settings.alpha.false_presence}"
-    if stage == "appendix/audit":
-        concepts = "Koh's colour attributes" if dataset.name == "cub" else f"concepts from {source}"
-    elif (stage, dataset.name) == ("appendix/prob_ulcbm", "scenes"):
-        concepts = f"concepts from {source}, verified scores, {level}"
+def captions(run: "Run") -> dict[str, str]:
+    data = run.dataset
+    counts = f"{len(data.train):,} training and {len(data.test):,} test images{data.origin}"
+    setting, models = _ulcbm(run) if paper_of(run.stage) == "ulcbm" else _probcbm(run)
+    return {"subset": f"{len(data.class_names)} classes, {counts}, {setting}", "models": models}
+
+
+def _ulcbm(run: "Run") -> tuple[str, str]:
+    settings, detector, encoder = run.settings, run.detector.model, run.encoder.model
+    concepts = f"concepts from {run.stages.record('01_concepts')['values']['source']}"
+    audits_labels = run.stage == "appendix/prob_ulcbm" and run.spec.generator
+    if run.stage == "appendix/audit":
+        concepts = "its colour attributes as concepts" if run.spec.attributes else concepts
     else:
-        concepts = f"concepts from {source}{', verified scores' * settings.verifies}"
-        concepts += f", {level}" * (settings.control == "false_presence")
+        concepts += ", verified scores" if audits_labels or settings.verifies else ""
+        if audits_labels or settings.control == "false_presence":
+            concepts += f", false presence held to {settings.alpha.false_presence}"
     return (
-        f"{_counts(dataset)}, detector at {size} px, {concepts}",
-        f"Detector: {Path(detector.model).name}"
-        f"{'' if detector.backend == 'grounding_dino' else ' (stand-in for Grounding DINO)'}. "
-        f"Encoder: {Path(encoder.model).name.partition('@')[0]}"
-        f"{'' if encoder.backend == 'open_clip' else ' (stand-in for CLIP RN50)'}.",
+        f"detector at {run.detector.size} px, {concepts}",
+        f"Detector: {detector.title}{' (stand-in for Grounding DINO)' * detector.STANDS_IN}. "
+        f"Encoder: {encoder.title}{' (stand-in for CLIP RN50)' * encoder.STANDS_IN}.",
     )
 
 
-def probcbm(dataset: Dataset, settings: Settings) -> tuple[str, str]:
-    recipe = settings.recipe(dataset.name)
+def _probcbm(run: "Run") -> tuple[str, str]:
+    recipe = run.settings.recipe(run.dataset.name)
     effort = f"{recipe.epochs} epochs, {recipe.samples} samples"
-    if isinstance(recipe, PhotoRecipe):
-        trained = recipe.trained.replace("last_", "only its last ")
-        weights = Path(recipe.weights).name.partition("@")[0]
-        return (
-            f"{_counts(dataset)}, {recipe.image_size} px, {effort}",
-            f"Trunk for photographs: {weights}, {trained} trained.",
-        )
-    source = {"mnist": "MNIST's", "scikit-learn": "scikit-learn's (stand-in for MNIST's)"}
-    handwriting = source[settings.probcbm.digits.handwriting]
+    if not isinstance(recipe, PhotoRecipe):
+        return effort, f"Trunk for {run.dataset.name}: two convolutions."
+    weights = Path(recipe.weights).name.partition("@")[0]
+    trained = recipe.trained.replace("last_", "only its last ")
     return (
-        f"{_counts(dataset)} made from {handwriting} digits, {effort}",
-        "Trunk for digits: two convolutions.",
-    )
-
-
-def _counts(dataset: Dataset) -> str:
-    return (
-        f"{len(dataset.class_names)} classes, {len(dataset.train):,} training and "
-        f"{len(dataset.test):,} test images"
+        f"{recipe.image_size} px, {effort}",
+        f"Trunk for photographs: {weights}, {trained} trained.",
     )

@@ -1,93 +1,81 @@
-"""The images and published lists that the settings ask for, from `--data` or downloaded."""
+"""The images, concept lists and pretrained models that the settings ask for."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
 
-from ulcbm_lib.data import awa2, cifar, cub, cub_attributes, digits, published, scenes
-from ulcbm_lib.data.attributes import Attributes
+from ulcbm_lib.data import spec_of
 from ulcbm_lib.data.images import Dataset
+from ulcbm_lib.data.spec import Lists, Source
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.run import own_folder
-from ulcbm_lib.run.places import cache_root
+from ulcbm_lib.places import cache_root
+from ulcbm_lib.pretrained import DETECTORS, ENCODERS
+from ulcbm_lib.pretrained.cached import CachedDetector, CachedEncoder
+from ulcbm_lib.pretrained.passes import Cluster
 from ulcbm_lib.run.settings import Settings
 
 
-def earlier_runs(settings: Settings, out: Path | None) -> list[Path]:
-    """The folders that may know the user's images: the run's, and the one that its sheet is in."""
+def source_of(name: str, settings: Settings, data: Path | None, out: Path | None = None) -> Source:
+    """The runs that may know a user's images are this one, and the one that its sheet is in."""
     sheet = Path(settings.checked).expanduser().parent if settings.checked else None
-    return [run for run in (out, sheet) if run]
+    images = Path(settings.images).expanduser() if settings.images else None
+    recipe = getattr(settings.probcbm, name, None)
+    return Source(data, settings.of(name), recipe, images, [run for run in (out, sheet) if run])
 
 
-def load_dataset(
-    name: str, settings: Settings, data: Path | None, out: Path | None = None
-) -> Dataset:
-    subset = settings.of(name)
-    root = data or cache_root() / "data"
-    if name == "own":
-        whole = own_folder.read(
-            Path(settings.images or "").expanduser(), earlier_runs(settings, out)
-        )
-    elif name == "scenes":
-        whole = scenes.generate(subset.classes, subset.train_per_class, subset.test_per_class)
-    elif name == "cub":
-        if data is None:
-            cub.download(root)
-        whole = cub.read(root, subset.classes)
-    elif name == "digits":
-        mnist = settings.probcbm.digits.handwriting == "mnist"
-        if mnist and data is None:
-            digits.MNIST.download(root)
-        handwriting = partial(digits.mnist, root) if mnist else digits.bundled
-        whole = digits.generate(handwriting, subset.train_per_class, subset.test_per_class)
-    elif name == "awa2":
-        whole = awa2.read(root, subset.classes)
-    else:
-        if data is None:
-            cifar.SOURCES[name].download(root)
-        whole = cifar.read(name, root)
-
-    names = whole.class_names[: subset.classes]
+def load_dataset(name: str, source: Source) -> Dataset:
+    """A user's own images are capped by the subset. Any other data set must fill it."""
+    whole, subset = spec_of(name).load(source), source.subset
+    names, splits = whole.class_names[: subset.classes], []
     if subset.classes and subset.classes > len(names):
         raise InputError(f"{name} has {len(names)} classes. Lower subset.{name}.classes to that.")
-    train = whole.train.subset(len(names), subset.train_per_class)
-    test = whole.test.subset(len(names), subset.test_per_class)
-    for part, split, wanted in (
-        ("train", train, subset.train_per_class),
-        ("test", test, subset.test_per_class),
-    ):
+    for part, wanted in ("train", subset.train_per_class), ("test", subset.test_per_class):
+        splits.append(getattr(whole, part).subset(len(names), wanted))
         for index, class_name in enumerate(names):
-            if name != "own" and (found := split.classes.count(index)) < (wanted or 1):
+            if not source.images and (found := splits[-1].classes.count(index)) < (wanted or 1):
                 remedy = f"subset.{name}.{part}_per_class" if found else f"subset.{name}.classes"
                 raise InputError(
-                    f"{name} has {found} {part} images of '{class_name}' in {root}, and needs "
-                    f"{wanted or 1}. Add images, or lower {remedy}."
+                    f"{name} has {found} {part} images of '{class_name}' in {source.root}, and "
+                    f"needs {wanted or 1}. Add images, or lower {remedy}."
                 )
-    return replace(whole, class_names=names, train=train, test=test)
+    return replace(whole, name=name, class_names=names, train=splits[0], test=splits[1])
 
 
-def load_attributes(dataset: Dataset, data: Path | None) -> Attributes:
-    root = data or cache_root() / "data"
-    if dataset.name == "digits":
-        return digits.ATTRIBUTES
-    if dataset.name == "awa2":
-        return awa2.attributes(root)
-    return cub_attributes.read(root, dataset.class_names)
+def given_answers(dataset: Dataset, settings: Settings, source: Source) -> tuple[str, Lists] | None:
+    """Who proposed each class's phrases, and those; None if a language model is to be asked."""
+    if settings.concepts.file:
+        from ulcbm_lib.data.concept_file import read_pools
 
-
-def published_answers(dataset: Dataset, data: Path | None) -> tuple[str, dict[str, list[str]]]:
-    """Which model gave the answers, and each class's raw phrases."""
-    if dataset.name == "scenes":
-        source, answers = scenes.stored_answers()
-        return source, {name: answers[name] for name in dataset.class_names}
-    answers = published.label_free_answers(
-        dataset.name, dataset.class_names, data, cache_root() / "data"
-    )
-    return "GPT-3 (Label-free CBM's lists)", answers
-
-
-def labo_sentences(dataset: Dataset, data: Path | None) -> dict[str, list[str]] | None:
-    """LaBo's own candidates, or None for a data set that its authors did not cover."""
-    if dataset.name not in published.LABO_SHA256:
+        path = Path(settings.concepts.file).expanduser()
+        return path.name, read_pools(path, dataset.class_names)
+    if settings.concepts.source != "published":
         return None
-    return published.labo_sentences(dataset.name, dataset.class_names, data, cache_root() / "data")
+    if answers := spec_of(dataset.name).answers:
+        return answers(dataset, source)
+    raise InputError(
+        f"No concepts are published for {dataset.name}. Give --concepts FILE, or set "
+        "concepts.source to local or openai."
+    )
+
+
+def encoder(settings: Settings) -> CachedEncoder:
+    return CachedEncoder(*_cached(ENCODERS, settings.encoder, settings))
+
+
+def detector(settings: Settings, size: int = 768) -> CachedDetector:
+    return CachedDetector(*_cached(DETECTORS, settings.detector, settings), size)
+
+
+def cluster(settings: Settings) -> Cluster | None:
+    chosen = Cluster(settings.ray.address, settings.ray.workers, settings.device != "cpu")
+    return chosen if settings.engine == "ray" else None
+
+
+def _cached(
+    registry: Mapping[str, str], chosen: Any, settings: Settings
+) -> tuple[str, Any, Path, Cluster | None]:
+    kind = resolve_name(registry[chosen.backend])
+    model = kind(chosen.model, chosen.architecture, settings.device, settings.precision)
+    return chosen.backend, model, cache_root(), cluster(settings)

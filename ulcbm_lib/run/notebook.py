@@ -1,36 +1,36 @@
 """`Run`: a notebook's handle on its settings, data, models and folder."""
 
+import json
 import os
-import warnings
-from collections.abc import Callable, Iterable, Mapping
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import product
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any, TypeVar
 
 import pandas as pd
+import torch
 from matplotlib.figure import Figure
 from tqdm import tqdm
 
+from ulcbm_lib.data import spec_of
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.method.schedule import Schedule
-from ulcbm_lib.plots.style import caption
+from ulcbm_lib.files import digest, read_kept, write_json
+from ulcbm_lib.places import SETTINGS, SPLIT, UNFINISHED, cache_root
+from ulcbm_lib.pretrained.cached import CachedDetector, CachedEncoder
 from ulcbm_lib.pretrained.hub import pick_device, pick_dtype
-from ulcbm_lib.run import captions, figures, inputs
-from ulcbm_lib.run.answers import CachedLanguageModel
-from ulcbm_lib.run.files import digest, read_kept, write_json
-from ulcbm_lib.run.models import CachedDetector, CachedEncoder
+from ulcbm_lib.run import figures, inputs
+from ulcbm_lib.run.captions import captions
+from ulcbm_lib.run.export import export
 from ulcbm_lib.run.out import claim, refuse_foreign, refuse_foreign_results
-from ulcbm_lib.run.places import SETTINGS, SPLIT, UNFINISHED, cache_root
-from ulcbm_lib.run.profile import dotted, load_settings
-from ulcbm_lib.run.stages import STAGES, Stages, before, datasets_of, paper_of, settings_of
+from ulcbm_lib.run.profile import load_settings
+from ulcbm_lib.run.settings import dotted
+from ulcbm_lib.run.stages import STAGES, Stages, before, runs_on, settings_of
+from ulcbm_lib.study.records import Record
 
 T = TypeVar("T")
-# Where the system has no font for a script, figures draw a box for each letter.
-warnings.filterwarnings(
-    "ignore", "Glyph .* missing from font|Matplotlib currently does not support"
-)
+R = TypeVar("R", bound=Record)
 
 
 class Run:
@@ -53,75 +53,102 @@ class Run:
         changes: Mapping[str, Any],
     ) -> None:
         self.stage, self.changes, self.out = stage, dotted(changes), Path(out)
-        self.data = Path(data).expanduser() if data else None
         refuse_foreign(self.out)
+        _refresh_method()
         self._code = os.environ.get("ULCBM_CODE")  # a hash of the code, which `ulcbm run` sets
         self._root = self.out / UNFINISHED if os.environ.get("ULCBM_UNFINISHED") else self.out
         self.folder, self.kept = self._root / dataset, self.out / dataset
         if self._root != self.out:
             profile = str(self._root / SETTINGS)
-        self._stages = Stages(self.folder)
+        self.stages = Stages(self.folder)
         inherited: dict[str, Any] = {}
         for earlier in before(stage):
-            inherited |= self._stages.record(earlier).get("changes", {})
+            inherited |= self.stages.record(earlier).get("changes", {})
         self.settings = load_settings(profile, inherited | self.changes)
-        fitting = [name for name in self.settings.datasets if name in datasets_of(stage)]
-        if dataset not in fitting:
+        if dataset not in self.settings.datasets or not runs_on(stage, dataset):
+            fitting = [name for name in self.settings.datasets if runs_on(stage, name)]
             raise InputError(
                 f"This profile has no data set '{dataset}' for {stage}.ipynb. "
                 f"Choose from [{', '.join(fitting)}], or change the setting datasets."
             )
-        self.device = pick_device(self.settings.device)
-        self.dataset = inputs.load_dataset(dataset, self.settings, self.data, self.out)
+        self.device, self.spec = pick_device(self.settings.device), spec_of(dataset)
+        root = Path(data).expanduser() if data else None
+        self.source = inputs.source_of(dataset, self.settings, root, self.out)
+        self.dataset = inputs.load_dataset(dataset, self.source)
         self._fingerprint = self.dataset.fingerprint()
         for earlier in before(stage):
-            self._stages.check(earlier, self.settings, self._fingerprint)
+            self.stages.check(earlier, self.settings, self._fingerprint)
         claim(self.out)
 
     @cached_property
     def encoder(self) -> CachedEncoder:
-        return CachedEncoder(self.settings, cache_root())
+        return inputs.encoder(self.settings)
 
     @cached_property
     def detector(self) -> CachedDetector:
-        return CachedDetector(
-            self.settings, self.settings.of(self.dataset.name).detector_size, cache_root()
-        )
+        return inputs.detector(self.settings, self.source.subset.detector_size)
 
     @cached_property
-    def language_model(self) -> CachedLanguageModel:
-        return CachedLanguageModel(self.settings, cache_root())
+    def language_model(self) -> Any:
+        from ulcbm_lib.pretrained.answers import CachedLanguageModel
 
-    def schedule(self, trial: int) -> Schedule:
-        training = self.settings.training
-        seed = int(digest(self.settings.seed, trial)[:8], 16)
+        chosen = self.settings.concepts.model_dump(exclude={"file"})
+        chosen |= self.settings.model_dump(include={"device", "precision"})
+        return CachedLanguageModel(cache_root(), **chosen)
+
+    def checked_labels(self, pools: Sequence[Sequence[str]]) -> tuple[Any, Any]:
+        """What is known of the training images' concepts, and which images a file has checked."""
+        if self.settings.control == "paper" and not self.settings.checked:
+            return None, None
+        from ulcbm_lib.run.checked import checked_labels
+
+        return checked_labels(self.dataset, self.settings, pools, self.out)
+
+    def schedule(self, trial: int) -> Any:
+        from ulcbm_lib.method.fitting import Schedule
+
+        training, seed = self.settings.training, int(digest(self.settings.seed, trial)[:8], 16)
         enough = max(training.min_steps or training.steps, len(self.dataset.train) // 2)
-        steps, dtype = min(training.steps, enough), pick_dtype(self.settings.precision, self.device)
-        return Schedule(
-            steps, training.batch_size, training.learning_rate, seed, self.device, dtype
+        steps = min(training.steps, enough)
+        return Schedule(steps, training.batch_size, training.learning_rate, seed, self.device)
+
+    def workbench(self, **changes: object) -> Any:
+        """For ProbCBM. `changes` override the data set's recipe."""
+        from ulcbm_lib.study.workbench import Workbench
+
+        assert self.spec.attributes
+        usual, first = self.settings.recipe(self.dataset.name), self.folder / "06_uncertainty.json"
+        return Workbench(
+            self.dataset,
+            self.spec.attributes(self.dataset, self.source),
+            type(usual).model_validate(usual.model_dump() | changes),
+            self.spec,
+            self.settings.seed,
+            self.device,
+            pick_dtype(self.settings.precision, self.device) == torch.bfloat16,
+            self.kept / "models",
+            self.stage == "07_intervention" and json.loads(first.read_bytes())["format"] == 1,
         )
 
-    def load(self, stage: str) -> SimpleNamespace:
-        """What an earlier notebook saved, by name."""
-        return self._stages.load(stage)
+    def load(self, kind: type[R]) -> R:
+        """What an earlier notebook saved."""
+        return self.stages.load(kind)
 
-    def save(self, **values: Any) -> None:
-        """Leave tensors, and values that JSON can hold, for the later notebooks."""
-        if self.dataset.name == "own":
+    def save(self, record: Record | None = None, **more: Any) -> None:
+        """Mark this notebook as run, and leave tensors, and values that JSON can hold."""
+        if self.settings.images:
             write_json(self.folder / SPLIT, {"sides": dict(self.dataset.sides)})
-        self._stages.save(self.stage, values, self.settings, self.changes, self._fingerprint)
+        values = (vars(record) if record else {}) | more
+        self.stages.save(self.stage, values, self.settings, self.changes, self._fingerprint)
 
     def each(self, title: str, items: Iterable[T], work: Callable[[T], Any]) -> list[Any]:
-        """`work(item)` for each item, with a progress bar. The results must fit in JSON.
+        """`work(item)` for each item, with a progress bar. Items and results must fit in JSON.
 
-        Under `ulcbm run` each result is kept, and a killed run resumes. In JupyterLab nothing is
-        kept, since any cell may have been edited.
+        Under `ulcbm run` each result is kept for this very code, and a killed run resumes. In
+        JupyterLab nothing is kept, since any cell may have been edited.
         """
-        settings, upstream = (
-            settings_of(self.stage, self.settings),
-            self._stages.upstream(self.stage),
-        )
-        state = (self._code, settings, upstream, self._fingerprint)
+        settings = settings_of(self.stage, self.settings)
+        state = (self._code, settings, self.stages.upstream(self.stage), self._fingerprint)
         results = []
         for item in tqdm(list(items), desc=title, leave=False, position=0):
             path = self.kept / "checkpoints" / f"{digest(state, title, item)}.json"
@@ -140,30 +167,27 @@ class Run:
         def path(dataset: str, stage: str) -> Path:
             return self._root / dataset / "tables" / f"{name}.{Path(stage).name}.json"
 
-        current = {stage: digest(settings_of(stage, self.settings)) for stage in STAGES}
-        own = {"settings": current[self.stage], "rows": self._captioned(table).to_dict("records")}
-        write_json(path(self.dataset.name, self.stage), own)
+        named = table.assign(dataset=self.dataset.name)[["dataset", *table]]
+        own = named.assign(**captions(self)).to_dict("records")
+        current = settings_of(self.stage, self.settings)
+        write_json(path(self.dataset.name, self.stage), {"made_with": current, "rows": own})
         rows: list[dict[str, Any]] = []
         for dataset, stage in product(self.settings.datasets, STAGES):
-            part = read_kept(path(dataset, stage))
-            rows += part["rows"] if part.get("settings") == current[stage] else []
+            part, saved = read_kept(path(dataset, stage)), Stages(self._root / dataset)
+            made_with = part.get("made_with") or saved.record(stage).get("settings")  # format 1
+            if part and made_with and not self.settings.differences(made_with):
+                rows += part["rows"]
         refuse_foreign_results(self._root / "figures", [name])
         return figures.save(name, pd.DataFrame(rows), self._root / "figures")
 
     def keep(self, name: str, figure: Figure) -> Figure:
         """Save a figure that shows the data set's pictures. It stays out of `figures/`."""
-        caption(figure, self._captioned(pd.DataFrame(index=[0])))
-        figures.write_figure(figure, self.folder / "pictures" / name)
-        return figure
+        about = pd.DataFrame([{"dataset": self.spec.title, **captions(self)}])
+        return figures.write_figure(figure, about, self.folder / "pictures" / name)
 
-    def _captioned(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Name the data subset and the models in every row."""
-        dataset = self.dataset
-        if paper_of(self.stage) == "ulcbm":
-            source = self._stages.record("01_concepts")["values"]["source"]
-            subset, models = captions.ulcbm(dataset, self.settings, source, self.stage)
-        else:
-            subset, models = captions.probcbm(dataset, self.settings)
-        return table.assign(dataset=dataset.name, subset=subset, models=models)[
-            ["dataset", *table, "subset", "models"]
-        ]
+
+def _refresh_method() -> None:
+    """Export the saved notebooks, and have a kernel's next import read them anew."""
+    export()
+    for name in [name for name in sys.modules if name.startswith("ulcbm_lib.method")]:
+        del sys.modules[name]

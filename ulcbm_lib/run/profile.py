@@ -1,6 +1,7 @@
 """From a profile and some changes to checked settings."""
 
 import difflib
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -8,11 +9,18 @@ from typing import Any
 import yaml
 from pydantic import ValidationError
 
-from ulcbm_lib.data.sheets import read_text, yaml_errors
+from ulcbm_lib.data import DATASETS, spec_of
+from ulcbm_lib.data.text import read_text, yaml_errors
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.run.settings import Settings
+from ulcbm_lib.run.settings import Settings, dotted, with_sections
 
 PROFILES = ("demo", "cpu", "paper", "own")
+# Format 1 stored these. Each is now a constant of a cell, with this value and in this notebook.
+IN_CELLS = {
+    "augmentation.windows": ([0.25, 0.15], "WINDOWS in 04_augmentation"),
+    "baselines.labo_per_class": (50, "SENTENCES in 05_training"),
+    "training.beta": (0.99, "BETA in 05_training"),
+}
 
 
 class _Loader(yaml.SafeLoader):
@@ -28,28 +36,6 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-def dotted(nested: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
-    """`{"alpha": {"div": 0.2}}` -> `{"alpha.div": 0.2}`."""
-    flat: dict[str, Any] = {}
-    for key, value in nested.items():
-        flat |= (
-            dotted(value, f"{prefix}{key}.")
-            if isinstance(value, Mapping)
-            else {f"{prefix}{key}": value}
-        )
-    return flat
-
-
-def parse_change(text: str) -> tuple[str, Any]:
-    """Read the argument of `--set`."""
-    key, equals, value = text.partition("=")
-    if not equals:
-        raise InputError(
-            f"--set {text} has no value. Write it as KEY=VALUE, such as alpha.div=0.3."
-        )
-    return key.strip(), _parse_yaml(value, f"--set {key}")
-
-
 def load_settings(profile: str | Path, changes: Mapping[str, Any] | None = None) -> Settings:
     """The defaults, then the profile (a name or a YAML file), then `changes`.
 
@@ -58,7 +44,12 @@ def load_settings(profile: str | Path, changes: Mapping[str, Any] | None = None)
     values = dotted(_read_profile(str(profile))) | dotted(changes or {})
     if values.get("images"):
         values = dotted(_read_profile("own")) | values | {"datasets": "own", "papers": "ulcbm"}
-    known = dotted(Settings().model_dump())
+    for key, (usual, constant) in IN_CELLS.items():
+        if values.pop(key, usual) != usual:
+            raise InputError(f"{key} is no setting. Remove it, and edit {constant}.ipynb instead.")
+    named = re.findall(r"\w+", f"{values.get('datasets', 'scenes')} {list(values)}")
+    kind = with_sections(*(name for name in DATASETS if name in named))
+    known = dotted(kind().model_dump())
     nested: dict[str, Any] = {}
     for key, value in values.items():
         if key not in known:
@@ -82,7 +73,7 @@ def load_settings(profile: str | Path, changes: Mapping[str, Any] | None = None)
             section = section.setdefault(name, {})
         section[leaf] = value
     try:
-        settings = Settings.model_validate(nested)
+        settings = kind.model_validate(nested)
     except ValidationError as error:
         first = error.errors()[0]
         key = ".".join(part for part in first["loc"] if isinstance(part, str))
@@ -96,13 +87,8 @@ def load_settings(profile: str | Path, changes: Mapping[str, Any] | None = None)
     if settings.engine != "ray" and (settings.ray.address or settings.ray.workers):
         raise InputError("ray.address and ray.workers need Ray. Add --set engine=ray.")
     concepts = settings.concepts
-    if concepts.file and len(set(settings.datasets) - {"digits", "awa2"}) > 1:
+    if concepts.file and sum("ulcbm" in spec_of(n).papers for n in settings.datasets) > 1:
         raise InputError("A concept file serves one data set. Choose it with --set datasets=NAME.")
-    if settings.images and concepts.source == "published" and not concepts.file:
-        raise InputError(
-            "No concepts are published for your images. Give --concepts FILE, or set "
-            "concepts.source to local or openai."
-        )
     if concepts.source == "openai" and not (concepts.model or concepts.file):
         raise InputError(
             "concepts.source=openai needs a model. Name one with --set concepts.model=NAME."
@@ -115,12 +101,12 @@ def _read_profile(profile: str) -> Mapping[Any, Any]:
     source = source if profile in PROFILES else Path(profile)
     if not source.is_file():
         raise InputError(f"There is no profile '{profile}'. Give demo, cpu, paper or a YAML file.")
-    content = _parse_yaml(read_text(source), profile) or {}
+    content = parse_yaml(read_text(source), profile) or {}
     if not isinstance(content, dict):
         raise InputError(f"{profile} holds no settings. Write one a line, such as 'trials: 3'.")
     return content
 
 
-def _parse_yaml(text: str, source: str) -> Any:
+def parse_yaml(text: str, source: str) -> Any:
     with yaml_errors(source):
         return yaml.load(text, _Loader)

@@ -6,13 +6,14 @@ from typing import Any
 
 import pandas as pd
 
+from ulcbm_lib.data import DATASETS
+from ulcbm_lib.files import read_json, read_table, write_json
+from ulcbm_lib.places import MANIFEST
+from ulcbm_lib.plots.style import METHODS
 from ulcbm_lib.run import figures
-from ulcbm_lib.run.files import read_json, write_json
 from ulcbm_lib.run.out import refuse_foreign_results
-from ulcbm_lib.run.places import MANIFEST
-from ulcbm_lib.run.profile import dotted
-from ulcbm_lib.run.stages import DATASETS, PAPERS, paper_of, read_by
-from ulcbm_lib.run.workbench import MODELS
+from ulcbm_lib.run.settings import dotted
+from ulcbm_lib.run.stages import PAPERS, paper_of, read_by
 
 
 def obstacle(folder: Path, settings: Mapping[str, Any], ran: Mapping[str, Iterable[str]]) -> str:
@@ -23,13 +24,11 @@ def obstacle(folder: Path, settings: Mapping[str, Any], ran: Mapping[str, Iterab
     refuse_foreign_results(folder, figures.FIGURES)
     ours = dotted(settings)
     for paper, made in _by_paper(ran).items():
-        for name in DATASETS[paper]:
+        for name in DATASETS:
             path = _manifest(folder, paper, name)
             theirs = dotted(read_json(path)["settings"]) if path.exists() else {}
             # Another data set's own settings do not matter, nor those of one that did not run.
-            others = {other for names in DATASETS.values() for other in names} - {
-                name
-            }.intersection(made)
+            others = DATASETS.keys() - {name}.intersection(made)
             for key in sorted(ours.keys() & theirs.keys()):
                 matters = read_by(key, PAPERS[paper]) and others.isdisjoint(key.split("."))
                 if matters and ours[key] != theirs[key]:
@@ -49,7 +48,7 @@ def publish(out: Path, folder: Path) -> str:
         return problem
     for name in figures.FIGURES:
         if (table := out / "figures" / f"{name}.csv").exists():
-            figures.save(name, _merged(figures.read_table(table), folder / table.name), folder)
+            figures.save(name, _merged(read_table(table), folder / table.name), folder)
     for paper, made in _by_paper(ran).items():
         for name in made:
             path, record = _manifest(folder, paper, name), dict(manifest["datasets"][name])
@@ -72,10 +71,10 @@ def _manifest(folder: Path, paper: str, dataset: str) -> Path:
 def _merged(fresh: pd.DataFrame, path: Path) -> pd.DataFrame:
     """Several notebooks fill some tables, each with methods of its own. ULCBM's come first."""
     keys = fresh.columns.intersection(["dataset", "method"])
-    earlier = figures.read_table(path) if path.exists() and path.stat().st_size else fresh
+    earlier = read_table(path) if path.exists() and path.stat().st_size else fresh
     remade = pd.MultiIndex.from_frame(earlier[keys]).isin(pd.MultiIndex.from_frame(fresh[keys]))
     table = fresh if remade.all() else pd.concat([fresh, earlier[~remade]])
     if "method" in table:
-        second = [*MODELS, "probcbm-no-sampling", "always-absent"]
+        second = list(METHODS)[list(METHODS).index("probcbm") :]
         table = table.sort_values("method", key=lambda method: method.isin(second), kind="stable")
     return table.sort_values("dataset", kind="stable")

@@ -14,11 +14,9 @@ import papermill
 from nbclient.exceptions import DeadKernelError
 
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.run.files import digest
+from ulcbm_lib.files import digest
+from ulcbm_lib.places import PACKAGE
 
-PACKAGE = Path(__file__).parents[1]
-# A wheel holds the notebooks inside the package, and a clone beside it.
-NOTEBOOKS = (PACKAGE if (PACKAGE / "notebooks").is_dir() else PACKAGE.parent) / "notebooks"
 # By default glibc returns large blocks to the system at once, and a model then spends much of
 # each pass on page faults.
 KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**31 - 1)}

@@ -1,16 +1,23 @@
 """Every setting, its range and its default. Profiles change the defaults."""
 
-from typing import Annotated, Any, Literal, TypeVar
+from collections.abc import Collection, Mapping
+from functools import cache
+from typing import Annotated, Any, Literal
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    PositiveFloat,
-    PositiveInt,
-)
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, create_model
+
+from ulcbm_lib.data import DATASETS, spec_of
+from ulcbm_lib.data.options import AtLeastTwo, Fraction, Recipe, Section, Several, Subset
+from ulcbm_lib.pretrained import DETECTORS, ENCODERS
+
+
+def dotted(nested: Mapping[Any, Any], prefix: str = "") -> dict[str, Any]:
+    """`{"alpha": {"div": 0.2}}` -> `{"alpha.div": 0.2}`."""
+    flat: dict[str, Any] = {}
+    for key, value in nested.items():
+        name = f"{prefix}{key}"
+        flat |= dotted(value, f"{name}.") if isinstance(value, Mapping) else {name: value}
+    return flat
 
 
 def _share(value: float) -> float:
@@ -19,52 +26,16 @@ def _share(value: float) -> float:
     return value
 
 
-def _listed(value: Any) -> Any:
-    """`cub` and `cub,scenes` are lists too."""
-    if isinstance(value, str):
-        return [item.strip() for item in value.split(",")]
-    return value if isinstance(value, list | tuple) else [value]
+def _one_of(registry: Collection[str]) -> AfterValidator:
+    def check(name: str) -> str:
+        if name not in registry:
+            raise ValueError(f"it should be one of {', '.join(registry)}")
+        return name
+
+    return AfterValidator(check)
 
 
-def _distinct(items: list[Any]) -> list[Any]:
-    return list(dict.fromkeys(items))
-
-
-T = TypeVar("T")
-Several = Annotated[
-    list[T], Field(min_length=1), BeforeValidator(_listed), AfterValidator(_distinct)
-]
 Share = Annotated[float, AfterValidator(_share)]
-Fraction = Annotated[float, Field(ge=0, le=1)]
-DatasetName = Literal["cifar10", "cifar100", "cub", "scenes", "digits", "awa2", "own"]
-Question = Literal["features", "superclasses", "surroundings"]
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
-
-
-class Subset(Section):
-    """`None` means all: of the classes, or of a class's images."""
-
-    classes: Annotated[int, Field(ge=2)] | None = None
-    train_per_class: PositiveInt | None = None
-    test_per_class: PositiveInt | None = None
-
-
-class DatasetSettings(Subset):
-    detector_size: Annotated[int, Field(ge=224, le=1536, multiple_of=32)] = 768
-    questions: Several[Question] = ["features", "superclasses", "surroundings"]
-
-
-class SubsetSettings(Section):
-    cifar10: DatasetSettings = DatasetSettings()
-    cifar100: DatasetSettings = DatasetSettings()
-    cub: DatasetSettings = DatasetSettings()
-    scenes: DatasetSettings = DatasetSettings()
-    own: DatasetSettings = DatasetSettings()
-    digits: Subset = Subset()
-    awa2: Subset = Subset()
 
 
 class ConceptSettings(Section):
@@ -83,13 +54,13 @@ class FilterSettings(Section):
 
 
 class EncoderSettings(Section):
-    backend: Literal["siglip", "open_clip"] = "siglip"
+    backend: Annotated[str, _one_of(ENCODERS)] = "siglip"
     model: str = "google/siglip-base-patch16-224"
     architecture: str = "RN50-quickgelu"
 
 
 class DetectorSettings(Section):
-    backend: Literal["owlvit", "grounding_dino"] = "owlvit"
+    backend: Annotated[str, _one_of(DETECTORS)] = "owlvit"
     model: str = "google/owlvit-base-patch32"
     architecture: Literal["swin-b", "swin-t"] = "swin-b"
 
@@ -104,7 +75,6 @@ class Levels(Section):
 class AugmentationSettings(Section):
     rare_quantile: Fraction = 0.1
     target_quantile: Fraction = 0.5
-    windows: Several[Share] = [0.25, 0.15]
     max_images: Annotated[int, Field(ge=0)] | None = None
 
 
@@ -112,52 +82,20 @@ class BaselineSettings(Section):
     compare: Literal["all", "none"] = "all"
     vlg_threshold: Share | None = None
     labo_candidates: PositiveInt | None = None
-    labo_per_class: PositiveInt = 50
 
 
 class TrainingSettings(Section):
     steps: PositiveInt = 400
     min_steps: PositiveInt | None = None
-    batch_size: Annotated[int, Field(ge=2)] = 256
+    batch_size: AtLeastTwo = 256
     learning_rate: PositiveFloat = 0.002
     folds: Annotated[int, Field(ge=1, le=5)] = 5
     gamma_1: Annotated[float, Field(gt=0, le=1)] = 0.1
-    beta: Annotated[float, Field(gt=0, le=1)] = 0.99
     nec: Several[PositiveInt] = [5, 10, 15, 20, 25]
-
-
-class Recipe(Section):
-    """How ProbCBM and its baselines train on one data set. The defaults are the paper's."""
-
-    epochs: PositiveInt = 50
-    class_epochs: PositiveInt = 20
-    views: PositiveInt | None = None
-    batch_size: PositiveInt = 32
-    learning_rate: PositiveFloat = 0.01
-    samples: PositiveInt = 50
-    concept_dim: Annotated[int, Field(ge=2)] = 16
-    class_dim: Annotated[int, Field(ge=2)] = 128
-    p_replace: Fraction = 0.5
-
-
-class DigitRecipe(Recipe):
-    handwriting: Literal["mnist", "scikit-learn"] = "mnist"
-    epochs: PositiveInt = 30
-    class_dim: Annotated[int, Field(ge=2)] = 32
-
-
-class PhotoRecipe(Recipe):
-    weights: str = "timm/resnet18.tv_in1k@bbd144b3e5565108aad885f145491d11bc6ce807"
-    image_size: Literal[224, 299] = 224
-    trained: Literal["all", "last_stage", "last_block"] = "all"
-    frozen_epochs: Annotated[int, Field(ge=0)] = 5
 
 
 class ProbcbmSettings(Section):
     trials: PositiveInt = 3
-    digits: DigitRecipe = DigitRecipe()
-    cub: PhotoRecipe = PhotoRecipe()
-    awa2: PhotoRecipe = PhotoRecipe()
 
 
 class RaySettings(Section):
@@ -168,9 +106,9 @@ class RaySettings(Section):
 class Settings(Section):
     papers: Several[Literal["ulcbm", "probcbm"]] = ["ulcbm", "probcbm"]
     appendix: Literal["none", "audit", "all"] = "none"
-    datasets: Several[DatasetName] = ["scenes"]
+    datasets: Several[Annotated[str, _one_of(DATASETS)]] = ["scenes"]
     images: str | None = None
-    subset: SubsetSettings = SubsetSettings()
+    subset: Section = Section()
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
     trials: PositiveInt = 10
     calibration_share: Share = 0.2
@@ -195,20 +133,36 @@ class Settings(Section):
 
     @property
     def verifies(self) -> bool:
-        return self.scorer == "verified" or (self.scorer, self.control) == (
-            "auto",
-            "false_presence",
-        )
+        return self.scorer == "verified" or (self.scorer == "auto" and self.control != "paper")
 
     @property
     def method(self) -> str:
         """Labels that depart from the paper's do not go by its name."""
         return "ulcbm-verified" if self.verifies or self.control != "paper" else "ulcbm"
 
-    def of(self, dataset: str) -> DatasetSettings:
-        chosen: DatasetSettings = getattr(self.subset, dataset)
+    def of(self, dataset: str) -> Subset:
+        chosen: Subset = getattr(self.subset, dataset)
         return chosen
 
     def recipe(self, dataset: str) -> Recipe:
         chosen: Recipe = getattr(self.probcbm, dataset)
         return chosen
+
+    def differences(self, stored: Mapping[str, Any]) -> list[tuple[str, Any, Any]]:
+        """Each setting that has another value in `stored`, with that value and today's."""
+        ours = dotted(self.model_dump())
+        return [(k, stored[k], v) for k, v in ours.items() if stored.get(k, v) != v]
+
+
+@cache
+def with_sections(*datasets: str) -> type[Settings]:
+    """`Settings`, with `subset.NAME` for these data sets and `probcbm.NAME` where there is one."""
+
+    def extended(base: type[Section], sections: Mapping[str, type[Section] | None]) -> Any:
+        fields: Any = {name: (kind, kind()) for name, kind in sections.items() if kind}
+        return create_model(base.__name__, __base__=base, **fields)
+
+    subset = extended(Section, dict.fromkeys(datasets, Subset))
+    probcbm = extended(ProbcbmSettings, {name: spec_of(name).recipe for name in datasets})
+    kind: type[Settings] = extended(Settings, {"subset": subset, "probcbm": probcbm})
+    return kind

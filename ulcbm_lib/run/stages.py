@@ -2,16 +2,19 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
+from dataclasses import fields
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any
+from typing import Any, TypeVar
 
 from torch import Tensor
 
+from ulcbm_lib.data import spec_of
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.run.files import digest, read_kept, read_tensors, write_json, write_tensors
-from ulcbm_lib.run.profile import dotted
-from ulcbm_lib.run.settings import Settings
+from ulcbm_lib.files import digest, read_kept, read_tensors, write_json, write_tensors
+from ulcbm_lib.run.settings import Settings, dotted
+from ulcbm_lib.study.records import Record
+
+R = TypeVar("R", bound=Record)
 
 # Each paper's notebooks in order, each with the settings that it is the first to read.
 PAPERS = {
@@ -33,13 +36,8 @@ PAPERS = {
         "appendix/ablations": "",
     },
 }
-DATASETS = {
-    "ulcbm": ("cifar10", "cifar100", "cub", "scenes", "own"),
-    "probcbm": ("digits", "cub", "awa2"),
-}
 AUDIT = ("appendix/audit", "appendix/prob_ulcbm")
 SPEED = "appendix/speed"
-AUDITED = ("cub", "scenes")  # the data sets of ULCBM whose concepts have a truth
 STAGES = {stage: keys.split() for stages in PAPERS.values() for stage, keys in stages.items()}
 
 
@@ -52,26 +50,9 @@ def before(stage: str) -> list[str]:
     return stages[: stages.index("04_augmentation" if stage == SPEED else stage)]
 
 
-def datasets_of(stage: str) -> tuple[str, ...]:
-    return AUDITED if stage in (*AUDIT, SPEED) else DATASETS[paper_of(stage)]
-
-
-def stages_for(dataset: str, settings: Settings) -> list[str]:
-    """The notebooks that a run executes on a data set."""
-    appendix = {"none": (), "audit": AUDIT, "all": tuple(STAGES)}[settings.appendix]
-    return [
-        stage
-        for stage in STAGES
-        if paper_of(stage) in settings.papers and dataset in datasets_of(stage)
-        if stage in appendix or not stage.startswith("appendix/")
-        if stage != SPEED or _benchmarks(dataset, settings)
-    ]
-
-
-def _benchmarks(dataset: str, settings: Settings) -> bool:
-    """It runs once, on photographs if there are any, and only for the models that it knows."""
-    models = settings.encoder.backend, settings.detector.backend
-    return models == ("siglip", "owlvit") and (dataset == "cub" or "cub" not in settings.datasets)
+def runs_on(stage: str, dataset: str) -> bool:
+    spec = spec_of(dataset)
+    return spec.audited if stage in (*AUDIT, SPEED) else paper_of(stage) in spec.papers
 
 
 def read_by(setting: str, stages: Iterable[str]) -> bool:
@@ -126,12 +107,11 @@ class Stages:
             raise InputError(
                 f"{self.folder} has no finished results of {stage}.ipynb. Run that notebook first."
             )
-        for key, value in settings_of(stage, settings).items():
-            if record["settings"].get(key, value) != value:
-                raise InputError(
-                    f"{stage}.ipynb ran with {key}={record['settings'][key]}, and now it is "
-                    f"{value}. Run that notebook again with the new value."
-                )
+        for key, then, now in settings.differences(record["settings"]):
+            raise InputError(
+                f"{stage}.ipynb ran with {key}={then}, and now it is {now}. "
+                "Run that notebook again with the new value."
+            )
         if record["data"] != data:
             raise InputError(
                 f"The images have changed since {stage}.ipynb ran. Run that notebook again."
@@ -141,10 +121,10 @@ class Stages:
                 f"An earlier result has changed since {stage}.ipynb ran. Run that notebook again."
             )
 
-    def load(self, stage: str) -> SimpleNamespace:
-        return SimpleNamespace(
-            **self.record(stage)["values"], **read_tensors(self.folder / f"{stage}.safetensors")
-        )
+    def load(self, kind: type[R]) -> R:
+        tensors = read_tensors(self.folder / f"{kind.notebook}.safetensors")
+        saved = self.record(kind.notebook)["values"] | tensors
+        return kind(**{field.name: saved[field.name] for field in fields(kind)})
 
     def _digest(self, stage: str, others: Mapping[str, Any]) -> str | None:
         path = self.folder / f"{stage}.safetensors"

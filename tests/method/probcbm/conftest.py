@@ -2,8 +2,7 @@ import pytest
 import torch
 from torch import nn
 
-from ulcbm_lib.method.probcbm.base import Sizes, Trunk
-from ulcbm_lib.method.probcbm.training import Feed
+from ulcbm_lib.method.probcbm.base import Feed, Sizes, Trunk
 
 
 @pytest.fixture

@@ -4,7 +4,8 @@ from torch.distributions import Normal, kl_divergence
 from torch.nn.functional import binary_cross_entropy
 
 from ulcbm_lib.method.probcbm.base import reveal
-from ulcbm_lib.method.probcbm.model import DeterministicProbCBM, ProbCBM, kl_to_standard_normal
+from ulcbm_lib.method.probcbm.baselines import DeterministicProbCBM, without_sampling
+from ulcbm_lib.method.probcbm.model import ProbCBM, kl_to_standard_normal
 
 CODE = torch.randn(3, 4, 2, 6, generator=torch.Generator().manual_seed(1))
 LABELS = torch.tensor([[1, 0, 1, 1], [0, 0, 1, 0], [1, 1, 0, 0]]).bool()
@@ -21,9 +22,9 @@ def test_the_kl_term_is_torchs():
 
 
 def test_a_point_on_an_anchor_speaks_for_it(model):
-    absent, present = model.anchors
+    absent, present = model.anchors()
     code = torch.stack([torch.where(LABELS[..., None], present, absent), CODE[:, :, 1]], dim=2)
-    assert torch.equal(model.without_sampling().concept_probabilities(code) > 0.5, LABELS)
+    assert torch.equal(without_sampling(model).concept_probabilities(code) > 0.5, LABELS)
 
 
 def test_the_loss_is_of_the_mean_probability(model):
@@ -70,7 +71,7 @@ def test_algorithm_1_tosses_a_coin_for_each_concept_and_sample(model):
     seen = []
     model.classifier.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
     model.class_loss(CODE, LABELS, torch.zeros(3).long(), p_replace=0.5)
-    replaced = (seen[0] == model.anchors[LABELS.long(), torch.arange(4)][:, None]).all(dim=-1)
+    replaced = (seen[0] == model.anchors()[LABELS.long(), torch.arange(4)][:, None]).all(dim=-1)
     assert 0.3 < replaced.float().mean() < 0.7
     assert (replaced.any(dim=1) != replaced.all(dim=1)).any()
     assert (replaced.any(dim=2) != replaced.all(dim=2)).any()

@@ -3,23 +3,23 @@ import copy
 import pytest
 import torch
 
-from ulcbm_lib.method.probcbm.baselines import CBM, CEM, DropoutCBM
-from ulcbm_lib.method.probcbm.model import DeterministicProbCBM, ProbCBM
+from ulcbm_lib.method.fitting import Schedule
+from ulcbm_lib.method.probcbm.baselines import CBM, CEM, MODELS, DropoutCBM
+from ulcbm_lib.method.probcbm.model import ProbCBM
 from ulcbm_lib.method.probcbm.readings import Reading, encode
-from ulcbm_lib.method.probcbm.training import Plan, class_stage, concept_stage
+from ulcbm_lib.method.probcbm.training import class_stage, concept_stage, train_model
 
-SHORT = Plan(epochs=3, batch_size=19, learning_rate=0.02, seed=0)
+SHORT = Schedule(steps=18, batch_size=16, learning_rate=0.02)  # three epochs
 
 
 def changed(before, model):
     return {name for name, value in model.state_dict().items() if not value.equal(before[name])}
 
 
-@pytest.mark.parametrize("kind", [ProbCBM, DeterministicProbCBM, CBM, DropoutCBM, CEM])
+@pytest.mark.parametrize("kind", MODELS)
 def test_each_model_learns_and_takes_corrections(build, feed, kind):
-    model, plan = build(kind), Plan(15, 16, 0.03, 0)
-    list(concept_stage(model, feed, plan, 0, {}))
-    list(class_stage(model, feed, plan, 0.5, {}))
+    schedule = Schedule(90, 16, 0.03)
+    model = train_model(build(kind), feed, schedule, schedule, 0.5)
     code = encode(model, feed.inputs(0, torch.arange(96)))
     reading = Reading.of(model, code)
     assert reading.concepts_right(feed.labels).mean() > 0.95
@@ -34,7 +34,7 @@ def test_each_model_learns_and_takes_corrections(build, feed, kind):
 def test_the_second_stage_leaves_the_concept_predictor_alone(build, feed, kind):
     model = build(kind).train()
     before = copy.deepcopy(model.state_dict())
-    list(class_stage(model, feed, SHORT, 0.5, {}))
+    class_stage(model, feed, SHORT, 0.5)
     assert any("running_mean" in name for name in before)
     assert changed(before, model) == {name for name in before if name.startswith("classifier.")}
 
@@ -42,19 +42,15 @@ def test_the_second_stage_leaves_the_concept_predictor_alone(build, feed, kind):
 def test_a_pretrained_trunk_waits(build, feed):
     model = build(CBM, pretrained=True)
     before = copy.deepcopy(model.state_dict())
-    moved = [
-        "trunk.0.0.weight" in changed(before, model)
-        for _ in concept_stage(model, feed, SHORT, 2, {})
-    ]
+    moved = []
+
+    def watch(stage, tensors, optimiser, epochs):
+        for epoch in range(epochs):
+            yield epoch
+            moved.append("trunk.0.0.weight" in changed(before, model))
+
+    concept_stage(model, feed, SHORT, 2, watch)
     assert moved == [False, False, True]
-
-
-@pytest.mark.parametrize(("stage", "option"), [(concept_stage, 2), (class_stage, 0.5)])
-def test_a_stopped_stage_continues_to_the_same_model(build, feed, stage, option):
-    whole, continued = build(ProbCBM, pretrained=True), build(ProbCBM, pretrained=True)
-    first, *_ = map(copy.deepcopy, stage(whole, feed, SHORT, option, {}))
-    assert len(list(stage(continued, feed, SHORT, option, first))) == 2
-    assert changed(whole.state_dict(), continued) == set()
 
 
 def test_dropout_stays_on_and_repeats(build, feed):
@@ -77,6 +73,7 @@ def test_what_learns_at_the_pretrained_rate(build, feed, kind, pretrained, head,
     """Adam's first step moves a bias by its learning rate."""
     model = build(kind, pretrained=pretrained)
     before = copy.deepcopy(model.state_dict())
-    (after,) = concept_stage(model, feed, Plan(1, 96, 0.02, 0), 0, {})
+    concept_stage(model, feed, Schedule(1, 96, 0.02), 0)
+    after = model.state_dict()
     steps = [float((after[name] - before[name]).abs().max()) for name in ("trunk.0.1.bias", head)]
     assert steps == pytest.approx(rates, rel=0.01)

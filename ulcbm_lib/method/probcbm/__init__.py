@@ -1,1 +1,1 @@
-"""ProbCBM (Kim et al., 2023) and its baselines, which learn from given concept labels."""
+"""The second paper, exported from notebooks 06 and 07."""

@@ -1,24 +1,20 @@
-"""What ProbCBM and its baselines have in common.
+"""Exported from notebooks/06_uncertainty.ipynb. Edit the cells there."""
 
-Shapes: B images, S samples, C concepts, L classes. A model's `code` is all that its concept
-predictor says about an image. `known` [B, C] holds corrections: 1 present, 0 absent, -1 none.
-"""
-
-from abc import ABC, abstractmethod
+from collections.abc import Callable
 from collections.abc import Sequence
 from dataclasses import dataclass
-
+from functools import partial
+from torch import Tensor
+from torch import nn
+import math
 import torch
-from torch import Tensor, nn
-from torch.nn.functional import nll_loss
+import torch.nn.functional as F
 
 
 @dataclass(frozen=True)
 class Trunk:
-    """The blocks that train. Their output is a feature map [B, width, height, breadth]."""
-
-    blocks: Sequence[nn.Module]
-    width: int
+    blocks: Sequence[nn.Module]  # those that train
+    width: int  # the channels of their output
     pretrained: bool
     bfloat16: bool = False
 
@@ -32,69 +28,57 @@ class Sizes:
     samples: int = 50  # Ns
 
 
-class ConceptModel(nn.Module, ABC):
-    """`classifier` is what the second stage trains. All else is the concept predictor."""
-
-    classifier: nn.Module
-
-    def __init__(self, trunk: Trunk, sizes: Sizes) -> None:
-        super().__init__()
-        self.trunk = nn.Sequential(*trunk.blocks)
-        self.pretrained, self.reduced, self.sizes = trunk.pretrained, trunk.bfloat16, sizes
-
-    @abstractmethod
-    def encode(self, inputs: Tensor) -> Tensor:
-        """The code of each image."""
-
-    @abstractmethod
-    def concept_loss(self, code: Tensor, labels: Tensor, classes: Tensor) -> Tensor:
-        """What the first stage minimises."""
-
-    @abstractmethod
-    def concept_probabilities(self, code: Tensor) -> Tensor:
-        """[B, C]"""
-
-    @abstractmethod
-    def class_log_probabilities(self, code: Tensor, known: Tensor | None = None) -> Tensor:
-        """[B, L]"""
-
-    def learns_slowly(self, parameter: str) -> bool:
-        return self.pretrained and parameter.startswith("trunk.")
-
-    def encode_to_predict(self, inputs: Tensor) -> Tensor:
-        return self.encode(inputs)
-
-    def class_loss(self, code: Tensor, labels: Tensor, classes: Tensor, p_replace: float) -> Tensor:
-        """What the second stage minimises."""
-        return nll_loss(self.class_log_probabilities(code, reveal(labels, p_replace)), classes)
-
-    def concept_uncertainty(self, code: Tensor) -> Tensor:
-        """[B, C]. A model with no measure of its own gives the entropy."""
-        p = precise(self.concept_probabilities(code))
-        return entropy(torch.stack([p, 1 - p], dim=-1))
-
-    def class_uncertainty(self, code: Tensor, known: Tensor | None = None) -> Tensor:
-        """[B]"""
-        return entropy(precise(self.class_log_probabilities(code, known)).exp())
-
-    def reduced_precision(self, inputs: Tensor) -> torch.autocast:
-        return torch.autocast(inputs.device.type, torch.bfloat16, enabled=self.reduced)
-
-
-def precise(values: Tensor) -> Tensor:
-    """In double precision. Apple's GPUs have none, so from those it moves to the CPU."""
-    return (values if values.is_cuda else values.cpu()).double()
-
-
-def reveal(labels: Tensor, chance: float) -> Tensor:
-    """Corrections that give each true label away with this chance, one coin for each."""
-    return torch.where(torch.rand(labels.shape, device=labels.device) < chance, labels.long(), -1)
-
-
 def log_mean(log_p: Tensor) -> Tensor:
-    """The logarithm of the mean probability over samples [B, S, ...]."""
-    return log_p.logsumexp(dim=1) - torch.tensor(log_p.shape[1]).log()
+    return log_p.logsumexp(dim=1) - math.log(log_p.shape[1])
 
 
 def entropy(p: Tensor) -> Tensor:
     return -torch.xlogy(p, p).sum(dim=-1)
+
+
+def precise(values: Tensor) -> Tensor:
+    return (values if values.is_cuda else values.cpu()).double()  # Apple's GPUs have no doubles
+
+
+def reveal(labels: Tensor, chance: float) -> Tensor:
+    return torch.where(torch.rand(labels.shape, device=labels.device) < chance, labels.long(), -1)
+
+
+class ConceptModel(nn.Module):
+    encode: Callable[..., Tensor]  # inputs -> code
+    concept_loss: Callable[..., Tensor]  # code, labels, classes -> a number
+    concept_probabilities: Callable[..., Tensor]  # code -> [images, concepts]
+    class_log_probabilities: Callable[..., Tensor]  # code, known -> [images, classes]
+
+    def __init__(self, trunk: Trunk, sizes: Sizes) -> None:
+        super().__init__()
+        self.trunk, self.sizes, self.pretrained = (
+            nn.Sequential(*trunk.blocks),
+            sizes,
+            trunk.pretrained,
+        )
+        self.reduced = partial(torch.autocast, dtype=torch.bfloat16, enabled=trunk.bfloat16)
+
+    def learns_slowly(self, parameter: str) -> bool:
+        return self.pretrained and parameter.startswith("trunk.")
+
+    def class_loss(self, code: Tensor, labels: Tensor, classes: Tensor, p_replace: float) -> Tensor:
+        return F.nll_loss(self.class_log_probabilities(code, reveal(labels, p_replace)), classes)
+
+    def concept_uncertainty(self, code: Tensor) -> Tensor:
+        p = precise(self.concept_probabilities(code))
+        return entropy(torch.stack([p, 1 - p], dim=-1))
+
+    def class_uncertainty(self, code: Tensor, known: Tensor | None = None) -> Tensor:
+        return entropy(precise(self.class_log_probabilities(code, known)).exp())
+
+
+@dataclass(frozen=True)
+class Feed:
+    inputs: Callable[[int, Tensor], Tensor]  # a view and some images -> what the trunk reads
+    views: int | None
+    labels: Tensor  # [images, concepts], boolean
+    classes: Tensor
+
+    def view(self, epoch: int) -> int:
+        return epoch % self.views if self.views else epoch

@@ -1,37 +1,31 @@
-"""What a trained model says about many images, and the paper's measures of it."""
+"""Exported from notebooks/06_uncertainty.ipynb. Edit the cells there."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-
-import torch
 from torch import Tensor
-
+from ulcbm_lib.method.fitting import seeded
 from ulcbm_lib.method.probcbm.base import ConceptModel
-from ulcbm_lib.method.probcbm.training import seeded
-
-BATCH = 32
+import torch
 
 
 @torch.no_grad()
 def in_batches(model: ConceptModel, work: Callable[..., Tensor], *tensors: Tensor) -> Tensor:
-    """`work` on matching rows of the tensors, on the model's device. The result is on the CPU."""
     device = next(model.eval().parameters()).device
-    rows = zip(*(tensor.split(BATCH) for tensor in tensors), strict=True)
+    rows = zip(*(tensor.split(32) for tensor in tensors), strict=True)
     return torch.cat([work(*(part.to(device) for part in parts)).cpu() for parts in rows])
 
 
 def encode(model: ConceptModel, inputs: Tensor) -> Tensor:
-    """Every call drops the same units, so that two readings differ only by their images."""
     with seeded("dropout"):
-        return in_batches(model, model.encode_to_predict, inputs)
+        return in_batches(model, getattr(model, "encode_to_predict", model.encode), inputs)
 
 
 @dataclass(frozen=True)
 class Reading:
-    concepts: Tensor  # [N, C], probabilities
-    concept_uncertainty: Tensor  # [N, C]
-    classes: Tensor  # [N, L], probabilities
-    class_uncertainty: Tensor  # [N]
+    concepts: Tensor  # [images, concepts]
+    concept_uncertainty: Tensor
+    classes: Tensor  # [images, classes]
+    class_uncertainty: Tensor  # [images]
 
     @classmethod
     def of(cls, model: ConceptModel, code: Tensor) -> "Reading":
@@ -43,7 +37,6 @@ class Reading:
         )
 
     def concepts_right(self, labels: Tensor) -> Tensor:
-        """Each image's share [N] of rightly predicted concepts."""
         return ((self.concepts > 0.5) == labels).double().mean(dim=1)
 
     def class_right(self, classes: Tensor) -> Tensor:
@@ -51,15 +44,17 @@ class Reading:
 
 
 def share_increased(before: Reading, after: Reading, watched: Tensor) -> dict[str, float]:
-    """Figure 6: the share of images whose uncertainty rises.
-
-    An image's concept uncertainty is the mean over its `watched` concepts [N, C].
-    """
     concept = ((after.concept_uncertainty - before.concept_uncertainty) * watched).sum(dim=1)
     rises = {"concept": concept, "class": after.class_uncertainty - before.class_uncertainty}
     return {level: float((rise > 0).double().mean()) for level, rise in rises.items()}
 
 
+def parts_under_patch(places: Tensor, crop: float, share: float) -> dict[str, Tensor]:
+    """`places` [images, concepts, marks, 2] are shares of the image, or NaN."""
+    reach = 2 * (places - 0.5).abs().amax(dim=-1) / crop  # 1 at the edge of the crop
+    covered, seen = (reach < share).any(dim=-1), (reach < 1).any(dim=-1)
+    return {"covered": covered, "in view": seen & ~covered}
+
+
 def share_of_concepts_increased(before: Reading, after: Reading, pairs: Tensor) -> float:
-    """The same for single concepts: the share of the chosen `pairs` [N, C] in which it rises."""
     return float((after.concept_uncertainty > before.concept_uncertainty)[pairs].double().mean())

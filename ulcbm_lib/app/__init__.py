@@ -1,0 +1,1 @@
+"""Your own images: the command line, the report, predictions and the explorer."""

@@ -1,0 +1,144 @@
+"""report.html: one page that holds its own pictures, and needs no network or script."""
+
+import base64
+import io
+from collections.abc import Sequence
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import pandas as pd
+import torch
+from PIL import Image, ImageDraw
+
+from ulcbm_lib.app.handouts import Sheet
+from ulcbm_lib.data import spec_of
+from ulcbm_lib.data.images import Dataset, Picture
+from ulcbm_lib.files import read_table, write_bytes
+from ulcbm_lib.places import PREDICTIONS, REPORT
+from ulcbm_lib.plots.style import LOSSES, look_of
+from ulcbm_lib.run.figures import FIGURES
+from ulcbm_lib.run.preflight import stages_for
+from ulcbm_lib.run.settings import Settings
+from ulcbm_lib.run.stages import Stages
+from ulcbm_lib.study.records import Calibrated, Candidates
+
+ILLUSTRATED = 400  # concepts of a data set that get example boxes, shared evenly by its classes
+LEAST_CERTAIN = 12
+CONTROLS = {
+    "linear-probe": "No concepts: what the encoder allows",
+    "no-detector": "Every image is labelled with all of its class's concepts",
+    "random-concepts": "Concepts with no meaning",
+    "always-absent": "The floor",
+}
+
+
+def write_report(
+    settings: Settings, datasets: Sequence[Dataset], out: Path, sheet: Sheet | None
+) -> None:
+    loader = jinja2.FileSystemLoader(Path(__file__).parent)
+    pages = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
+    drawn = [path for name in FIGURES if (path := out / "figures" / f"{name}.png").exists()]
+    page = pages.get_template("report.html.jinja").render(
+        settings=settings,
+        sections=[_section(dataset, settings, out, sheet) for dataset in datasets],
+        figures={path.stem: _uri(path.read_bytes(), "png") for path in drawn},
+        look_of=look_of,
+        losses=LOSSES,
+        controls=CONTROLS,
+        sheet_name=sheet and sheet.name,
+    )
+    write_bytes(out / REPORT, page.encode())
+
+
+def results(out: Path, name: str, dataset: str) -> pd.DataFrame:
+    table = read_table(out / "figures" / f"{name}.csv")
+    return table[table["dataset"] == dataset]
+
+
+def _means(table: pd.DataFrame, by: str) -> dict[Any, Any]:
+    return table.groupby(by, sort=False).mean(numeric_only=True).to_dict("index")
+
+
+def _section(
+    dataset: Dataset, settings: Settings, out: Path, sheet: Sheet | None
+) -> dict[str, Any]:
+    stages = stages_for(dataset.name, settings)
+    section: dict[str, Any] = {"title": spec_of(dataset.name).title, "dataset": dataset}
+    section["sets"] = _means(results(out, "class_sets", dataset.name), "method")
+    if "06_uncertainty" in stages:
+        table = results(out, "prediction_accuracy", dataset.name)
+        section["probcbm"] = {"first": table.iloc[0], "means": _means(table, "method")}
+    if "05_training" in stages:
+        table, risks = (results(out, name, dataset.name) for name in ("accuracy", "validity"))
+        pictures = {p.name: p for p in [*dataset.train.pictures, *dataset.test.pictures]}
+        predictions = read_table(out / dataset.name / PREDICTIONS, ["image", "class", "predicted"])
+        doubtful = predictions.nsmallest(LEAST_CERTAIN, "probability").to_dict("records")
+        asked: dict[Picture, list[str]] = {}
+        for picture, concept in sheet.rows if sheet else []:
+            asked.setdefault(picture, []).append(concept)
+        section["ulcbm"] = {
+            "first": table.iloc[0],
+            "means": _means(table, "method"),
+            "spread": table.groupby("method")["accuracy"].std(),
+            "risks": _means(
+                risks[risks["method"] == settings.method].dropna(subset="risk"), "loss"
+            ),
+            "classes": _classes(dataset, Stages(out / dataset.name)),
+            "doubtful": [row | {"src": _jpeg(pictures[row["image"]])} for row in doubtful],
+            "sheet": [
+                {"name": picture.name, "src": _jpeg(picture, side=320), "concepts": concepts}
+                for picture, concepts in asked.items()
+            ],
+        }
+    return section
+
+
+def _classes(dataset: Dataset, stages: Stages) -> dict[str, list[dict[str, Any]]]:
+    """Each class's concepts, the most used first, with their strongest and their weakest label."""
+    pooled, calibrated = stages.load(Candidates), stages.load(Calibrated)
+    training, found = calibrated.training[0], {}
+    classes = torch.tensor(dataset.train.classes)[training]
+    for label, (name, members) in enumerate(zip(dataset.class_names, pooled.members, strict=True)):
+        images = training[classes == label]
+        best = calibrated.boxes[images, : len(members), 0].double()  # [images, pool, 5]
+        kept = best[..., 4] >= calibrated.thresholds[0]
+        concepts: list[dict[str, Any]] = []
+        for slot in kept.sum(dim=0).argsort(descending=True, stable=True).tolist():
+            count = int(kept[:, slot].sum())
+            ranked = best[:, slot, 4].argsort(descending=True)[:count].tolist()
+            room = len(concepts) < ILLUSTRATED / len(dataset.class_names)
+            shown = dict.fromkeys(ranked[:1] + ranked[-1:]) if room else {}
+            examples = [(dataset.train.pictures[int(images[i])], best[i, slot, :4]) for i in shown]
+            concepts.append(
+                {
+                    "name": pooled.concepts[members[slot]],
+                    "count": count,
+                    "of": len(images),
+                    "examples": [(p.name, _jpeg(p, box.tolist())) for p, box in examples],
+                }
+            )
+        found[name] = concepts
+    return found
+
+
+@lru_cache(maxsize=64)
+def _thumbnail(picture: Picture, side: int) -> Image.Image:
+    image = picture.open()
+    scale = side / max(image.size)
+    return image.resize((max(1, round(image.width * scale)), max(1, round(image.height * scale))))
+
+
+def _jpeg(picture: Picture, box: Sequence[float] = (), side: int = 160) -> str:
+    image, content = _thumbnail(picture, side).copy(), io.BytesIO()
+    if box:
+        corners = [share * (size - 1) for share, size in zip(box, image.size * 2, strict=True)]
+        for colour, width in ("black", 3), ("yellow", 2):
+            ImageDraw.Draw(image).rectangle(corners, outline=colour, width=width)
+    image.save(content, "JPEG", quality=80)
+    return _uri(content.getvalue(), "jpeg")
+
+
+def _uri(content: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"

@@ -1,0 +1,72 @@
+"""`DatasetSpec`: all that differs between data sets."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from ulcbm_lib.data.images import Dataset, Split
+from ulcbm_lib.data.options import Recipe, Subset
+from ulcbm_lib.places import cache_root
+
+Lists = dict[str, list[str]]  # each class's phrases
+Box = tuple[float, float, float, float]  # left, top, right and bottom, as shares of the image
+
+
+@dataclass(frozen=True)
+class Source:
+    """What a loader is told. It may return more than the subset, which is cut afterwards."""
+
+    data: Path | None = None  # the user's folder of data sets. Without one, loaders download
+    subset: Subset = Subset()
+    recipe: Recipe | None = None
+    images: Path | None = None  # the user's own folder of classes
+    runs: Sequence[Path] = ()  # that may have split it before
+
+    @property
+    def root(self) -> Path:
+        return self.data or cache_root() / "data"
+
+
+@dataclass(frozen=True)
+class Attributes:
+    """Concept labels that come with a data set."""
+
+    names: Sequence[str]
+    groups: Sequence[str]  # of each concept; a person corrects a group at a time
+    labels: Callable[[Split], np.ndarray]  # [images, concepts], true where present
+    phrases: Mapping[str, int] = field(default_factory=dict)  # for the audit, with their columns
+    # [images, the named concepts, points, 2]: x and y as shares, or NaN. None if nothing is marked.
+    places: Callable[[Split, Sequence[str]], np.ndarray | None] = lambda split, names: None
+
+
+@dataclass(frozen=True)
+class Generator:
+    """What is known of generated pictures. Each function takes a picture's name, or a class's."""
+
+    draw: Callable[[str], Image.Image]
+    is_present: Callable[[str, str], bool | None]  # the concept; None if nobody can tell
+    description: Callable[[str], str]  # what the language model is told about a class
+    decoys: Callable[[str], list[str]]  # false concepts to plant in a class's pool
+
+
+@dataclass(frozen=True)
+class DatasetSpec:
+    title: str
+    load: Callable[[Source], Dataset]
+    papers: Sequence[str] = ("ulcbm",)
+    # The language model that has answered already and its answers, and LaBo's own candidates.
+    answers: Callable[[Dataset, Source], tuple[str, Lists]] | None = None
+    labo: Callable[[Dataset, Source], Lists] | None = None
+    # The truth, if there is any. ProbCBM learns from `attributes`.
+    attributes: Callable[[Dataset, Source], Attributes] | None = None
+    generator: Generator | None = None
+    contents: Callable[[str], dict[str, Box]] | None = None  # a picture's concepts, by its name
+    recipe: type[Recipe] | None = None
+    centre_crop: bool = True  # of ProbCBM's test photographs
+
+    @property
+    def audited(self) -> bool:
+        return "ulcbm" in self.papers and bool(self.attributes or self.generator)

@@ -1,0 +1,90 @@
+"""The two shapes that most figures have: a column of bars, or of curves, for each data set."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from ulcbm_lib.plots.style import by_dataset, legend, look_of, methods_in, over_trials, panels
+
+DASHED: dict[str, Any] = {"color": "black", "linestyle": "--", "linewidth": 1}
+
+
+def of_methods(table: pd.DataFrame) -> pd.DataFrame:
+    looks = [look_of(method) for method in table["method"]]
+    return table.assign(title=[own.title for own in looks], colour=[own.colour for own in looks])
+
+
+def bar_grid(table: pd.DataFrame, measures: Mapping[str, str], digits: int = 3) -> Figure:
+    """A row for each measure, and a bar for each `title`: its mean and deviation over trials."""
+    datasets, titles = by_dataset(table), list(table["title"].unique())
+    height = 0.6 + len(measures) * (0.6 + 0.27 * len(titles))
+    figure, axes = panels(len(measures), len(datasets), height, sharey=True)
+    for column, (look, rows) in zip(axes.T, datasets, strict=True):
+        groups = rows.groupby("title")
+        for axis, (measure, label) in zip(column, measures.items(), strict=True):
+            means = groups[measure].mean().dropna()
+            bars = axis.barh(
+                [titles.index(title) for title in means.index],
+                means,
+                xerr=groups[measure].std().fillna(0)[means.index],
+                color=list(groups["colour"].first()[means.index]),
+                error_kw={"linewidth": 1, "capsize": 2},
+            )
+            axis.bar_label(bars, fmt=f"%.{digits}f", padding=3, fontsize=9)
+            if means.empty:
+                axis.text(0.5, 0.5, "not measured", ha="center", transform=axis.transAxes)
+            axis.set_yticks(range(len(titles)), titles)
+            axis.set(xlabel=label, ylim=(len(titles) - 0.4, -0.6))
+            axis.set_xlim(0, 1.35 * max(1, rows[measure].max()))
+            if table[measure].max() <= 1:
+                axis.set_xticks([0, 0.5, 1])
+            axis.grid(axis="y", visible=False)
+        column[0].set_title(look.title)
+    figure.suptitle(over_trials(table), fontsize=11)
+    return figure
+
+
+def curves(axis: Axes, rows: pd.DataFrame, x: str, y: str) -> None:
+    """Each method's mean and standard deviation at each x. An earlier curve lies above a later."""
+    for method in methods_in(rows):
+        groups, look = rows[rows["method"] == method].groupby(x)[y], look_of(method)
+        axis.errorbar(
+            groups.mean().index,
+            groups.mean(),
+            groups.std().fillna(0),
+            color=look.colour,
+            marker=look.marker,
+            markersize=5 if len(groups) < 15 else 3,
+            linewidth=1.3,
+            label=look.title,
+            zorder=20 - len(axis.containers),
+        )
+
+
+def curve_grid(
+    table: pd.DataFrame, x: tuple[str, str], y: str, levels: Mapping[str, str], **limits: object
+) -> Figure:
+    """A row for each value of the column `level`, with its label. `x` is a column and its label."""
+    datasets = by_dataset(table)
+    figure, axes = panels(len(levels), len(datasets), 5.5, sharex="col")
+    for column, (look, rows) in zip(axes.T, datasets, strict=True):
+        for axis, level in zip(column, levels, strict=True):
+            curves(axis, rows[rows["level"] == level], x[0], y)
+            axis.set(**limits)
+        column[0].set_title(look.title)
+        column[-1].set(xlabel=x[1], xticks=sorted(rows[x[0]].round(2).unique()))
+    for axis, label in zip(axes[:, 0], levels.values(), strict=True):
+        axis.set_ylabel(label)
+    legend(figure, table)
+    return figure
+
+
+def mark(figure: Figure, x: float, meaning: str, axes: int | None = None) -> Figure:
+    """A dashed line in the first `axes` panels of a `bar_grid`, or in all."""
+    for axis in figure.axes[:axes]:
+        axis.axvline(x, **DASHED)
+    figure.suptitle(f"{figure.get_suptitle()}. The dashed line is {meaning}", fontsize=11)
+    return figure

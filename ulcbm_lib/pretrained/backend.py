@@ -1,0 +1,69 @@
+"""What an encoder or a detector provides. Making one finds its files, and loads nothing."""
+
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any
+
+import torch
+from PIL import Image
+from torch import Tensor
+
+from ulcbm_lib.pretrained import hub
+
+
+class Backend:
+    STANDS_IN = True  # for the paper's model, which every caption then says
+    config: Any = None  # all that its outputs depend on, beside the weights and the precision
+
+    def __init__(self, model: str, architecture: str, device: str, precision: str) -> None:
+        self.architecture, self.device = architecture, hub.pick_device(device)
+        self.dtype = hub.pick_dtype(precision, self.device)
+        self.title = Path(model).name.partition("@")[0]
+        self.weights = self.find(model)
+        elsewhere = "cpu" if device == "cpu" else "auto", str(self.dtype).removeprefix("torch.")
+        self._arguments = self.weights.pinned, architecture, *elsewhere
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A Ray worker loads the same weights, in the same precision, on its own device."""
+        return type(self), self._arguments
+
+    def find(self, model: str) -> hub.Weights:
+        return hub.find_weights(model)
+
+    def identity(self) -> dict[str, Any]:
+        revision, precision = self.weights.revision, str(self.dtype)
+        return {"architecture": self.config, "revision": revision, "precision": precision}
+
+
+class Encoder(Backend, ABC):
+    """Maps images and phrases to unit vectors [n, d] of one space, in float32 on the CPU."""
+
+    @abstractmethod
+    def images(self, images: list[Image.Image]) -> Tensor: ...
+
+    @abstractmethod
+    def texts(self, texts: list[str]) -> Tensor: ...
+
+    def regions(self, images: list[Image.Image], boxes: list[Tensor]) -> Tensor:
+        """One vector for each of each image's boxes [n, 4], which is cut out and encoded alone."""
+        found = []
+        for image, own in zip(images, boxes, strict=True):
+            size = torch.tensor(image.size)
+            low = (own[:, :2] * size).floor().minimum(size - 1)
+            corners = torch.cat([low, (own[:, 2:] * size).ceil().maximum(low + 1)], dim=1)
+            found.append(self.images([image.crop(tuple(box)) for box in corners.tolist()]))
+        return torch.cat(found)
+
+
+class Detector(Backend, ABC):
+    READS_POOL = False  # whether a phrase's score depends on the other phrases
+
+    @abstractmethod
+    def propose(
+        self, images: list[Image.Image], pools: list[list[str]], size: int
+    ) -> list[tuple[Tensor, Tensor]]:
+        """Each image's scores [phrases, proposals], and boxes [proposals, 4] as centre and size."""
+
+    def refuse_long_phrases(self, phrases: list[str]) -> None:
+        """Stop now at a phrase that the model would cut, if that needs no weights."""
+        return

@@ -1,0 +1,87 @@
+"""Taking a model over what the cache lacks, in this process or on Ray."""
+
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from itertools import islice
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import torch
+from PIL import Image
+from torch import Tensor
+from tqdm import tqdm
+
+from ulcbm_lib.cache import SHARD
+
+T = TypeVar("T")
+DECODERS = min(8, os.cpu_count() or 1)
+
+
+class Picture(Protocol):
+    @property
+    def digest(self) -> str: ...
+
+    @property
+    def open(self) -> Callable[[], Image.Image]: ...
+
+
+class Cluster(NamedTuple):
+    address: str | None = None  # None starts Ray on this machine
+    workers: int | None = None
+    gpus: bool = True
+
+
+def chunks(items: Sequence[T], size: int) -> list[Sequence[T]]:
+    return [items[start : start + size] for start in range(0, len(items), size)]
+
+
+def decoded(
+    items: Sequence[tuple[Picture, T]], size: int
+) -> Iterator[tuple[list[Image.Image], list[T]]]:
+    """Batches of open pictures, with what came beside each.
+
+    The next batch is decoded while the caller works on this one, and no more than that is held.
+    """
+    with ThreadPoolExecutor(DECODERS) as threads:
+        started = (
+            [(threads.submit(picture.open), other) for picture, other in batch]
+            for batch in chunks(items, size)
+        )
+        ahead = next(started, None)
+        while batch := ahead:
+            ahead = next(started, None)
+            yield [image.result() for image, _ in batch], [other for _, other in batch]
+
+
+def fill(
+    store: Callable[[list[str], Tensor], None],
+    work: Sequence[tuple[list[str], Any]],
+    step: Callable[[Sequence[Any]], Iterable[Tensor]],
+    title: str,
+    cluster: Cluster | None = None,
+) -> None:
+    """`work` pairs each item with its keys, and `step` yields each item's rows, one for each key.
+
+    Without a `cluster` it runs in this process.
+    """
+    if not work:
+        return
+    items, shards = [item for _, item in work], chunks(work, SHARD)
+    bar = partial(tqdm, total=len(work), desc=title, mininterval=1, leave=False, position=0)
+
+    def keep(number: int, rows: Tensor) -> None:
+        store([key for keys, _ in shards[number] for key in keys], rows)
+
+    if cluster:
+        from ulcbm_lib.pretrained.cluster import on_ray
+
+        with bar() as progress:
+            for number, rows in on_ray(step, chunks(items, SHARD), cluster):
+                keep(number, rows)
+                progress.update(len(shards[number]))
+    else:
+        with bar(step(items)) as progress:
+            found = iter(progress)
+            for number, shard in enumerate(shards):
+                keep(number, torch.cat(list(islice(found, len(shard)))))

@@ -1,0 +1,92 @@
+"""Writing the notebooks' marked cells to `ulcbm_lib/method`.
+
+A cell whose first line is `#| export losses` goes to `method/losses.py`, after the imports that it
+needs from its notebook.
+"""
+
+import ast
+import json
+import re
+from collections import defaultdict
+from pathlib import Path
+from symtable import SymbolTable, symtable
+
+from ulcbm_lib.errors import InputError
+from ulcbm_lib.files import write_bytes
+from ulcbm_lib.places import NOTEBOOKS, PACKAGE
+
+MARK = re.compile(r"#\| *export +([\w.]+) *\n")
+
+
+def modules(notebooks: Path = NOTEBOOKS) -> dict[str, str]:
+    """The text of each module, by its name below `ulcbm_lib.method`."""
+    imports: dict[str, set[str]] = defaultdict(set)
+    homes, bodies = defaultdict(set), defaultdict(list)
+    for path in sorted([*notebooks.glob("[!.]*.ipynb"), *notebooks.glob("appendix/[!.]*.ipynb")]):
+        if re.search(r"-Copy\d+$", path.stem):  # JupyterLab's name for a duplicate
+            continue
+        providers, exported = _read(path)
+        for module, source in exported:
+            used = _globals(symtable(source, path.name, "exec"))
+            homes[module].add(path.relative_to(notebooks).as_posix())
+            imports[module] |= {providers[name] for name in used & providers.keys()}
+            bodies[module].append(source.strip())
+    if twice := [module for module in homes if len(homes[module]) > 1]:
+        raise InputError(
+            f"{' and '.join(sorted(homes[twice[0]]))} both export {twice[0]}. Move the copy out "
+            f"of {notebooks}, or take the line '#| export' off its cells."
+        )
+    texts = {}
+    for module, cells in bodies.items():
+        lines = sorted(line for line in imports[module] if f"method.{module} " not in line)
+        head = f'"""Exported from notebooks/{min(homes[module])}. Edit the cells there."""'
+        gap = "\n\n\n" if lines or cells[0].startswith(("def", "class", "@")) else "\n\n"
+        texts[module] = "\n".join([head, "", *lines]).strip() + gap + "\n\n\n".join(cells) + "\n"
+    return texts
+
+
+def export() -> None:
+    for module, text in modules().items():
+        path = PACKAGE / "method" / f"{module.replace('.', '/')}.py"
+        if not path.exists() or path.read_text(encoding="utf-8") != text:
+            write_bytes(path, text.encode())
+
+
+def _read(path: Path) -> tuple[dict[str, str], list[tuple[str, str]]]:
+    """The import that provides each of a notebook's names, and its marked cells."""
+    providers, exported = {}, []
+    for number, cell in enumerate(json.loads(path.read_bytes())["cells"], start=1):
+        source = "".join(cell["source"]) if cell["cell_type"] == "code" else ""
+        mark = MARK.match(source)
+        try:
+            statements = ast.parse(source).body
+        except SyntaxError as error:
+            if mark:
+                raise InputError(f"{path}, cell {number}: {error}. Mend it.") from None
+            continue  # it may hold IPython's magics
+        for node in statements:
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                start = f"from {node.module} " if isinstance(node, ast.ImportFrom) else ""
+                for alias in node.names:
+                    providers[alias.asname or alias.name] = f"{start}import {ast.unparse(alias)}"
+            elif mark:
+                for name in _defined(node):
+                    providers[name] = f"from ulcbm_lib.method.{mark[1]} import {name}"
+        exported += [(mark[1], source[mark.end() :])] if mark else []
+    return providers, exported
+
+
+def _globals(scope: SymbolTable) -> set[str]:
+    own = {symbol.get_name() for symbol in scope.get_symbols() if symbol.is_global()}
+    return own.union(*map(_globals, scope.get_children()))
+
+
+def _defined(node: ast.stmt) -> list[str]:
+    if isinstance(node, ast.FunctionDef | ast.ClassDef):
+        return [node.name]
+    names = (one for one in ast.walk(node) if isinstance(one, ast.Name))
+    return [name.id for name in names if isinstance(name.ctx, ast.Store)]
+
+
+if __name__ == "__main__":
+    export()

@@ -1,0 +1,1 @@
+"""What the trials of any method share: records, tuning, checkpoints."""

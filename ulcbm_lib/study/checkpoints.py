@@ -1,0 +1,58 @@
+"""Training that is stored after every epoch, and continues from there."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from ulcbm_lib.files import Damaged, read_tensors, write_bytes, write_tensors
+from ulcbm_lib.places import cache_root
+
+
+def stored_epochs(
+    kept: Path, tensors: Mapping[str, Tensor], optimiser: torch.optim.Optimizer, epochs: int
+) -> Iterator[int]:
+    """Restore `tensors` and the optimiser, and yield the epochs that are left.
+
+    Training is stored in the cache under the name of `kept`, which gets a copy at the end.
+    """
+    path = cache_root() / "trained" / kept.name
+    start = read_tensors(kept) if kept.exists() else {}
+    with suppress(FileNotFoundError, Damaged):
+        start = start or read_tensors(path)
+    done = int(start.pop("epochs", 0))
+    moments: dict[int, dict[str, Any]] = defaultdict(dict)
+    for key, value in start.items():
+        name, _, field = key.partition(" ")
+        if field:
+            moments[int(name)][field] = int(value) if field == "step" else value
+        else:
+            tensors[name].copy_(value)
+    optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
+
+    title = kept.stem.rpartition("-")[0]
+    for epoch in tqdm(range(done, epochs), title, epochs, False, initial=done, position=0, delay=1):
+        yield epoch
+        state = {**tensors, "epochs": torch.tensor(epoch + 1)}
+        if epoch + 1 < epochs:  # a finished stage needs no optimiser
+            for index, own in optimiser.state_dict()["state"].items():
+                state |= {f"{index} {field}": torch.as_tensor(own[field]) for field in own}
+        write_tensors(path, state)
+    if not kept.exists():
+        write_bytes(kept, path.read_bytes())
+
+
+def of_format_1(folder: Path, method: str, trial: int, stage: str) -> Path | None:
+    """The file that notebook 06 stored in format 1, whose keys today's code cannot make.
+
+    All methods of a trial shared a key, and no other notebook trained `probcbm-deterministic`.
+    """
+    marks = folder.glob(f"probcbm-deterministic-{trial}-{stage}-{'?' * 12}.safetensors")
+    newest = max(marks, key=lambda path: path.stat().st_mtime, default=None)
+    found = newest and newest.with_name(newest.name.replace("probcbm-deterministic", method))
+    return found if found and found.exists() else None
