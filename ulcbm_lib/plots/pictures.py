@@ -48,7 +48,7 @@ def gallery(
     columns: int = 6,
 ) -> Figure:
     rows = -(-len(images) // columns)
-    figure, axes = panels(rows, columns, rows * (0.5 + min(2.8, 10.5 / columns)))
+    figure, axes = panels(rows, columns, 0.4 + rows * (0.5 + min(2.8, 10.5 / columns)))
     for axis, image, title, own in zip_longest(axes.flat, images, titles, boxes):
         axis.axis("off")
         if image:

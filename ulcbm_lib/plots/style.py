@@ -125,9 +125,11 @@ def methods_in(table: pd.DataFrame) -> list[str]:
 
 
 def over_trials(table: pd.DataFrame) -> str:
-    if not (trials := table["trial"].nunique() if "trial" in table else 0):
+    if "trial" not in table:
         return ""
-    return f"Mean and standard deviation over {trials} trials" if trials > 1 else "One trial"
+    each = table.groupby(list(table.columns.intersection(["dataset", "method"])))["trial"].nunique()
+    count = " to ".join(map(str, sorted({each.min(), each.max()})))
+    return f"Mean and standard deviation over {count} trials" if count != "1" else "One trial"
 
 
 def legend(figure: Figure, table: pd.DataFrame) -> None:

@@ -5,7 +5,7 @@ import seaborn as sns
 from matplotlib.figure import Figure
 
 from ulcbm_lib.plots.grids import DASHED, bar_grid, curve_grid, curves, mark, of_methods
-from ulcbm_lib.plots.style import by_dataset, legend, panels, styled
+from ulcbm_lib.plots.style import by_dataset, legend, over_trials, panels, styled
 
 LEVELS = {"concept": "Concept uncertainty", "class": "Class uncertainty"}
 TRANSFORMS = {"patch": "Grey patch: its side in pixels", "hue": "Hue: share of a full turn"}
@@ -40,6 +40,7 @@ def occlusion_sizes(table: pd.DataFrame) -> Figure:
     figure = curve_grid(table, x, "share_increased", labels, ylim=(0, 1.03))
     for axis in figure.axes:
         axis.axhline(0.5, **DASHED)
+    figure.legends[0].set_title(f"{over_trials(table)}. The dashed line is chance")
     return figure
 
 

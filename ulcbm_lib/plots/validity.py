@@ -33,6 +33,7 @@ def validity(table: pd.DataFrame) -> Figure:
             for level in risks["alpha"].unique():
                 axis.axhline(level, **DASHED)
             if risks.empty:
+                axis.set_yticks([])
                 axis.text(0.5, 0.5, "not measured", ha="center", transform=axis.transAxes)
             axis.set(xlim=(-0.6, len(titles) - 0.4), ymargin=0.15)
             axis.set_xticks(range(len(titles)), titles, rotation=30, ha="right")
