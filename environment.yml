@@ -31,7 +31,7 @@ dependencies:
   - pytorch>=2.13
   - pyyaml>=6
   - safetensors>=0.5
-  - scikit-learn>=1.6
+  - scikit-learn>=1.8
   - scipy>=1.13
   - seaborn>=0.13.2
   - sentencepiece>=0.2

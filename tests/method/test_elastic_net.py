@@ -16,8 +16,8 @@ def test_the_solver_reaches_scikit_learns_objective(task):
         return float(cross_entropy(layer(inputs), classes) + penalty * net)
 
     peer = LogisticRegression(
-        C=1 / (300 * penalty), l1_ratio=0.99, solver="saga", tol=1e-5, max_iter=9999, random_state=0
-    ).fit(inputs, classes)
+        l1_ratio=0.99, solver="saga", tol=1e-5, max_iter=9999, random_state=0
+    ).fit(inputs, classes, sample_weight=1 / (300 * penalty))
     expected = Linear(torch.tensor(peer.coef_).float(), torch.tensor(peer.intercept_).float())
     start = Linear(torch.zeros(4, 24), torch.zeros(4))
     found = elastic_net(inputs, classes, start, 0.99 * penalty, 0.01 * penalty)

@@ -10,8 +10,8 @@ import torch
 
 def linear_probe(examples: Examples, inverse_penalty: float) -> Bottleneck:
     scaler, d = Scaler.of(examples.embeddings), examples.embeddings.shape[1]
-    fitted = LogisticRegression(C=inverse_penalty, max_iter=1000)
-    fitted.fit(scaler(examples.embeddings).numpy(), examples.classes.numpy())
+    fitted = LogisticRegression(max_iter=1000)  # weighting the loss up weakens the penalty
+    fitted.fit(scaler(examples.embeddings).numpy(), examples.classes.numpy(), inverse_penalty)
     h = Linear(torch.zeros(examples.class_count, d), torch.full((examples.class_count,), -1e4))
     h.bias[fitted.classes_] = 0
     rows = fitted.classes_[-len(fitted.coef_) :]  # two classes share one row of weights
