@@ -41,9 +41,8 @@ def direction(
     root = (p * (1 - p) / design.shape[1]).clamp(min=1e-20).sqrt()
     rows = design.index_select(0, working.flatten()).unflatten(0, working.shape).mul_(root[:, None])
     hessian = rows @ rows.mT + torch.diag_embed(ridge[working])
-    move = newton_step(
-        hessian, gradient.gather(1, working), weight.gather(1, working), lasso[working]
-    )
+    slope, present = gradient.gather(1, working), weight.gather(1, working)
+    move = newton_step(hessian, slope, present, lasso[working])
     return torch.zeros_like(weight).scatter(1, working, move), (move[:, None] @ rows)[:, 0] / root
 
 
@@ -77,9 +76,8 @@ def elastic_net(inputs: Tensor, classes: Tensor, start: Linear, l1: float, l2: f
         if excess.max() <= 0.03 * l1:
             break
         moves = direction(design, p, weight, gradient, excess, lasso, ridge)
-        if not (
-            step := step_size(partial(objective, truth, lasso, ridge), [weight, logits], moves)
-        ):
+        step = step_size(partial(objective, truth, lasso, ridge), [weight, logits], moves)
+        if not step:
             break
         weight, logits = weight + step * moves[0], logits + step * moves[1]
     return Linear(weight[:, :-1], weight[:, -1])

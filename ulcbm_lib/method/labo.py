@@ -22,9 +22,8 @@ def pick(texts: Tensor, unevenness: Tensor, count: int) -> list[int]:
     worth, similarity = unit_range(unevenness) / count, unit_range(texts @ texts.T)
     covered, picks = torch.zeros(len(texts)), []
     for _ in range(count):
-        picks.append(
-            best := int((worth + (similarity - covered).clamp(min=0).mean(dim=1)).argmax())
-        )
+        newly_covered = (similarity - covered).clamp(min=0).mean(dim=1)
+        picks.append(best := int((worth + newly_covered).argmax()))
         covered, worth[best] = torch.maximum(covered, similarity[best]), -torch.inf
     return picks
 

@@ -14,9 +14,8 @@ import torch
 
 
 def right(model: Any, examples: Examples) -> Tensor:
-    return (
-        torch.as_tensor(model.probabilities(examples.embeddings)).argmax(dim=1) == examples.classes
-    )
+    probabilities = torch.as_tensor(model.probabilities(examples.embeddings))
+    return probabilities.argmax(dim=1) == examples.classes
 
 
 def accuracy(model: Any, examples: Examples) -> float:

@@ -28,10 +28,8 @@ import torch.nn.functional as F
 class FromEmbedding(nn.Module):
     def __init__(self, dimensions: int, sizes: Sizes) -> None:
         super().__init__()
-        self.centre, self.spread = (
-            nn.Buffer(torch.zeros(dimensions)),
-            nn.Buffer(torch.ones(dimensions)),
-        )
+        self.centre = nn.Buffer(torch.zeros(dimensions))
+        self.spread = nn.Buffer(torch.ones(dimensions))
         self.evidence = nn.Linear(dimensions, sizes.concepts * 2)
         self.mean = EachLinear(sizes.concepts, 2, sizes.concept_dim)
         self.log_variance = EachLinear(sizes.concepts, 4, sizes.concept_dim)

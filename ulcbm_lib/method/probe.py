@@ -15,7 +15,6 @@ def linear_probe(examples: Examples, inverse_penalty: float) -> Bottleneck:
     h = Linear(torch.zeros(examples.class_count, d), torch.full((examples.class_count,), -1e4))
     h.bias[fitted.classes_] = 0
     rows = fitted.classes_[-len(fitted.coef_) :]  # two classes share one row of weights
-    h.weight[rows], h.bias[rows] = (
-        torch.tensor(t).float() for t in (fitted.coef_, fitted.intercept_)
-    )
+    h.weight[rows] = torch.tensor(fitted.coef_).float()
+    h.bias[rows] = torch.tensor(fitted.intercept_).float()
     return Bottleneck(Linear(torch.eye(d), torch.zeros(d)), scaler, h)

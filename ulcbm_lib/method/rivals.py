@@ -26,8 +26,7 @@ def contests(phrase: str, forms: Sequence[str] = FORMS) -> list[list[tuple[str, 
         others = [word for word in dict.fromkeys(head.values()) if word not in map(head.get, own)]
         rest = " ".join(word for word in words if word not in {*own, "and", "or", "to"}) or "look"
         for claim in own if others else []:
-            found.append(
-                [tuple(f.format(rest=rest, word=w) for f in forms) for w in (claim, *others)]
-            )
+            claims = (claim, *others)
+            found.append([tuple(f.format(rest=rest, word=w) for f in forms) for w in claims])
     things = [thing for thing in UNRELATED.split() if not {thing, f"{thing}s"} & set(words)]
     return found or [[(text,) for text in (phrase, *things)]]

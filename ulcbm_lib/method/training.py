@@ -71,9 +71,8 @@ def train_jointly(
 
     fit(optimiser, loss, schedule.batches(len(examples.classes)))
     trained = scaler.before(g)
-    return Bottleneck(
-        trained, Scaler.of(trained(examples.embeddings)), Linear(h.weight, h.bias).to("cpu")
-    )
+    logits = trained(examples.embeddings)
+    return Bottleneck(trained, Scaler.of(logits), Linear(h.weight, h.bias).to("cpu"))
 
 
 def train_concept_layer(
@@ -84,9 +83,8 @@ def train_concept_layer(
     odds = ((len(targets) - positives) / positives).clamp(min=1) if balanced else None
 
     def loss(batch: Tensor) -> Tensor:
-        return F.binary_cross_entropy_with_logits(
-            g(features[batch]), targets[batch], pos_weight=odds
-        )
+        logits = g(features[batch])
+        return F.binary_cross_entropy_with_logits(logits, targets[batch], pos_weight=odds)
 
     optimiser = torch.optim.Adam(g.parameters(), schedule.learning_rate, fused=True)
     fit(optimiser, loss, schedule.batches(len(targets)))

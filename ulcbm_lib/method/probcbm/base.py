@@ -52,11 +52,8 @@ class ConceptModel(nn.Module):
 
     def __init__(self, trunk: Trunk, sizes: Sizes) -> None:
         super().__init__()
-        self.trunk, self.sizes, self.pretrained = (
-            nn.Sequential(*trunk.blocks),
-            sizes,
-            trunk.pretrained,
-        )
+        self.trunk = nn.Sequential(*trunk.blocks)
+        self.sizes, self.pretrained = sizes, trunk.pretrained
         self.reduced = partial(torch.autocast, dtype=torch.bfloat16, enabled=trunk.bfloat16)
 
     def learns_slowly(self, parameter: str) -> bool:

@@ -115,15 +115,13 @@ class CEM(ConceptVectors):
 
     def class_log_probabilities(self, code: Tensor, known: Tensor | None = None) -> Tensor:
         p = corrected(self.logits(code).sigmoid(), known)[..., None]
-        return self.decide((p * code[:, :, 0] + (1 - p) * code[:, :, 1]).flatten(1)).log_softmax(
-            dim=-1
-        )
+        mixtures = p * code[:, :, 0] + (1 - p) * code[:, :, 1]
+        return self.decide(mixtures.flatten(1)).log_softmax(dim=-1)
 
     def concept_loss(self, code: Tensor, labels: Tensor, classes: Tensor) -> Tensor:
         concepts = F.binary_cross_entropy_with_logits(self.logits(code), labels.float())
-        return 5 * concepts + F.nll_loss(
-            self.class_log_probabilities(code, reveal(labels, 0.25)), classes
-        )
+        predicted = self.class_log_probabilities(code, reveal(labels, 0.25))
+        return 5 * concepts + F.nll_loss(predicted, classes)
 
 
 MODELS: list[Any] = [ProbCBM, DeterministicProbCBM, CBM, DropoutCBM, CEM]

@@ -33,9 +33,8 @@ class Head(nn.Module):
     def forward(self, maps: Tensor) -> Tensor:
         attention = self.score(self.hidden(maps).tanh()).softmax(dim=-1)
         attended = (maps * attention).sum(dim=-1, keepdim=True)
-        return (self.of_average(maps.mean(dim=-1, keepdim=True)) + self.of_attended(attended))[
-            ..., 0
-        ]
+        average = maps.mean(dim=-1, keepdim=True)
+        return (self.of_average(average) + self.of_attended(attended))[..., 0]
 
 
 class EmbeddingModule(nn.Module):

@@ -101,9 +101,8 @@ def class_covariance(code: Tensor, weight: Tensor, known: Tensor | None = None) 
 
 def volume(covariance: Tensor, floor: float = 1e-9) -> Tensor:
     identity = torch.eye(covariance.shape[1]).to(covariance)
-    return (((covariance + floor * identity).slogdet()[1] / len(identity)).exp() - floor).clamp(
-        min=0
-    )
+    log_determinant = (covariance + floor * identity).slogdet()[1]
+    return ((log_determinant / len(identity)).exp() - floor).clamp(min=0)
 
 
 class ProbCBM(ConceptPredictor):
@@ -115,9 +114,9 @@ class ProbCBM(ConceptPredictor):
 
     def class_log_probabilities(self, code: Tensor, known: Tensor | None = None) -> Tensor:
         z = self.sample(code)
-        return self.classifier(
-            z if known is None else with_anchors(z, self.anchors(), known[:, None])
-        )
+        if known is not None:
+            z = with_anchors(z, self.anchors(), known[:, None])
+        return self.classifier(z)
 
     def class_loss(self, code: Tensor, labels: Tensor, classes: Tensor, p_replace: float) -> Tensor:
         z = randomly_corrected(self.sample(code, fresh=True), self.anchors(), labels, p_replace)
