@@ -1,9 +1,7 @@
 """What the README and the manual quote agrees with the tables in figures/."""
 
-import pandas as pd
 import pytest
 
-from tools.quoted.lookup import above
 from tools.quoted.pages import PAGES, refreshed, untied
 
 WITH_RESULTS = [p for p in PAGES if p.stem.startswith(("README", "results", "claims", "cost"))]
@@ -25,8 +23,3 @@ def test_a_wrong_number_is_put_right_and_a_bare_one_is_found():
     assert refreshed(f"at 0.99{source}.") == f"at 0.20{source}."
     assert "| LaBo |" in refreshed("<!-- table: accuracy -->\n| old |\n<!-- end -->")
     assert untied(f"0.20{source}, 0.75<!-- given -->, `0.33`, 3.11.4 and 0.936.") == ["0.936"]
-
-
-def test_a_lead_within_the_noise_is_no_lead():
-    assert above(pd.Series([0.51, 0.71, 0.92]), pd.Series([0.5, 0.7, 0.9]))
-    assert not above(pd.Series([0.6, 0.62, 0.92]), pd.Series([0.5, 0.7, 0.9]))

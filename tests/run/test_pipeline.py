@@ -10,6 +10,7 @@ import time
 import pandas as pd
 import psutil
 import pytest
+import torch
 
 from ulcbm_lib.data import scenes
 from ulcbm_lib.places import UNFINISHED
@@ -57,7 +58,10 @@ def test_a_run_leaves_its_tables_and_manifest(first):
     accuracy = pd.read_csv(first / "figures" / "accuracy.csv")
     assert list(accuracy)[:5] == ["dataset", "method", "trial", "accuracy", "worst_class_accuracy"]
     assert accuracy.groupby("method").size().tolist() == [2] * 8
-    models = json.loads((first / "manifest.json").read_bytes())["datasets"]["cub"]["models"]
+    manifest = json.loads((first / "manifest.json").read_bytes())
+    assert manifest["machine"]["threads"] == torch.get_num_threads()
+    assert manifest["machine"]["precision"] in ("float32", "bfloat16")
+    models = manifest["datasets"]["cub"]["models"]
     assert [len(models[role]["revision"]) for role in ("encoder", "detector")] == [40, 40]
 
 

@@ -2,8 +2,7 @@
 
 from tools.quoted import claims_probcbm, claims_ulcbm
 from tools.quoted.lookup import ROOT, grid
-
-VERDICTS = {True: "Replicates", False: "**Does not replicate in this setting**"}
+from tools.quoted.verdicts import Verdict
 
 
 def _link(notebook: str) -> str:
@@ -11,18 +10,22 @@ def _link(notebook: str) -> str:
     return f"[{notebook.removeprefix('appendix/')}](../{path.relative_to(ROOT).as_posix()})"
 
 
+def _verdict(verdict: Verdict | str) -> tuple[str, str]:
+    if isinstance(verdict, str):
+        return "", f"Not run: {verdict}"
+    return " to ".join(f"{end:+.4f}" for end in verdict.interval or ()), verdict.outcome.value
+
+
 def claims() -> str:
     papers = {"ULCBM": claims_ulcbm.claims(), "ProbCBM": claims_probcbm.claims()}
     return grid(
-        ["Where", "Claim", "The paper", "Ours", "Setting", "Notebook", "Verdict"],
+        ["Where", "Claim", "The paper", "Ours", "Setting", "Notebook", "Interval", "Verdict"],
         (
             [
                 f"{paper}, {claim.where}",
                 *claim[1:5],
                 _link(claim.notebook),
-                f"Not run: {claim.holds}"
-                if isinstance(claim.holds, str)
-                else VERDICTS[claim.holds],
+                *_verdict(claim.verdict),
             ]
             for paper, own in papers.items()
             for claim in own

@@ -5,10 +5,10 @@ from functools import partial
 
 import pandas as pd
 
-from tools.quoted.lookup import Claim, above, table, values, with_spread
+from tools.quoted.lookup import table, values, with_spread
 from tools.quoted.probcbm import COMPARED, LEVELS
+from tools.quoted.verdicts import ONE_TRIAL, Claim, above, alike, every
 
-CLOSE = 0.01  # accuracies that the paper calls alike
 NO_AWA2 = "we have no copy of AwA2"
 EXAMPLES = "the notebook draws such examples, and they hold no measure to test"
 
@@ -57,15 +57,12 @@ def _accuracy() -> Iterator[Claim]:
         _both(*digits, digits=4),
         "`digits`",
         "06",
-        all(found.mean() >= 0.9975 for found in digits),
+        every(*(alike(found, 0.998) for found in digits)),
     )
     concept, label = (right(level, "probcbm") for level in LEVELS)
     cbm, cbm_concept = right("class", "cbm"), right("concept", "cbm")
     point, means = right("class", "probcbm-deterministic"), right("class", "probcbm-no-sampling")
     cem, cem_concept = right("class", "cem"), right("concept", "cem")
-
-    def alike(one: "pd.Series[float]", other: "pd.Series[float]") -> bool:
-        return bool(abs(one.mean() - other.mean()) < CLOSE)
 
     for claim, paper, ours, other, holds in (
         ("Concept accuracy is like a CBM's", "0.949, 0.950", concept, cbm_concept, alike),
@@ -94,7 +91,7 @@ def _occlusion() -> Iterator[Claim]:
         _both(*halves, digits=2),
         "`digits`",
         "06",
-        all(above(found, 0.5) for found in halves),
+        every(*(above(found, 0.5) for found in halves)),
     )
     for level in LEVELS:
         ours, *theirs = (share(dataset="cub", method=method, level=level) for method in COMPARED)
@@ -105,19 +102,21 @@ def _occlusion() -> Iterator[Claim]:
             _both(ours, *theirs, digits=2),
             "CUB",
             "06",
-            all(above(ours, other) for other in theirs),
+            every(*(above(ours, other) for other in theirs)),
         )
     deeper = partial(values, "occlusion_trunks.share_increased", trunk="two blocks trained")
-    ours = pd.concat([deeper(method="probcbm", measure="variance", level=at) for at in LEVELS])
-    cbm = pd.concat([deeper(method="cbm", level=at) for at in LEVELS])
+    pairs = [
+        (deeper(method="probcbm", measure="variance", level=at), deeper(method="cbm", level=at))
+        for at in LEVELS
+    ]
     yield Claim(
         "Figure 6",
         "The same against a CBM alone: concepts, then classes",
         "Ahead",
-        "; ".join(f"{a:.2f}, {b:.2f}" for a, b in zip(ours, cbm, strict=True)),
+        "; ".join(_both(*pair, digits=2) for pair in pairs),
         "CUB, two blocks trained, one trial",
         "appendix/ablations",
-        bool((ours.to_numpy() > cbm.to_numpy()).all()),
+        every(*(above(*pair) for pair in pairs)),
     )
     for transform in "patch", "hue":
         sweep = [
@@ -132,7 +131,7 @@ def _occlusion() -> Iterator[Claim]:
             + "; ".join(f"{found.iloc[0]:.2f} to {found.iloc[-1]:.2f}" for found in sweep),
             "CUB, one trial",
             "06",
-            all(found.is_monotonic_increasing and found.iloc[-1] > 0 for found in sweep),
+            ONE_TRIAL,
         )
 
 
@@ -148,15 +147,15 @@ def _errors() -> Iterator[Claim]:
         where = {"dataset": "cub", "method": "probcbm", "groups": groups, "order": order}
         return values(f"intervention.{column}", **where)
 
-    every, pair = after("accuracy", 28), (after("accuracy", 7), after("accuracy", 7, "random"))
+    full, pair = after("accuracy", 28), (after("accuracy", 7), after("accuracy", 7, "random"))
     left = after("class_uncertainty", 0), after("class_uncertainty", 7)
     for where, claim, paper, ours, holds in (
         (
             "Figure 11",
             "Correcting all groups gives full accuracy",
             "1",
-            _both(every),
-            every.min() > 0.995,
+            _both(full),
+            alike(full, 1),
         ),
         (
             "Figure 11",
@@ -173,12 +172,12 @@ def _errors() -> Iterator[Claim]:
             above(*left),
         ),
     ):
-        yield Claim(where, claim, paper, ours, "CUB", "07", bool(holds))
+        yield Claim(where, claim, paper, ours, "CUB", "07", holds)
 
 
 def _ablations() -> Iterator[Claim]:
     rows = table("ablations").query("dataset == 'cub'")
-    about = "CUB, one trial", "appendix/ablations"
+    about = "CUB, one trial", "appendix/ablations", ONE_TRIAL
 
     def span(found: "pd.Series[float]") -> str:
         return f"{found.min():.3f} to {found.max():.3f}"
@@ -187,18 +186,15 @@ def _ablations() -> Iterator[Claim]:
     some, always = replace[replace.index < 1], replace.loc[1.0]
     yield Claim(
         "Figure 14",
-        "p_replace matters only at 1. We allow a range of 0.03 below it",
+        "p_replace matters only at 1",
         "Level, then lower",
         f"{span(some)}, then {always:.3f}",
         *about,
-        bool(some.max() - some.min() < 0.03 < some.mean() - always),
     )
     for setting, symbol in ("concept_dim", "Dc"), ("class_dim", "Dy"):
         found = rows.loc[rows["setting"] == setting, "class_accuracy"]
-        claim = f"{symbol} hardly changes class accuracy. We allow a range of 0.03"
-        yield Claim(
-            "Figure 15", claim, "Level", span(found), *about, bool(found.max() - found.min() < 0.03)
-        )
+        claim = f"{symbol} hardly changes class accuracy"
+        yield Claim("Figure 15", claim, "Level", span(found), *about)
     rises = rows.query("setting == 'concept_dim'").set_index("value")
     both = rises[["concept_increased", "class_increased"]]
     yield Claim(
@@ -207,5 +203,4 @@ def _ablations() -> Iterator[Claim]:
         "Lowest at 4",
         "; ".join(f"{own.iloc[0]:.3f} against {span(own.iloc[1:])}" for _, own in both.items()),
         *about,
-        bool((both.idxmin() == 4).all()),
     )

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from functools import partial
 
-from tools.quoted.lookup import DATASETS, Claim, above, spread, values, with_spread
+from tools.quoted.lookup import DATASETS, spread, values, with_spread
+from tools.quoted.verdicts import Claim, Outcome, Verdict, above, at_most, every
 
 REAL = ("cifar10", "cifar100", "cub")
 RIVALS = ("vlg-cbm", "labo")
@@ -20,7 +21,7 @@ def claims() -> Iterator[Claim]:
         f"Keeps {with_spread(absent, 2)} of the absent ones",
         "CUB's colours",
         "appendix/audit",
-        bool(absent.mean() < 0.5),
+        above(1 - absent, 0.5),
     )
     yield from _compliance()
     yield from _accuracy()
@@ -37,7 +38,7 @@ def _validity() -> Iterator[Claim]:
             ", ".join(map(with_spread, own.values())),
             f"{DATASETS[name]}, our Equation 1",
             "03",
-            not any(above(own[loss], level) for loss, level in levels.items()),
+            every(*(at_most(own[loss], level) for loss, level in levels.items())),
         )
     for loss, form in ("dis_printed", "Equation 1 as printed"), ("dis", "our Equation 1"):
         ours, *theirs = (risk(dataset="cifar10", method=m, loss=loss) for m in ("ulcbm", *RIVALS))
@@ -48,21 +49,22 @@ def _validity() -> Iterator[Claim]:
             ", ".join(with_spread(found, 2) for found in (ours, *theirs)),
             f"CIFAR-10, {form}",
             "03",
-            not above(ours, 0.7) and all(above(found, 0.7) for found in theirs),
+            every(at_most(ours, 0.7), *(above(found, 0.7) for found in theirs)),
         )
 
 
 def _compliance() -> Iterator[Claim]:
-    def leads(dataset: str, nec: int) -> bool:
+    def leads(dataset: str, nec: int) -> Verdict:
         cca = partial(values, "cca_vs_nec.cca", dataset=dataset, nec=nec)
-        return all(above(cca(method="ulcbm"), cca(method=rival)) for rival in RIVALS)
+        return every(*(above(cca(method="ulcbm"), cca(method=rival)) for rival in RIVALS))
 
     def three(dataset: str, nec: int) -> str:
         cca = partial(spread, "cca_vs_nec.cca", 2, dataset=dataset, nec=nec)
         return ", ".join(cca(method=method) for method in ("ulcbm", *RIVALS))
 
     for name in REAL[1:]:
-        count = sum(leads(name, nec) for nec in (10, 15, 20, 25))
+        each = [leads(name, nec) for nec in (10, 15, 20, 25)]
+        count = sum(verdict.outcome is Outcome.HOLDS for verdict in each)
         yield Claim(
             "Figure 3",
             f"ULCBM has the highest CCA from NEC 10 to 25: {THREE}",
@@ -70,7 +72,7 @@ def _compliance() -> Iterator[Claim]:
             f"At {count} of four. At 25: {three(name, 25)}",
             DATASETS[name],
             "05",
-            count == 4,
+            every(*each),
         )
     claim = f"It leads at NEC 10: {THREE}"
     yield Claim(
@@ -93,7 +95,7 @@ def _accuracy() -> Iterator[Claim]:
                 ", ".join(map(with_spread, (ours, *theirs))),
                 DATASETS[name],
                 "05",
-                all(above(ours, other) for other in theirs),
+                every(*(above(ours, other) for other in theirs)),
             )
     for name in REAL:
         worst = partial(values, "accuracy.worst_class_accuracy", dataset=name)

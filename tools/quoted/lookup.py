@@ -3,10 +3,8 @@
 from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 import pandas as pd
-from scipy.stats import sem
 
 ROOT = Path(__file__).parents[2]
 DATASETS = {"cifar10": "CIFAR-10", "cifar100": "CIFAR-100", "cub": "CUB", "scenes": "`scenes`"}
@@ -48,22 +46,6 @@ def with_spread(found: "pd.Series[float]", digits: int = 3) -> str:
     return f"{found.mean():.{digits}f}" + (f" ± {found.std():.{digits}f}" if len(found) > 1 else "")
 
 
-def above(first: "pd.Series[float]", second: "pd.Series[float] | float") -> bool:
-    """Whether the mean difference over paired trials is more than twice its standard error."""
-    difference = (first - second).to_numpy()
-    return bool(difference.mean() > 2 * (sem(difference) if len(difference) > 1 else 0))
-
-
 def grid(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [f"| {' | '.join(row)} |" for row in (header, *rows)]
     return "\n".join([lines[0], "|---" * len(header) + "|", *lines[1:]])
-
-
-class Claim(NamedTuple):
-    where: str
-    claim: str
-    paper: str
-    ours: str
-    setting: str
-    notebook: str
-    holds: bool | str  # or why it was not run

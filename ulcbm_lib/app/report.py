@@ -39,7 +39,8 @@ def write_report(
 ) -> None:
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
     pages = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
-    drawn = [path for name in FIGURES if (path := out / "figures" / f"{name}.png").exists()]
+    names = (name + ending for name in FIGURES for ending in (".png", "_additions.png"))
+    drawn = [path for name in names if (path := out / "figures" / name).exists()]
     page = pages.get_template("report.html.jinja").render(
         settings=settings,
         sections=[_section(dataset, settings, out, sheet) for dataset in datasets],

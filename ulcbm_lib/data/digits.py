@@ -81,6 +81,7 @@ SPEC = DatasetSpec(
     attributes=lambda *_: ATTRIBUTES,
     contents=contents,
     recipe=DigitRecipe,
+    absent_from=("occlusion_uncertainty", "intervention"),
 )
 
 

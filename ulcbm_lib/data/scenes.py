@@ -122,4 +122,5 @@ SPEC = DatasetSpec(
     answers=stored_answers,
     generator=Generator(draw, is_present, description, decoys),
     contents=contents,
+    absent_from=("validity", "accuracy", "cca_vs_nec"),
 )

@@ -66,6 +66,7 @@ class DatasetSpec:
     contents: Callable[[str], dict[str, Box]] | None = None  # a picture's concepts, by its name
     recipe: type[Recipe] | None = None
     centre_crop: bool = True  # of ProbCBM's test photographs
+    absent_from: Sequence[str] = ()  # the papers' figures that do not show it
 
     @property
     def audited(self) -> bool:

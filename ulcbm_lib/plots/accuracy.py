@@ -9,9 +9,12 @@ from ulcbm_lib.plots.style import styled
 
 @styled
 def accuracy(table: pd.DataFrame) -> Figure:
-    """ULCBM's Figure 4, with the controls."""
+    """ULCBM's Figure 4."""
     measures = {"accuracy": "Test accuracy", "worst_class_accuracy": "Worst-class accuracy"}
     return bar_grid(of_methods(table), measures)
+
+
+accuracy_additions = accuracy
 
 
 @styled
@@ -21,10 +24,18 @@ def concept_auc(table: pd.DataFrame) -> Figure:
     return bar_grid(named, {"concept_auc": "Held-out concept AUC", "accuracy": "Test accuracy"})
 
 
-@styled
 def cca_vs_nec(table: pd.DataFrame) -> Figure:
-    """ULCBM's Figure 3, and under it the accuracy that bounds it."""
-    levels = {"cca": "Compliance accuracy (CCA)", "accuracy": "Test accuracy"}
+    """ULCBM's Figure 3."""
+    return _against_nec(table, cca="Compliance accuracy (CCA)")
+
+
+def cca_vs_nec_additions(table: pd.DataFrame) -> Figure:
+    """Under each CCA is the accuracy that bounds it."""
+    return _against_nec(table, cca="Compliance accuracy (CCA)", accuracy="Test accuracy")
+
+
+@styled
+def _against_nec(table: pd.DataFrame, **levels: str) -> Figure:
     long = table.melt(["dataset", "method", "trial", "nec"], list(levels), "level")
     return curve_grid(long, ("nec", "Effective concepts (NEC)"), "value", levels)
 

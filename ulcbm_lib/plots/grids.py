@@ -69,7 +69,7 @@ def curve_grid(
 ) -> Figure:
     """A row for each value of the column `level`, with its label. `x` is a column and its label."""
     datasets = by_dataset(table)
-    figure, axes = panels(len(levels), len(datasets), 5.5, sharex="col")
+    figure, axes = panels(len(levels), len(datasets), 1.7 + 1.9 * len(levels), sharex="col")
     for column, (look, rows) in zip(axes.T, datasets, strict=True):
         for axis, level in zip(column, levels, strict=True):
             curves(axis, rows[rows["level"] == level], x[0], y)

@@ -52,6 +52,7 @@ LOSSES = {
     "div": "Diversity",
     "false_presence": "False presence",
 }
+OUR_LOSSES = ["dis_printed", "false_presence"]  # which ULCBM's Figure 1 does not show
 STRONG, WEAK, WARNING = "#332288", "#BBBBBB", "#D55E00"
 SCRIPTS = "猫鸟鳥あ한कอ"  # a letter of each; Chinese has two ways of writing
 UNASSIGNED = 0x378  # only a font of placeholders has this one

@@ -18,6 +18,9 @@ def occlusion_uncertainty(table: pd.DataFrame) -> Figure:
     return _against_chance(table, "level", labels)
 
 
+occlusion_uncertainty_additions = occlusion_uncertainty
+
+
 @styled
 def occlusion_parts(table: pd.DataFrame) -> Figure:
     labels = {
@@ -120,3 +123,6 @@ def intervention(table: pd.DataFrame) -> Figure:
         column[-1].set_xlabel("Groups corrected")
     legend(figure, table)
     return figure
+
+
+intervention_additions = intervention

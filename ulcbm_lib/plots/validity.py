@@ -4,14 +4,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from ulcbm_lib.plots.grids import DASHED, bar_grid, of_methods
-from ulcbm_lib.plots.style import (
-    LOSSES,
-    STRONG,
-    WEAK,
-    by_dataset,
-    panels,
-    styled,
-)
+from ulcbm_lib.plots.style import LOSSES, OUR_LOSSES, STRONG, WEAK, by_dataset, panels, styled
 
 MEAN = {"marker": "D", "markersize": 4.5, "markerfacecolor": "white", "markeredgecolor": "black"}
 
@@ -36,13 +29,18 @@ def validity(table: pd.DataFrame) -> Figure:
                 axis.set_yticks([])
                 axis.text(0.5, 0.5, "not measured", ha="center", transform=axis.transAxes)
             axis.set(xlim=(-0.6, len(titles) - 0.4), ymargin=0.15)
-            axis.set_xticks(range(len(titles)), titles, rotation=30, ha="right")
+            axis.set_xticks(range(len(titles)), [title.replace(", ", ",\n") for title in titles])
         row[0].set_ylabel(f"{look.title}\nmean loss")
     for axis, (loss, _) in zip(axes[0], losses, strict=True):
         axis.set_title(LOSSES.get(str(loss), loss))
     mean = f"the mean of {table['trial'].nunique()} trials on unseen images"
     figure.suptitle(f"The dashed line is the level, and a diamond is {mean}", fontsize=11)
     return figure
+
+
+def validity_additions(table: pd.DataFrame) -> Figure:
+    ours = table["loss"].isin(OUR_LOSSES)
+    return validity(table[ours] if ours.any() else table)
 
 
 @styled

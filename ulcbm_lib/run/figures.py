@@ -9,8 +9,9 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from ulcbm_lib.data import DATASETS, spec_of
+from ulcbm_lib.data.spec import DatasetSpec
 from ulcbm_lib.files import read_table, write_bytes, write_table
-from ulcbm_lib.plots.style import caption
+from ulcbm_lib.plots.style import OUR_LOSSES, caption
 
 DRAWN_IN = {  # each module of `plots`, and the tables that it has a function for
     "concepts": "concept_pools detector_scores concept_counts pastes",
@@ -24,6 +25,8 @@ DRAWN_IN = {  # each module of `plots`, and the tables that it has a function fo
     "speed": "speed scaling",
 }
 FIGURES = {name: module for module, names in DRAWN_IN.items() for name in names.split()}
+OF_THE_PAPERS = ("validity", "cca_vs_nec", "accuracy", "occlusion_uncertainty", "intervention")
+OUR_METHODS = ["linear-probe", "no-detector", "random-concepts", "prob-ulcbm"]
 
 
 def write_figure(figure: Figure, about: pd.DataFrame, stem: Path) -> Figure:
@@ -44,11 +47,32 @@ def save(name: str, table: pd.DataFrame, folder: Path) -> Figure:
 
 
 def draw(path: Path) -> Figure:
-    """A plot gets each data set's title for its name, and the picture that a table names."""
+    """Draw a table. A figure of the papers leaves our additions to a second one, NAME_additions."""
     table = read_table(path)
-    specs = {name: spec_of(name) for name in table["dataset"].unique() if name in DATASETS}
-    table["dataset"] = [specs[name].title if name in specs else name for name in table["dataset"]]
+    if path.stem in OF_THE_PAPERS:
+        _draw(table, path, f"{path.stem}_additions")
+        table = as_in_the_paper(path.stem, table)
+    return _draw(table, path, path.stem)
+
+
+def as_in_the_paper(name: str, table: pd.DataFrame) -> pd.DataFrame:
+    """A user's own methods and data sets stay, and so does ours where the table has no other."""
+    absent = [known for known, spec in _specs(table).items() if name in spec.absent_from]
+    for column, unwanted in ("loss", OUR_LOSSES), ("method", OUR_METHODS), ("dataset", absent):
+        if column in table and not (ours := table[column].isin(unwanted)).all():
+            table = table[~ours]
+    return table
+
+
+def _specs(table: pd.DataFrame) -> dict[str, DatasetSpec]:
+    return {name: spec_of(name) for name in table["dataset"].unique() if name in DATASETS}
+
+
+def _draw(table: pd.DataFrame, path: Path, name: str) -> Figure:
+    """A plot gets each data set's title for its name, and the picture that a table names."""
+    specs = _specs(table)
+    table = table.replace({"dataset": {known: spec.title for known, spec in specs.items()}})
     drawing = [spec.generator for spec in specs.values() if spec.generator and "image" in table]
     pictures = [generator.draw(table["image"].iloc[0]) for generator in drawing]
-    plot = resolve_name(f"ulcbm_lib.plots.{FIGURES[path.stem]}:{path.stem}")
-    return write_figure(plot(table, *pictures), table, path)
+    plot = resolve_name(f"ulcbm_lib.plots.{FIGURES[path.stem]}:{name}")
+    return write_figure(plot(table, *pictures), table, path.with_name(name))

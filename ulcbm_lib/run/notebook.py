@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 
 import pandas as pd
 import torch
+from IPython.display import Image
 from matplotlib.figure import Figure
 from tqdm import tqdm
 
@@ -179,6 +180,10 @@ class Run:
                 rows += part["rows"]
         refuse_foreign_results(self._root / "figures", [name])
         return figures.save(name, pd.DataFrame(rows), self._root / "figures")
+
+    def additions(self, name: str) -> Image:
+        """The second figure of a published table, with our controls and additions."""
+        return Image(filename=self._root / "figures" / f"{name}_additions.png")
 
     def keep(self, name: str, figure: Figure) -> Figure:
         """Save a figure that shows the data set's pictures. It stays out of `figures/`."""

@@ -9,7 +9,7 @@ from ulcbm_lib.errors import InputError
 from ulcbm_lib.places import CLUTTER, SETTINGS
 
 MARK = ".ulcbm"
-KINDS = ("csv", "png", "pdf")  # of a result: its table, and its figure
+ENDINGS = (".csv", ".png", ".pdf", "_additions.png", "_additions.pdf")  # of a result's files
 # What shows that a folder with no mark, as format 1 left them, is a run's.
 TRACES = ("01_concepts.*", "06_uncertainty.*", "models/*-concepts-*.safetensors")
 
@@ -33,7 +33,7 @@ def refuse_foreign(out: Path) -> None:
 def refuse_foreign_results(folder: Path, names: Iterable[str]) -> None:
     """A figure is a run's if the table beside it has the columns that all of ours have."""
     for name in names:
-        found = [path for kind in KINDS if (path := folder / f"{name}.{kind}").exists()]
+        found = [path for ending in ENDINGS if (path := folder / f"{name}{ending}").exists()]
         if found and not _is_result(folder / f"{name}.csv"):
             raise InputError(
                 f"{found[0]} would be replaced, and no run wrote it. Move it, or choose another "

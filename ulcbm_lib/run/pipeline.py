@@ -9,12 +9,13 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+import torch
 import yaml
 
 from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.files import FORMAT, write_bytes, write_json
 from ulcbm_lib.places import MANIFEST, NOTEBOOKS, SETTINGS, UNFINISHED
-from ulcbm_lib.pretrained.hub import pick_device
+from ulcbm_lib.pretrained.hub import pick_device, pick_dtype
 from ulcbm_lib.run.checked import checked_labels
 from ulcbm_lib.run.preflight import stages_for
 from ulcbm_lib.run.runner import execute
@@ -61,9 +62,19 @@ def run_all(
 
 def _manifest(settings: Settings) -> dict[str, Any]:
     versions = {name: metadata.version(name) for name in PACKAGES}
-    device = str(pick_device(settings.device))
+    device = pick_device(settings.device)
+    machine = {
+        "architecture": platform.machine(),
+        "processor": torch.cpu.get_capabilities().get("cpu_name"),
+        "instructions": torch.backends.cpu.get_cpu_capability(),
+        "cores": os.cpu_count(),
+        "threads": torch.get_num_threads(),
+        "device": str(device),
+        "gpu": torch.cuda.get_device_name(device) if device.type == "cuda" else None,
+        "precision": str(pick_dtype(settings.precision, device)).removeprefix("torch."),
+    }
     return {
         "settings": settings.model_dump(),
         "versions": {"python": platform.python_version()} | versions,
-        "machine": {"architecture": platform.machine(), "cores": os.cpu_count(), "device": device},
+        "machine": machine,
     }

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.places import MANIFEST, MODEL, REPORT, SETTINGS, UNFINISHED
-from ulcbm_lib.run.out import KINDS, claim, refuse_foreign_results
+from ulcbm_lib.run.out import ENDINGS, claim, refuse_foreign_results
 from ulcbm_lib.run.profile import PROFILES
 
 
@@ -56,7 +56,7 @@ def finish(out: Path, results: Iterable[str]) -> None:
     new = [path.relative_to(work) for path in work.rglob("*") if path.is_file()]
     # A table comes before its figure, and the settings before the model.
     new.sort(key=lambda p: (p.name == MANIFEST, p.name == MODEL, p.suffix != ".csv"))
-    figures = (Path("figures", f"{name}.{kind}") for kind in KINDS[::-1] for name in results)
+    figures = (Path("figures", name + ending) for ending in ENDINGS[::-1] for name in results)
     for path in [Path(MANIFEST), Path(REPORT), *figures, *reversed(new)]:
         (out / path).unlink(missing_ok=True)
     for path in new:

@@ -1,0 +1,76 @@
+"""The rule that turns trials into a verdict. The page of claims states it."""
+
+from enum import Enum
+from typing import NamedTuple
+
+import pandas as pd
+from scipy import stats
+
+
+class Outcome(Enum):
+    """From the one that weighs most against a claim."""
+
+    FAILS = "**Does not replicate in this setting**"
+    ONE_TRIAL = "Undecided: one trial"
+    NO_DIFFERENCE = "No difference shown"
+    TOO_WIDE = "Undecided: the interval is too wide"
+    HOLDS = "Replicates"
+
+
+class Verdict(NamedTuple):
+    outcome: Outcome
+    interval: tuple[float, float] | None = None
+
+
+class Claim(NamedTuple):
+    where: str
+    claim: str
+    paper: str
+    ours: str
+    setting: str
+    notebook: str
+    verdict: Verdict | str  # or why it was not run
+
+
+ONE_TRIAL = Verdict(Outcome.ONE_TRIAL)
+
+
+def interval(differences: "pd.Series[float]") -> tuple[float, float] | None:
+    """Student's 95% interval of the mean. A trial that only one side ran does not count."""
+    paired = differences.dropna().to_numpy()
+    if len(paired) < 2:
+        return None
+    reach = stats.t.ppf(0.975, len(paired) - 1) * stats.sem(paired)
+    return float(paired.mean() - reach), float(paired.mean() + reach)
+
+
+def above(first: "pd.Series[float]", second: "pd.Series[float] | float") -> Verdict:
+    if not (found := interval(first - second)):
+        return ONE_TRIAL
+    if found[0] > 0:
+        return Verdict(Outcome.HOLDS, found)
+    return Verdict(Outcome.FAILS if found[1] < 0 else Outcome.NO_DIFFERENCE, found)
+
+
+def alike(first: "pd.Series[float]", second: "pd.Series[float] | float") -> Verdict:
+    """Within a hundredth."""
+    if not (found := interval(first - second)):
+        return ONE_TRIAL
+    if max(map(abs, found)) < 0.01:
+        return Verdict(Outcome.HOLDS, found)
+    apart = found[0] > 0.01 or found[1] < -0.01
+    return Verdict(Outcome.FAILS if apart else Outcome.TOO_WIDE, found)
+
+
+def at_most(risk: "pd.Series[float]", level: float) -> Verdict:
+    """A calibrated risk is meant to lie at its level, so it need not lead."""
+    if not (found := interval(level - risk)):
+        return ONE_TRIAL
+    if risk.mean() <= level:
+        return Verdict(Outcome.HOLDS, found)
+    return Verdict(Outcome.FAILS if found[1] < 0 else Outcome.TOO_WIDE, found)
+
+
+def every(*parts: Verdict) -> Verdict:
+    """A claim of several comparisons is as good as its weakest."""
+    return min(parts, key=lambda part: (list(Outcome).index(part.outcome), part.interval or ()))
