@@ -175,24 +175,38 @@ def test_the_sheet_comes_back_with_a_concept_dropped_and_no_detector_pass(home, 
     assert "Nobody has checked" not in text
 
 
-def test_a_killed_run_leaves_the_finished_one_whole_and_the_fewest_images_do(home, first):
-    """The second run has 20 training images, and a folder that papermill would take for a form."""
-    for name in "beach", "night":
-        (home / "few" / name).mkdir(parents=True)
-        for number in range(12):
-            scenes.draw(f"train/{name}/{number}").save(home / "few" / name / f"{number}.png")
-    pools = {name: list(scenes.CLASSES[name]) for name in ("beach", "night")}
-    (home / "few.json").write_text(json.dumps(pools))
-    out = shutil.copytree(home / "first", home / "{v2}")
-    before = {path: path.read_bytes() for path in out.rglob("*") if path.is_file()}
-    arguments = "--images", "few", "--concepts", "few.json", "--out", "{v2}"
-
+def kill_in_notebook_02(home, out, *arguments):
     with run(home, *arguments, start=subprocess.Popen) as process:
         while not list(out.glob("*/own/02_grounding.ipynb")):
             assert process.poll() is None, process.stderr.read()
             time.sleep(0.05)
         for victim in [*psutil.Process(process.pid).children(), process]:
             victim.kill()
+
+
+def test_a_second_run_is_killed_and_resumed_with_a_language_model(home, first, serve, monkeypatch):
+    """It has the fewest training images, and a folder that papermill would take for a form."""
+    asked = []
+
+    def answer(request):
+        asked.append(request)
+        content = "- A yellow disc\n- green triangle\n- blue square"
+        message = {"role": "assistant", "content": content}
+        reply = {"choices": [{"index": 0, "finish_reason": "stop", "message": message}]}
+        return 200, "application/json", json.dumps(reply).encode()
+
+    for name in "beach", "night":
+        (home / "few" / name).mkdir(parents=True)
+        for number in range(12):
+            scenes.draw(f"train/{name}/{number}").save(home / "few" / name / f"{number}.png")
+    out = shutil.copytree(home / "first", home / "{v2}")
+    before = {path: path.read_bytes() for path in out.rglob("*") if path.is_file()}
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-private")
+    hosted = "source=openai", "model=m", "repeats=1", f"base_url={serve(answer)}"
+    arguments = ["--images", "few", "--out", "{v2}", "--set=scorer=detector"]
+    arguments += [f"--set=concepts.{change}" for change in hosted]
+
+    kill_in_notebook_02(home, out, *arguments)
     assert {path: path.read_bytes() for path in before} == before
     assert Classifier(out).class_names == sorted(CLASSES)
 
@@ -200,6 +214,14 @@ def test_a_killed_run_leaves_the_finished_one_whole_and_the_fewest_images_do(hom
     assert done.returncode == 0, done.stderr
     assert "20 training and 4 test" in done.stderr
     assert Classifier(out).class_names == ["beach", "night"]
+    saved = out / "concepts.yaml"
+    pools = dict.fromkeys(["beach", "night"], ["blue square", "green triangle", "yellow disc"])
+    assert (len(asked), yaml.safe_load(saved.read_bytes())) == (2, pools)
+    assert not any(b"sk-private" in path.read_bytes() for path in out.rglob("*") if path.is_file())
+
+    saved.write_text(edited := saved.read_text("utf-8").replace("- blue square\n", ""), "utf-8")
+    assert "has been edited" in run(home, *arguments).stderr
+    assert saved.read_text("utf-8") == edited
 
 
 def test_a_phrase_that_is_too_long_stops_the_run_at_once(home, first):
@@ -208,34 +230,6 @@ def test_a_phrase_that_is_too_long_stops_the_run_at_once(home, first):
     (line,) = run(home, "--concepts", "long.json").stderr.splitlines()
     assert "OWL-ViT reads 16" in line
     assert (home / "run" / "manifest.json").exists()
-
-
-def test_the_language_models_pools_are_saved_and_edits_are_safe(home, first, serve, monkeypatch):
-    asked = []
-
-    def answer(request):
-        asked.append(json.loads(request)["messages"][-1]["content"])
-        message = {
-            "role": "assistant",
-            "content": "- A yellow disc\n- green triangle\n- blue square",
-        }
-        reply = {"choices": [{"index": 0, "finish_reason": "stop", "message": message}]}
-        return 200, "application/json", json.dumps(reply).encode()
-
-    monkeypatch.setenv("OPENAI_API_KEY", "sk-private")
-    hosted = ["source=openai", "model=m", "repeats=1", f"base_url={serve(answer)}"]
-    hosted = [f"--set=concepts.{change}" for change in hosted] + ["--out", "asked"]
-    done = run(home, *hosted)
-    assert done.returncode == 0, done.stderr
-    saved = home / "asked" / "concepts.yaml"
-    pools = dict.fromkeys(CLASSES, ["blue square", "green triangle", "yellow disc"])
-    assert (len(asked), yaml.safe_load(saved.read_bytes())) == (3, pools)
-    files = [path for path in (home / "asked").rglob("*") if path.is_file()]
-    assert not any(b"sk-private" in path.read_bytes() for path in files)
-
-    saved.write_text(edited := saved.read_text("utf-8").replace("- blue square\n", ""), "utf-8")
-    assert "has been edited" in run(home, *hosted).stderr
-    assert saved.read_text("utf-8") == edited
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ datasets: cub
 papers: ulcbm
 subset: {cub: {detector_size: 224}}
 trials: 2
+calibration_share: 0.3
 alpha: {div: 0.6}
 augmentation: {max_images: 3}
 training: {steps: 40, folds: 2, nec: [2, 5]}
@@ -29,8 +30,8 @@ training: {steps: 40, folds: 2, nec: [2, 5]}
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory, write_cub):
     folder = tmp_path_factory.mktemp("runs") / "a folder with spaces"
-    write_cub(folder / "data")
-    write_cub(folder / "other test images", first_test=50)
+    write_cub(folder / "data", train=11, test=3)
+    write_cub(folder / "other test images", train=11, test=3, first_test=50)
     (folder / "small.yaml").write_text(PROFILE)
     return folder
 

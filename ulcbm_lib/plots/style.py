@@ -10,7 +10,6 @@ from typing import Any, NamedTuple, ParamSpec
 
 import matplotlib.pyplot as plt
 import pandas as pd
-import seaborn as sns
 from matplotlib import font_manager
 from matplotlib.figure import Figure
 
@@ -83,7 +82,12 @@ def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
     @functools.wraps(draw)
     def wrapper(*args: P.args, **kwargs: P.kwargs) -> Figure:
         style: Any = {
-            **sns.axes_style("whitegrid"),
+            **dict.fromkeys(["text.color", "axes.labelcolor", "xtick.color", "ytick.color"], ".15"),
+            **dict.fromkeys(["axes.grid", "axes.axisbelow", "patch.force_edgecolor"], True),
+            **dict.fromkeys(["xtick.bottom", "ytick.left"], False),
+            "axes.edgecolor": ".8",
+            "patch.edgecolor": "white",
+            "lines.solid_capstyle": "round",
             "font.size": 10,
             "font.family": _families(),
             "axes.titlesize": 10.5,
