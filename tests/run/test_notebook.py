@@ -1,3 +1,4 @@
+import pandas as pd
 import pytest
 import torch
 
@@ -92,3 +93,12 @@ def test_finished_items_are_not_kept_for_other_images(open_run, monkeypatch):
 @pytest.mark.parametrize(("least", "steps"), [(None, 400), (120, 120), (2, 3), (900, 400)])
 def test_six_images_need_few_steps(open_run, least, steps):
     assert open_run(1, {"training.min_steps": least}).schedule(0).steps == steps
+
+
+def test_a_table_that_has_lost_its_rows_leaves_no_figure(open_run, tmp_path):
+    run = open_run(1)
+    row = {"method": "ulcbm", "training": "joint", "trial": 0, "concept_auc": 1, "accuracy": 1}
+    run.publish("concept_auc", pd.DataFrame([row]))
+    assert len(list(tmp_path.rglob("figures/concept_auc.*"))) == 3
+    run.publish("concept_auc", pd.DataFrame(columns=list(row)))
+    assert not list(tmp_path.rglob("figures/concept_auc.*"))

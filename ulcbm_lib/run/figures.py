@@ -41,7 +41,11 @@ def write_figure(figure: Figure, about: pd.DataFrame, stem: Path) -> Figure:
     return figure
 
 
-def save(name: str, table: pd.DataFrame, folder: Path) -> Figure:
+def save(name: str, table: pd.DataFrame, folder: Path) -> Figure | None:
+    if table.empty:  # as the AUC's is, where every image has the same labels
+        for kind in "csv", "png", "pdf":
+            (folder / f"{name}.{kind}").unlink(missing_ok=True)
+        return None
     write_table(table, folder / f"{name}.csv")
     return draw(folder / f"{name}.csv")
 

@@ -158,11 +158,11 @@ class Run:
             results.append(read_kept(path)["result"] if self._code else work(item))
         return results
 
-    def publish(self, name: str, table: pd.DataFrame) -> Figure:
+    def publish(self, name: str, table: pd.DataFrame) -> Figure | None:
         """Add this data set's rows to the result table `name`, and draw and save its figure.
 
         The table also holds the rows of the run's other data sets and notebooks, if they ran with
-        the same settings.
+        the same settings. A table with no rows has no files.
         """
 
         def path(dataset: str, stage: str) -> Path:
