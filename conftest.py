@@ -1,6 +1,12 @@
 """How the tests are shared among processes."""
 
+import os
+
 import pytest
+
+from ulcbm_lib.run.runner import KEEP_MEMORY
+
+os.environ.update(KEEP_MEMORY)  # for the workers, and for the kernels that nbval starts
 
 SLOWEST = ("notebooks", "test_pipeline", "test_own_images", "test_edits")
 

@@ -74,5 +74,5 @@ def test_a_stored_model_of_probcbm_needs_no_training(out, kind):
 
 def test_every_table_can_be_published_and_drawn(out, tmp_path):
     publish(out, tmp_path / "published")
-    drawn = {path.stem for path in (tmp_path / "published").glob("*.png")}
+    drawn = {p.stem.removesuffix("_additions") for p in (tmp_path / "published").glob("*.png")}
     assert drawn == {path.stem for path in (out / "figures").glob("*.csv")}

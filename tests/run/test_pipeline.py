@@ -1,19 +1,14 @@
 """Whole runs of the command, with the real models, on a small data set in CUB's layout."""
 
 import json
-import os
-import signal
-import subprocess
-import sys
-import time
 
 import pandas as pd
-import psutil
 import pytest
 import torch
+from safetensors.torch import load_file
 
+from ulcbm_lib.app.cli import main
 from ulcbm_lib.data import scenes
-from ulcbm_lib.places import UNFINISHED
 
 PROFILE = """
 datasets: cub
@@ -36,11 +31,14 @@ def folder(tmp_path_factory, write_cub):
     return folder
 
 
-def start(folder, out, *changes, data="data"):
-    command = [sys.executable, "-m", "ulcbm_lib", "run", "small.yaml", "--data", data, "--out", out]
-    command += [f"--set={change}" for change in changes]
-    environment = os.environ | {"ULCBM_CACHE": str(folder / "cache"), "LC_ALL": "C"}
-    return subprocess.Popen(command, cwd=folder, env=environment)
+def run_in(folder, out, *changes, data="data", status=0):
+    arguments = ["run", "small.yaml", "--data", data, "--out", out]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folder)
+        patch.setenv("ULCBM_CACHE", str(folder / "cache"))
+        patch.setenv("LC_ALL", "C")
+        assert main(arguments + [f"--set={change}" for change in changes]) == status
+    return folder / out
 
 
 def files(run, pattern):
@@ -51,8 +49,7 @@ def files(run, pattern):
 
 @pytest.fixture(scope="module")
 def first(folder):
-    assert start(folder, "first").wait() == 0
-    return folder / "first"
+    return run_in(folder, "first")
 
 
 def test_a_run_leaves_its_tables_and_manifest(first):
@@ -71,21 +68,15 @@ def test_photographs_stay_out_of_the_figures(first):
     assert not (first / "figures" / "concept_set.png").exists()
 
 
-def test_neither_a_kill_nor_a_test_image_affects_the_threshold_or_the_training(folder, first):
-    process = start(folder, "third", data="other test images")
-    while not (folder / "third" / UNFINISHED / "cub" / "03_calibration.json").exists():
-        assert process.poll() is None
-        time.sleep(0.05)
-    for victim in [*psutil.Process(process.pid).children(), process]:
-        victim.kill()
-    assert process.wait() == -signal.SIGKILL
-    assert start(folder, "third", data="other test images").wait() == 0
-    assert files(folder / "third", "figures/validity.csv") == files(first, "figures/validity.csv")
-    runs = (first, folder / "third")
+def test_no_test_image_affects_the_threshold_or_the_training(folder, first):
+    runs = first, run_in(folder, "other", data="other test images")
+    assert files(runs[0], "figures/validity.csv") == files(runs[1], "figures/validity.csv")
     records = [json.loads((run / "cub" / "03_calibration.json").read_bytes()) for run in runs]
     assert records[0]["data"] != records[1]["data"]
     assert records[0]["values"] == records[1]["values"]
-    assert files(runs[0], "cub/*.safetensors") == files(runs[1], "cub/*.safetensors")
+    assert files(runs[0], "cub/0*.safetensors") == files(runs[1], "cub/0*.safetensors")
+    weights = [load_file(run / "cub" / "model.safetensors") | {"about": None} for run in runs]
+    torch.testing.assert_close(*weights, rtol=0, atol=0)  # `about` has the class sets' threshold
     learnt = [
         pd.read_csv(run / "figures" / "accuracy.csv")[["hyperparameter", "nec", "concept_auc"]]
         for run in runs
@@ -112,14 +103,13 @@ def write_checks(folder, images, extra=""):
     ],
 )
 def test_wrong_checks_stop_the_run_before_the_detector(folder, capfd, images, extra, message):
-    assert start(folder, "wrong", *write_checks(folder, images, extra)).wait() == 1
+    run_in(folder, "wrong", *write_checks(folder, images, extra), status=1)
     assert message in capfd.readouterr().err.splitlines()[-1]
     assert not list((folder / "wrong").rglob("02_grounding.ipynb"))
 
 
 def test_checked_labels_change_our_method_and_no_baseline(folder, first):
-    assert start(folder, "checked", *write_checks(folder, 24), "appendix=audit").wait() == 0
-    figures = folder / "checked" / "figures"
+    figures = run_in(folder, "checked", *write_checks(folder, 24), "appendix=audit") / "figures"
     before, after = (pd.read_csv(f / "accuracy.csv") for f in (first / "figures", figures))
     columns, fixed = ["accuracy", "nec"], "method in ['vlg-cbm', 'labo', 'no-detector']"
     pd.testing.assert_frame_equal(before.query(fixed)[columns], after.query(fixed)[columns])

@@ -32,7 +32,7 @@ def out(tmp_path_factory, write_cub):
 
 
 def test_every_figure_is_drawn_that_needs_no_part_locations(out):
-    drawn = {path.stem for path in (out / "figures").glob("*.png")}
+    drawn = {path.stem.removesuffix("_additions") for path in (out / "figures").glob("*.png")}
     names = f"{DRAWN_IN['uncertainty']} {DRAWN_IN['ablations']} prediction_accuracy class_sets"
     assert drawn == set(names.split()) - {"occlusion_parts"}
 
