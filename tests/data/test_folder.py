@@ -129,8 +129,8 @@ def test_a_picture_keeps_its_side_when_others_come_and_go(fill, tmp_path):
     read = fill("cat", "dog", count=40)
     before = sides(read())
     fill("cat/new", "dog/new")
-    for number in range(10):
-        (tmp_path / "cat" / f"{number}.png").unlink()
+    for name in [name for name, side in before.items() if side == "test"][:5]:
+        (tmp_path / name).unlink()  # which a quota would fill from the training pictures
     after = sides(read())
     assert {(name, before[name]) for name in after if name in before} <= set(after.items())
     assert 0.1 < list(after.values()).count("test") / len(after) < 0.3
