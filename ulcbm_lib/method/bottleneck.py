@@ -17,7 +17,7 @@ class Examples:
         self.classes = as_tensor(classes, torch.long)  # [images]
         self.class_count = class_count or int(self.classes.max()) + 1
         if self.classes.shape != self.embeddings.shape[:1]:
-            raise InputError("The embeddings and classes differ in number. Give one an image.")
+            raise InputError("The embeddings and classes differ in number. Give one class each.")
 
     def __getitem__(self, images: Any) -> "Examples":
         return Examples(self.embeddings[images], self.classes[images], self.class_count)
