@@ -27,10 +27,11 @@ test)
     "$python" -c 'from importlinter.cli import lint_imports; raise SystemExit(lint_imports(no_cache=True))'
     "$python" -m ruff check .
     "$python" -m ruff format --check .
-    "$python" -m mypy
+    "$python" -m mypy &
     export OMP_NUM_THREADS=${OMP_NUM_THREADS:-1} # or the two processes would fight for the cores
-    exec "$python" -m pytest -n 2 --dist loadgroup --no-loadscope-reorder \
+    "$python" -m pytest -n 2 --dist loadgroup --no-loadscope-reorder \
         --nbval-lax --nbval-current-env notebooks tests "${@:2}"
+    wait $! # mypy's exit status
     ;;
 docs) cd "$root" && exec "$python" -m tools.quoted ;;
 figures) exec "$python" -m ulcbm_lib figures "$root/figures" ;;

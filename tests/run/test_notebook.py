@@ -96,7 +96,8 @@ def test_six_images_need_few_steps(open_run, least, steps):
 
 
 def test_a_table_that_has_lost_its_rows_leaves_no_figure(open_run, tmp_path):
-    run = open_run(1)
+    open_run(1).save(source="a file")
+    run = open_run(2)
     row = {"method": "ulcbm", "training": "joint", "trial": 0, "concept_auc": 1, "accuracy": 1}
     run.publish("concept_auc", pd.DataFrame([row]))
     assert len(list(tmp_path.rglob("figures/concept_auc.*"))) == 3

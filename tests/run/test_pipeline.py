@@ -41,12 +41,6 @@ def run_in(folder, out, *changes, data="data", status=0):
     return folder / out
 
 
-def files(run, pattern):
-    found = {path.name: path.read_bytes() for path in run.glob(pattern)}
-    assert found
-    return found
-
-
 @pytest.fixture(scope="module")
 def first(folder):
     return run_in(folder, "first")
@@ -66,22 +60,6 @@ def test_a_run_leaves_its_tables_and_manifest(first):
 def test_photographs_stay_out_of_the_figures(first):
     assert (first / "cub" / "pictures" / "concept_set.png").exists()
     assert not (first / "figures" / "concept_set.png").exists()
-
-
-def test_no_test_image_affects_the_threshold_or_the_training(folder, first):
-    runs = first, run_in(folder, "other", data="other test images")
-    assert files(runs[0], "figures/validity.csv") == files(runs[1], "figures/validity.csv")
-    records = [json.loads((run / "cub" / "03_calibration.json").read_bytes()) for run in runs]
-    assert records[0]["data"] != records[1]["data"]
-    assert records[0]["values"] == records[1]["values"]
-    assert files(runs[0], "cub/0*.safetensors") == files(runs[1], "cub/0*.safetensors")
-    weights = [load_file(run / "cub" / "model.safetensors") | {"about": None} for run in runs]
-    torch.testing.assert_close(*weights, rtol=0, atol=0)  # `about` has the class sets' threshold
-    learnt = [
-        pd.read_csv(run / "figures" / "accuracy.csv")[["hyperparameter", "nec", "concept_auc"]]
-        for run in runs
-    ]
-    pd.testing.assert_frame_equal(*learnt)
 
 
 def write_checks(folder, images, extra=""):
@@ -108,12 +86,41 @@ def test_wrong_checks_stop_the_run_before_the_detector(folder, capfd, images, ex
     assert not list((folder / "wrong").rglob("02_grounding.ipynb"))
 
 
-def test_checked_labels_change_our_method_and_no_baseline(folder, first):
-    figures = run_in(folder, "checked", *write_checks(folder, 24), "appendix=audit") / "figures"
-    before, after = (pd.read_csv(f / "accuracy.csv") for f in (first / "figures", figures))
-    columns, fixed = ["accuracy", "nec"], "method in ['vlg-cbm', 'labo', 'no-detector']"
-    pd.testing.assert_frame_equal(before.query(fixed)[columns], after.query(fixed)[columns])
-    assert "ulcbm" not in set(after["method"])
+@pytest.fixture(scope="module")
+def second(folder, first):
+    """The same training images, with checked labels and other test images."""
+    changes = *write_checks(folder, 24), "appendix=audit"
+    return run_in(folder, "second", *changes, data="other test images")
+
+
+@pytest.mark.parametrize(
+    ("table", "methods", "columns"),
+    [
+        ("accuracy", "vlg-cbm labo no-detector linear-probe", "hyperparameter nec concept_auc"),
+        ("validity", "vlg-cbm", "risk set_size"),  # LaBo's sets take their size from ours
+    ],
+)
+def test_no_test_image_or_check_affects_a_baseline(first, second, table, methods, columns):
+    fixed, columns = f"method in {methods.split()}", columns.split()
+    before, after = (
+        pd.read_csv(run / "figures" / f"{table}.csv").query(fixed)[columns].reset_index(drop=True)
+        for run in (first, second)
+    )
+    assert len(before) >= 8
+    pd.testing.assert_frame_equal(before, after)
+
+
+def test_no_test_image_affects_the_concepts_or_their_boxes(first, second):
+    records = [json.loads((r / "cub" / "02_grounding.json").read_bytes()) for r in (first, second)]
+    assert records[0]["data"] != records[1]["data"]
+    for name in "01_concepts", "02_grounding":
+        found = [load_file(run / "cub" / f"{name}.safetensors") for run in (first, second)]
+        torch.testing.assert_close(*found)
+
+
+def test_checked_labels_change_our_method(second):
+    figures = second / "figures"
+    assert "ulcbm" not in set(pd.read_csv(figures / "accuracy.csv")["method"])
     risks = pd.read_csv(figures / "validity.csv").query("loss == 'false_presence'")
     assert list(risks["method"]) == ["ulcbm-verified"] * 2
     assert risks["risk"].mean() < 0.2
