@@ -19,6 +19,7 @@ from ulcbm_lib.files import read_table, write_bytes
 from ulcbm_lib.places import PREDICTIONS, REPORT
 from ulcbm_lib.plots.style import LOSSES, look_of
 from ulcbm_lib.run.figures import FIGURES
+from ulcbm_lib.run.out import ENDINGS
 from ulcbm_lib.run.preflight import stages_for
 from ulcbm_lib.run.settings import Settings
 from ulcbm_lib.run.stages import Stages
@@ -39,7 +40,7 @@ def write_report(
 ) -> None:
     loader = jinja2.FileSystemLoader(Path(__file__).parent)
     pages = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
-    names = (name + ending for name in FIGURES for ending in (".png", "_additions.png"))
+    names = (name + ending for name in FIGURES for ending in ENDINGS if ending.endswith(".png"))
     drawn = [path for name in names if (path := out / "figures" / name).exists()]
     page = pages.get_template("report.html.jinja").render(
         settings=settings,

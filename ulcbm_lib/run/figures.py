@@ -12,6 +12,7 @@ from ulcbm_lib.data import DATASETS, spec_of
 from ulcbm_lib.data.spec import DatasetSpec
 from ulcbm_lib.files import read_table, write_bytes, write_table
 from ulcbm_lib.plots.style import OUR_LOSSES, caption
+from ulcbm_lib.run.out import ENDINGS
 
 DRAWN_IN = {  # each module of `plots`, and the tables that it has a function for
     "concepts": "concept_pools detector_scores concept_counts pastes",
@@ -43,8 +44,8 @@ def write_figure(figure: Figure, about: pd.DataFrame, stem: Path) -> Figure:
 
 def save(name: str, table: pd.DataFrame, folder: Path) -> Figure | None:
     if table.empty:  # as the AUC's is, where every image has the same labels
-        for kind in "csv", "png", "pdf":
-            (folder / f"{name}.{kind}").unlink(missing_ok=True)
+        for ending in ENDINGS:
+            (folder / f"{name}{ending}").unlink(missing_ok=True)
         return None
     write_table(table, folder / f"{name}.csv")
     return draw(folder / f"{name}.csv")
