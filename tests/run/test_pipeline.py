@@ -62,6 +62,24 @@ def test_photographs_stay_out_of_the_figures(first):
     assert not (first / "figures" / "concept_set.png").exists()
 
 
+def test_no_test_image_affects_the_threshold_or_the_training(folder, first):
+    runs = first, run_in(folder, "other", data="other test images")
+    stored = [path.relative_to(first) for path in first.glob("cub/0*.safetensors")]
+    assert stored
+    for name in "figures/validity.csv", *stored:
+        assert (runs[0] / name).read_bytes() == (runs[1] / name).read_bytes()
+    records = [json.loads((run / "cub" / "03_calibration.json").read_bytes()) for run in runs]
+    assert records[0]["data"] != records[1]["data"]
+    assert records[0]["values"] == records[1]["values"]
+    weights = [load_file(run / "cub" / "model.safetensors") | {"about": None} for run in runs]
+    torch.testing.assert_close(*weights, rtol=0, atol=0)  # `about` has the class sets' threshold
+    learnt = [
+        pd.read_csv(run / "figures" / "accuracy.csv")[["hyperparameter", "nec", "concept_auc"]]
+        for run in runs
+    ]
+    pd.testing.assert_frame_equal(*learnt)
+
+
 def write_checks(folder, images, extra=""):
     lines = [
         f"00{label}.{name}/train_{n}.jpg,{shape},{scenes.is_present(f'train/{name}/{n}', shape)}\n"
