@@ -38,6 +38,11 @@ class Backend:
 class Encoder(Backend, ABC):
     """Maps images and phrases to unit vectors [n, d] of one space, in float32 on the CPU."""
 
+    @property
+    def crops(self) -> bool:
+        """Whether it sees only the central square of an image."""
+        return False
+
     @abstractmethod
     def images(self, images: list[Image.Image]) -> Tensor: ...
 

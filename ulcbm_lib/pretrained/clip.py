@@ -8,11 +8,13 @@ from typing import Any
 
 import open_clip
 import torch
+from open_clip.modified_resnet import ModifiedResNet
 from PIL import Image
 from torch import Tensor
 from torch.nn.functional import normalize
 
 from ulcbm_lib.pretrained.backend import Encoder
+from ulcbm_lib.pretrained.clip_resnet import streamline
 from ulcbm_lib.pretrained.hub import Weights, find_weights, loading, refuse_long_phrases
 
 CHECKPOINT, CONFIG = "open_clip_model.safetensors", "open_clip_config.json"
@@ -23,6 +25,10 @@ OPENAIS = {
     "interpolation": "bicubic",
     "resize_mode": "shortest",
 }
+
+
+def _preprocessing(config: dict[str, Any]) -> dict[str, object]:
+    return {**OPENAIS, **config.get("preprocess_cfg", {})}
 
 
 class Clip(Encoder):
@@ -37,13 +43,17 @@ class Clip(Encoder):
         weights = find_weights(model, (CHECKPOINT,) if local else (CONFIG, CHECKPOINT))
         with loading(model), suppress(FileNotFoundError):
             config = json.loads((weights.folder / CONFIG).read_bytes())
-            own = config["model_cfg"], OPENAIS | config.get("preprocess_cfg", {})
+            own = config["model_cfg"], _preprocessing(config)
             if own != (open_clip.get_model_config(self.architecture), OPENAIS):
                 self.config = config
         return weights
 
     def identity(self) -> dict[str, Any]:
         return super().identity() | {"architecture": self.config or self.architecture}
+
+    @property
+    def crops(self) -> bool:
+        return _preprocessing(self.config or {})["resize_mode"] == OPENAIS["resize_mode"]
 
     @cached_property
     def parts(self) -> tuple[Any, Any, Any]:
@@ -53,11 +63,13 @@ class Clip(Encoder):
         checkpoint = None if self.config else str(folder / CHECKPOINT)
         with loading(pinned if self.config else f"{pinned} as {name}"):
             network, preprocess = open_clip.create_model_from_pretrained(
-                name, checkpoint, device=self.device
+                name, checkpoint, device=self.device, force_custom_text=True
             )
+            if isinstance(network.eval().visual, ModifiedResNet):
+                streamline(network.visual)
             if self.config and not Path(pinned).is_dir():
                 name = f"hf-hub:{pinned.partition('@')[0]}"
-            return network.eval(), preprocess, open_clip.get_tokenizer(name)
+            return network, preprocess, open_clip.get_tokenizer(name)
 
     @torch.no_grad()
     def images(self, images: list[Image.Image]) -> Tensor:
@@ -73,6 +85,8 @@ class Clip(Encoder):
         lengths = ((padded != padded[:, -1:]) * torch.arange(1, UNCUT + 1)).amax(dim=1).tolist()
         refuse_long_phrases(texts, lengths, tokenizer.context_length, "CLIP")
         tokens = tokenizer(texts).to(self.device)
+        if getattr(network.text, "pool_type", None) == "argmax":  # it reads up to the last word
+            tokens = tokens[:, : max(lengths) + 1]
         with self._precision():
             return normalize(network.encode_text(tokens).float(), dim=1).cpu()
 
