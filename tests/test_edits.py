@@ -42,7 +42,8 @@ def run(tmp_path_factory):
         edit(notebook.cells)
         nbformat.write(notebook, home / "edited.ipynb")
         os.environ["ULCBM_CACHE"] = str(home / "cache")  # the test's own fixture restores it
-        execute(home / "edited.ipynb", home / "done.ipynb", {"out": str(home / "run")})
+        given = {"out": str(home / "run")} | ({"dataset": "scenes"} if stage < "06" else {})
+        execute(home / "edited.ipynb", home / "done.ipynb", given)
         return pd.read_csv(work / "figures" / f"{table}.csv")
 
     call.work = work

@@ -12,7 +12,7 @@ from ulcbm_lib.run.staging import default_out
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("run dmeo", "Give demo, cpu, paper or a YAML file"),
+        ("run dmeo", "Give demo, cpu, siglip, paper or a YAML file"),
         ("run --set alpha.dvi=0.3", "Did you mean 'alpha.div'"),
         ("run --set alpha.div=20", "between 0 and 1"),
         ("run --set trials", "KEY=VALUE"),

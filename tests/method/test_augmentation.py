@@ -22,10 +22,19 @@ def random_boxes(seed):
     return torch.cat([corner, corner + 0.3, scores], dim=3)
 
 
-def plan(boxes, limit=None, seed=0):
+def plan(boxes, limit=None, seed=0, size=SIZE, cropped=False):
     needed, generator = torch.tensor([6, 0, 8, 0, 500]), torch.Generator().manual_seed(seed)
     return plan_pastes(
-        needed, TRAINING, CLASSES, POOLS, boxes, THRESHOLD, lambda _: SIZE, limit, generator
+        needed,
+        TRAINING,
+        CLASSES,
+        POOLS,
+        boxes,
+        THRESHOLD,
+        lambda _: size,
+        limit,
+        generator,
+        cropped,
     )
 
 
@@ -45,6 +54,18 @@ def test_some_are_pasted_and_no_window_touches_a_reliable_box(seed):
         assert paste.source in TRAINING and paste.target in TRAINING
         assert labels[paste.source, paste.concept] and not labels[paste.target, paste.concept]
         assert POOLS.mask[CLASSES[paste.target], paste.concept]
+
+
+@pytest.mark.parametrize("size", [(61, 40), (40, 61), (40, 40)])
+def test_a_centre_crop_hides_no_window(size):
+    def hidden(cropped):
+        pastes, _ = plan(random_boxes(0), size=size, cropped=cropped)
+        assert len(pastes) > 10
+        corners = torch.tensor([paste.window for paste in pastes]).view(-1, 2)
+        return bool(((corners - torch.tensor(size) / 2).abs() > 20).any())
+
+    assert not hidden(cropped=True)
+    assert hidden(cropped=False) == (size != (40, 40))
 
 
 def test_full_images_end_the_search_and_are_counted():

@@ -29,6 +29,13 @@ def test_an_images_set_comes_from_its_own_class():
     assert most_similar(sentences, images, torch.tensor([0, 1]), 2).tolist() == [[2, 3], [0, -1]]
 
 
+def test_the_usual_scale_makes_small_differences_of_cosines_decisive(schedule):
+    """As CLIP's are: a class's own sentences lead by a hundredth."""
+    near = Examples(0.01 * EXAMPLES.embeddings, EXAMPLES.classes, 2)
+    model = train_labo(Pools.of(torch.eye(4), [[0], [1]]), near, schedule)
+    assert model.probabilities(near.embeddings).amax(dim=1).min() > 0.99
+
+
 def test_training_overcomes_a_wrong_start(schedule):
     swapped = Pools.of(torch.eye(4), [[1], [0]])
     assert accuracy(train_labo(swapped, EXAMPLES, replace(schedule, steps=1)), EXAMPLES) == 0

@@ -5,6 +5,7 @@ from ulcbm_lib.errors import InputError
 from ulcbm_lib.method.bottleneck import Examples
 from ulcbm_lib.method.fitting import Schedule, fit
 from ulcbm_lib.method.metrics import accuracy, concept_auc
+from ulcbm_lib.method.prob_ulcbm import train_prob_ulcbm
 from ulcbm_lib.method.probe import linear_probe
 from ulcbm_lib.method.training import random_concept_layer, train_concept_layer, train_jointly
 
@@ -27,6 +28,18 @@ def test_the_class_loss_reaches_the_concept_layer(task):
     shuffled = Examples(examples.embeddings, examples.classes.flip(0))
     first, other = (train_jointly(e, labels, Schedule(30)).g.weight for e in (examples, shuffled))
     assert not torch.allclose(first, other, atol=1e-3)
+
+
+@pytest.mark.parametrize("train", [train_jointly, train_prob_ulcbm])
+def test_extra_images_teach_the_classes_and_count_as_no_absent_concept(task, train):
+    examples, labels = task
+    few = FIT[examples.classes[FIT] != 3][:60]  # so only the extra images show class 3
+    schedule = Schedule(300, 8, 0.01)  # some batches hold no labelled image
+    model = train(examples[few], labels[few], schedule, extra=examples[FIT[100:]])
+    assert accuracy(model, examples[REST][examples.classes[REST] == 3]) > 0.5
+    if train is train_jointly:
+        asserted = model.g(examples.embeddings[few]) > 0
+        assert (asserted == labels[few]).double().mean() > 0.95
 
 
 def test_numpy_arrays_and_integer_labels_train_the_same_model(task):
@@ -53,7 +66,7 @@ def test_a_trained_concept_layer_ranks_labels_and_a_random_one_does_not(task, sc
     assert concept_auc(untrained(examples.embeddings[REST]), labels[REST]) < 0.7
 
 
-@pytest.mark.parametrize(("balanced", "expected"), [(False, 0.1), (True, 0.5)])
+@pytest.mark.parametrize(("balanced", "expected"), [(False, 0.1), (True, 0.5), (0.2, 1 / 6)])
 def test_balancing_makes_a_rare_concept_as_likely_as_not(balanced, expected):
     blank, labels = Examples(torch.zeros(50, 1), torch.zeros(50)), torch.arange(50)[:, None] < 5
     g = train_concept_layer(blank, labels, Schedule(200, 50, 0.1), balanced)

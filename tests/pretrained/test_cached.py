@@ -46,6 +46,16 @@ def test_an_edit_of_the_choice_of_boxes_takes_effect(ground):
     assert torch.equal(edited, usual / 2)
 
 
+@pytest.mark.parametrize(("reads_pool", "read"), [(True, ["gull", "a"]), (False, ["a"])])
+def test_a_detector_that_reads_the_pool_reads_the_class_name_too(tmp_path, reads_pool, read):
+    model = Counting(str(tmp_path), "", "cpu", "float32")
+    model.seen, model.stop_at, model.READS_POOL = [], 9, reads_pool
+    detector = CachedDetector("counting", model, tmp_path / "cache")
+    boxes = detector.ground(PICTURES[:1], [["a"]], best_boxes, ["gull"])
+    assert model.seen == [(0, read)]
+    assert boxes[0, :, 0, 4].tolist() == pytest.approx([0.1])
+
+
 def test_only_new_pictures_and_concepts_are_computed(ground):
     ground(PICTURES[:2], ["a", "bb"])
     scores, seen = ground(PICTURES[1:3], ["ccc", "a"])

@@ -1,5 +1,7 @@
 """OWL-ViT with its trained weights; Grounding DINO's real architecture with random ones."""
 
+import re
+
 import pytest
 import torch
 from PIL import Image, ImageDraw
@@ -68,7 +70,7 @@ def test_a_long_pool_is_split_and_each_span_is_its_phrase():
         tokens = tokenizer.convert_ids_to_tokens(tokenizer(prompt.caption).input_ids)
         assert len(tokens) <= 256
         for phrase, span in prompt.spans.items():
-            assert tokens[span] == tokenizer.tokenize(phrase.replace(".", " "))
+            assert tokens[span] == tokenizer.tokenize(re.sub("[-.]", " ", phrase))
 
 
 @pytest.fixture(scope="module")
@@ -82,7 +84,10 @@ def checkpoint(tmp_path_factory):
 def test_grounding_dino_scores_each_phrase_in_any_order(checkpoint):
     detector = grounding_dino.GroundingDino(str(checkpoint.parent), "swin-b", "cpu", "auto")
     image = disc((300, 200), (50, 50, 150, 150))
+    shapes = []
+    detector.network.register_forward_pre_hook(lambda _, given: shapes.append(given[0].shape))
     found, reverse = detect(detector, [image, image], [POOL, POOL[::-1]], 256)
+    assert shapes == [(1, 3, 256, 256)] * 2
     assert found.shape == (4, 3, 5)
     assert ((found >= 0) & (found <= 1)).all()
     assert len(found[:, 0, 4].unique()) == 4

@@ -1,4 +1,4 @@
-"""SigLIP with its trained weights; CLIP RN50's real architecture with random ones."""
+"""SigLIP and CLIP RN50, with their trained weights."""
 
 import json
 from dataclasses import replace
@@ -12,6 +12,7 @@ from PIL import Image
 from ulcbm_lib.data import scenes
 from ulcbm_lib.data.images import Picture
 from ulcbm_lib.errors import InputError
+from ulcbm_lib.pretrained.clip import CHECKPOINT
 from ulcbm_lib.run import inputs
 from ulcbm_lib.run.profile import load_settings
 
@@ -21,19 +22,14 @@ TEXTS = ["a plain red image", "a plain blue image"]
 
 @pytest.fixture(scope="module")
 def siglip(tmp_path_factory):
-    settings = load_settings("demo", {"precision": "float32"})
+    settings = load_settings("siglip", {"precision": "float32"})
     return replace(inputs.encoder(settings), cache_root=tmp_path_factory.mktemp("cache"))
 
 
 @pytest.fixture(scope="module")
 def clip(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("clip")
-    torch.manual_seed(0)
-    weights = open_clip.create_model("RN50-quickgelu").state_dict()
-    safetensors.torch.save_file(weights, folder / "open_clip_model.safetensors")
-    settings = load_settings("paper", {"encoder.model": str(folder), "precision": "float32"})
-    yield replace(inputs.encoder(settings), cache_root=tmp_path_factory.mktemp("cache"))
-    (folder / "open_clip_model.safetensors").unlink()
+    settings = load_settings("demo", {"precision": "float32"})
+    return replace(inputs.encoder(settings), cache_root=tmp_path_factory.mktemp("cache"))
 
 
 @pytest.mark.parametrize(("name", "width"), [("siglip", 768), ("clip", 1024)])
@@ -53,9 +49,27 @@ def test_a_phrase_that_would_be_cut_is_refused(request, name):
         request.getfixturevalue(name).texts(["long " * 80, "short"])
 
 
-def test_siglip_matches_pictures_with_texts(siglip):
+@pytest.mark.parametrize("name", ["siglip", "clip"])
+def test_pictures_match_their_texts(request, name):
+    encoder = request.getfixturevalue(name)
     pictures = [Picture.from_pixels(image.copy, "plain") for image in IMAGES]
-    assert (siglip.images(pictures) @ siglip.texts(TEXTS).T).argmax(dim=1).tolist() == [0, 1]
+    assert (encoder.images(pictures) @ encoder.texts(TEXTS).T).argmax(dim=1).tolist() == [0, 1]
+
+
+@torch.no_grad()
+def test_clip_gives_the_vectors_of_open_clips_own_network(clip):
+    checkpoint = str(clip.model.weights.folder / CHECKPOINT)
+    network, preprocess = open_clip.create_model_from_pretrained("RN50-quickgelu", checkpoint)
+    image, texts = scenes.draw("test/circus/3"), ["bill", "two long legs, with black claws"]
+    theirs = network.eval()(preprocess(image)[None], open_clip.tokenize(texts))[:2]
+    torch.testing.assert_close((clip.model.images([image]), clip.model.texts(texts)), theirs)
+
+
+@pytest.mark.parametrize("name", ["siglip", "clip"])
+def test_an_encoder_knows_whether_it_sees_the_margins(request, name):
+    model, marked = request.getfixturevalue(name).model, IMAGES[0].copy()
+    marked.paste("blue", (0, 0, 12, 60))
+    assert torch.allclose(*model.images([IMAGES[0], marked]), atol=1e-5) == model.crops
 
 
 @pytest.mark.parametrize("name", ["siglip", "clip"])
@@ -110,12 +124,13 @@ def test_preprocessing_travels_with_the_weights_and_keys_the_cache(tmp_path):
     assert pixels.shape == (3, 32, 32)
     assert (pixels[:, 0, 0].tolist(), pixels[:, 0, -1].tolist()) == ([-1, -1, 1], [1, -1, -1])
     assert not torch.allclose(encoder.images([picture]), cropped, atol=1e-3)
+    assert not encoder.model.crops
 
 
-def test_a_configuration_that_only_repeats_the_architecture_keeps_the_cache(clip):
-    config = clip.model.weights.folder / "open_clip_config.json"
-    config.write_text(json.dumps({"model_cfg": open_clip.get_model_config("RN50-quickgelu")}))
-    changes = {"encoder.model": str(config.parent), "precision": "float32"}
-    identity = inputs.encoder(load_settings("paper", changes)).identity
-    config.unlink()
-    assert identity == clip.identity
+def test_a_configuration_that_only_repeats_the_architecture_keeps_the_cache(tmp_path):
+    (tmp_path / CHECKPOINT).write_text("weights")
+    settings = load_settings("paper", {"encoder.model": str(tmp_path)})
+    identity = inputs.encoder(settings).identity
+    config = {"model_cfg": open_clip.get_model_config("RN50-quickgelu")}
+    (tmp_path / "open_clip_config.json").write_text(json.dumps(config))
+    assert inputs.encoder(settings).identity == identity

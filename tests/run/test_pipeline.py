@@ -1,6 +1,7 @@
 """Whole runs of the command, with the real models, on a small data set in CUB's layout."""
 
 import json
+from itertools import product
 
 import pandas as pd
 import pytest
@@ -9,11 +10,13 @@ from safetensors.torch import load_file
 
 from ulcbm_lib.app.cli import main
 from ulcbm_lib.data import scenes
+from ulcbm_lib.data.images import Picture
 
 PROFILE = """
 datasets: cub
 papers: ulcbm
-subset: {cub: {detector_size: 224}}
+subset: {cub: {detector_size: 224, train_per_class: 11, extra_per_class: null}}
+encoder: {backend: open_clip, model: timm/resnet50_clip.openai}
 trials: 2
 calibration_share: 0.3
 alpha: {div: 0.6}
@@ -25,8 +28,8 @@ training: {steps: 40, folds: 2, nec: [2, 5]}
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory, write_cub):
     folder = tmp_path_factory.mktemp("runs") / "a folder with spaces"
-    write_cub(folder / "data", train=11, test=3)
-    write_cub(folder / "other test images", train=11, test=3, first_test=50)
+    write_cub(folder / "data", train=12, test=3)
+    write_cub(folder / "other test images", train=12, test=3, first_test=50)
     (folder / "small.yaml").write_text(PROFILE)
     return folder
 
@@ -57,6 +60,18 @@ def test_a_run_leaves_its_tables_and_manifest(first):
     assert [len(models[role]["revision"]) for role in ("encoder", "detector")] == [40, 40]
 
 
+def test_a_variant_of_ulcbm_has_its_penalty(first):
+    accuracy = pd.read_csv(first / "figures" / "accuracy.csv").query("training == 'joint'")
+    assert set(accuracy["method"]) == {"ulcbm", "ulcbm-no-aug", "no-detector"}
+    assert accuracy["hyperparameter"].nunique() == 1
+
+
+def test_the_detector_sees_no_extra_image_and_the_caption_says_so(first):
+    assert len(load_file(first / "cub" / "02_grounding.safetensors")["boxes"]) == 33
+    caption = pd.read_csv(first / "figures" / "accuracy.csv")["subset"][0]
+    assert "36 training and 9 test images, detector at 224 px on 33 training images" in caption
+
+
 def test_photographs_stay_out_of_the_figures(first):
     assert (first / "cub" / "pictures" / "concept_set.png").exists()
     assert not (first / "figures" / "concept_set.png").exists()
@@ -81,13 +96,14 @@ def test_no_test_image_affects_the_threshold_or_the_training(folder, first):
 
 
 def write_checks(folder, images, extra=""):
-    lines = [
-        f"00{label}.{name}/train_{n}.jpg,{shape},{scenes.is_present(f'train/{name}/{n}', shape)}\n"
-        for n in range(images // 3)
-        for label, name in enumerate(["beach", "garden", "night"], start=1)
-        for shape in scenes.CLASSES[name]
-    ]
-    (folder / "checked.csv").write_text("".join(["image,concept,present\n", *lines, extra]))
+    lines = ["image,concept,present"]
+    for own in sorted((folder / "data").glob("cub/*/images/*")):
+        name = own.suffix[1:]
+        grounded = sorted(own.glob("train*"), key=lambda path: Picture.from_file(path, "").digest)
+        for path, shape in product(grounded[: images // 3], scenes.CLASSES[name]):
+            image, drawn = f"{own.name}/{path.name}", f"train/{name}/{path.stem[6:]}"
+            lines.append(f"{image},{shape},{scenes.is_present(drawn, shape)}")
+    (folder / "checked.csv").write_text("\n".join([*lines, extra and f"{image},{extra}"]))
     return "control=false_presence", "checked=checked.csv", "alpha.false_presence=0.1"
 
 
@@ -95,7 +111,7 @@ def write_checks(folder, images, extra=""):
     ("images", "extra", "message"),
     [
         (6, "", "checked.csv: alpha.false_presence=0.1 needs at least 9 checked images"),
-        (9, "001.beach/train_0.jpg,sand,0", "line 47: no class has the concept 'sand'"),
+        (9, "sand,0", "line 47: no class has the concept 'sand'"),
     ],
 )
 def test_wrong_checks_stop_the_run_before_the_detector(folder, capfd, images, extra, message):

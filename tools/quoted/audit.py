@@ -8,7 +8,7 @@ from tools.quoted.lookup import grid, mean, spread, table
 from tools.quoted.ulcbm import by_dataset
 from ulcbm_lib.plots.style import METHODS
 
-AUDITED = ("cub", "scenes")
+AUDITED = {"cub": "CUB", "scenes": "`scenes`"}
 
 
 def headline() -> str:
@@ -20,7 +20,10 @@ def headline() -> str:
     return grid(
         ["", "CUB's colours: ULCBM", "Ours", "Generated `scenes`: ULCBM", "Ours"],
         (
-            [title, *(mean(f"label_audit.{column}", 2, dataset=d, method=m) for d, m in pairs)]
+            [
+                title,
+                *(mean(f"audit/label_audit.{column}", 2, dataset=d, method=m) for d, m in pairs),
+            ]
             for title, column in measures.items()
         ),
     )
@@ -35,7 +38,10 @@ def labels() -> str:
         ["Labels", "CUB: precision", "Recall", "False presence"]
         + ["`scenes`: precision", "Recall", "False presence", "Decoys kept"],
         (
-            [METHODS[m].title, *(mean(f"label_audit.{c}", dataset=d, method=m) for d, c in cells)]
+            [
+                METHODS[m].title,
+                *(mean(f"audit/label_audit.{c}", dataset=d, method=m) for d, c in cells),
+            ]
             for m in ("no-detector", "ulcbm", "labo", "vlg-cbm", "ulcbm-verified")
         ),
     )
@@ -43,12 +49,12 @@ def labels() -> str:
 
 def designs() -> str:
     parts = ("cub", "1-25"), ("cub", "26-50"), ("scenes", "all")
-    auc = partial(mean, "scorer_designs.auc")
+    auc = partial(mean, "audit/scorer_designs.auc")
     return grid(
         ["Design", "CUB 1 to 25", "CUB 26 to 50", "`scenes`"],
         (
             [design, *(auc(design=design, dataset=d, classes=c) for d, c in parts)]
-            for design in table("scorer_designs")["design"].unique()
+            for design in table("audit/scorer_designs")["design"].unique()
         ),
     )
 
@@ -65,14 +71,17 @@ def trade_off() -> str:
         + ["`scenes`: recall", "Diversity loss", "Accuracy"],
         (
             [title]
-            + [mean(f"trade_off.{c}", n, dataset=d, scorer="verified", **at) for d, (c, n) in cells]
+            + [
+                mean(f"audit/trade_off.{c}", n, dataset=d, scorer="verified", **at)
+                for d, (c, n) in cells
+            ]
             for title, at in levels.items()
         ),
     )
 
 
 def occlusion() -> str:
-    share = partial(spread, "occlusion_uncertainty.share_increased", 2, method="prob-ulcbm")
+    share = partial(spread, "audit/occlusion_uncertainty.share_increased", 2, method="prob-ulcbm")
     rows = [
         (f"Share of images whose {level} uncertainty rises", partial(share, level=level))
         for level in ("concept", "class")

@@ -6,20 +6,25 @@ from functools import partial
 from tools.quoted.lookup import DATASETS, spread, values, with_spread
 from tools.quoted.verdicts import Claim, Outcome, Verdict, above, at_most, every
 
-REAL = ("cifar10", "cifar100", "cub")
+REAL = list(DATASETS)
+READINGS = {
+    "dis_printed": "Equation 1 as printed",
+    "dis_per_box": "a concept once for each box",
+    "dis": "our Equation 1",
+}
 RIVALS = ("vlg-cbm", "labo")
 THREE = "ULCBM, VLG-CBM, LaBo"
 
 
 def claims() -> Iterator[Claim]:
     yield from _validity()
-    absent = values("label_audit.false_presence", dataset="cub", method="ulcbm")
+    absent = values("audit/label_audit.false_presence", dataset="cub", method="ulcbm")
     yield Claim(
         "Figure 2",
         "The threshold removes false concepts. We ask for half of them",
         "One example",
         f"Keeps {with_spread(absent, 2)} of the absent ones",
-        "CUB's colours",
+        "CUB's colours, SigLIP",
         "appendix/audit",
         above(1 - absent, 0.5),
     )
@@ -40,7 +45,7 @@ def _validity() -> Iterator[Claim]:
             "03",
             every(*(at_most(own[loss], level) for loss, level in levels.items())),
         )
-    for loss, form in ("dis_printed", "Equation 1 as printed"), ("dis", "our Equation 1"):
+    for loss, form in READINGS.items():
         ours, *theirs = (risk(dataset="cifar10", method=m, loss=loss) for m in ("ulcbm", *RIVALS))
         yield Claim(
             "Figure 1",

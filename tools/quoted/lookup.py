@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 ROOT = Path(__file__).parents[2]
-DATASETS = {"cifar10": "CIFAR-10", "cifar100": "CIFAR-100", "cub": "CUB", "scenes": "`scenes`"}
+DATASETS = {"cifar10": "CIFAR-10", "cifar100": "CIFAR-100", "cub": "CUB"}
 
 
 class NoRowsError(LookupError):
@@ -20,7 +20,7 @@ def table(name: str) -> pd.DataFrame:
 
 
 def values(source: str, **where: object) -> "pd.Series[float]":
-    """`source` is TABLE.COLUMN. The result has one value a trial, where the table has trials."""
+    """`source` is [FOLDER/]TABLE.COLUMN. The result has one value a trial, where the table has trials."""
     name, column = source.split(".")
     rows = table(name)
     for key, wanted in where.items():

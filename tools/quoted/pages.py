@@ -14,7 +14,7 @@ from tools.quoted.lookup import ROOT, mean
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TABLES = ulcbm.TABLES | audit.TABLES | probcbm.TABLES | cost.TABLES | {"claims": claims.claims}
 BLOCK = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
-NUMBER = re.compile(r"\d+(?:\.(\d+))?(<!-- (\w+\.\w+) (.*?)-->)")
+NUMBER = re.compile(r"\d+(?:\.(\d+))?(<!-- ([\w/]+\.\w+) (.*?)-->)")
 
 
 def refreshed(text: str) -> str:

@@ -1,17 +1,26 @@
 """The tables of ULCBM's results."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 
-from tools.quoted.lookup import DATASETS, NoRowsError, grid, mean, spread
+from tools.quoted.lookup import DATASETS, NoRowsError, grid, mean, spread, values
 from ulcbm_lib.plots.style import METHODS
 
 ALL = ("ulcbm", "ulcbm-no-aug", "vlg-cbm", "labo", "no-detector", "random-concepts")
 WITH_DENSE = (*ALL, "linear-probe", "prob-ulcbm")
+# With CLIP RN50 on all training images: the probe from CLIP's paper, the rest from VLG-CBM's.
+PUBLISHED = {
+    "linear-probe": ("88.7", "70.1"),
+    "ulcbm": ("not given", "not given"),
+    "vlg-cbm": ("88.55", "65.73"),
+    "labo": ("78.69", "44.82"),
+    "no-detector": ("", ""),
+    "random-concepts": ("67.55", "29.52"),
+}
 Rows = Iterable[tuple[str, Callable[..., str]]]
 
 
-def by_dataset(rows: Rows, datasets: Iterable[str] = DATASETS) -> str:
+def by_dataset(rows: Rows, datasets: Mapping[str, str] = DATASETS) -> str:
     def shown(cell: Callable[..., str], dataset: str) -> str:
         try:
             return cell(dataset=dataset)
@@ -19,7 +28,7 @@ def by_dataset(rows: Rows, datasets: Iterable[str] = DATASETS) -> str:
             return "not run"
 
     return grid(
-        ["", *(DATASETS[name] for name in datasets)],
+        ["", *datasets.values()],
         ([title, *(shown(cell, name) for name in datasets)] for title, cell in rows),
     )
 
@@ -29,18 +38,45 @@ def by_method(methods: Iterable[str], cell: Callable[..., str]) -> Rows:
 
 
 def headline() -> str:
-    risk = partial(mean, "validity.risk", method="ulcbm", loss="div")
-    methods = "ulcbm", "vlg-cbm", "labo", "no-detector", "linear-probe"
-    rows = by_method(methods, partial(mean, "accuracy.accuracy"))
-    rows = [(f"Accuracy: {title}", cell) for title, cell in rows]
-    return by_dataset([("ULCBM's diversity risk, at the level 0.2", risk), *rows], [*DATASETS][:3])
+    def row(method: str) -> list[str]:
+        dense = method == "linear-probe"
+        source, at = ("accuracy.accuracy", {}) if dense else ("cca_vs_nec.accuracy", {"nec": 5})
+        ten, hundred, cub = (
+            f"{100 * values(source, dataset=name, method=method, **at).mean():.1f}"
+            for name in DATASETS
+        )
+        title, theirs = METHODS[method].title + ", NEC 5" * (not dense), PUBLISHED[method]
+        return [title, ten, theirs[0], hundred, theirs[1], cub]
+
+    header = ["Accuracy, %", "CIFAR-10", "Published", "CIFAR-100", "Published", "CUB, 50 classes"]
+    return grid(header, map(row, PUBLISHED))
+
+
+def encoders() -> str:
+    def row(method: str) -> list[str]:
+        clip = spread("accuracy.accuracy", dataset="cub", method=method)
+        unpasted = method.removesuffix("-no-aug")  # that profile pastes nothing
+        return [METHODS[method].title, clip, spread("siglip/accuracy.accuracy", method=unpasted)]
+
+    return grid(["CUB", "CLIP RN50", "SigLIP, a **stand-in**"], map(row, WITH_DENSE[1:]))
+
+
+def readings() -> str:
+    risk = partial(mean, "validity.risk", method="ulcbm")
+    lowest = partial(mean, "binding_loss.lowest_level")
+    forms = {"As printed": "dis_printed", "Once for each box": "dis_per_box"}
+    measures = {"at ULCBM's threshold": risk, "the lowest level that any threshold meets": lowest}
+    return by_dataset(
+        (f"{form}: {title}", partial(cell, loss=loss))
+        for form, loss in forms.items()
+        for title, cell in measures.items()
+    )
 
 
 def risks() -> str:
     risk = partial(spread, "validity.risk")
     rows = [
         ("ULCBM: discriminability, level 0.7", partial(risk, method="ulcbm", loss="dis")),
-        ("ULCBM: the same as printed", partial(risk, method="ulcbm", loss="dis_printed")),
         ("ULCBM: coverage, level 0.2", partial(risk, method="ulcbm", loss="cov")),
         ("ULCBM: diversity, level 0.2", partial(risk, method="ulcbm", loss="div")),
         ("VLG-CBM: diversity", partial(risk, method="vlg-cbm", loss="div")),
@@ -83,6 +119,8 @@ def _sets(**where: object) -> str:
 TABLES: dict[str, Callable[[], str]] = {
     "ulcbm_headline": headline,
     "risks": risks,
+    "readings": readings,
+    "encoders": encoders,
     "accuracy": methods(partial(spread, "accuracy.accuracy")),
     "worst_class": methods(partial(spread, "accuracy.worst_class_accuracy", 2)),
     "nec": methods(partial(mean, "accuracy.nec", 0), (*ALL[:3], *ALL[4:])),

@@ -9,7 +9,7 @@ from ulcbm_lib.places import MODEL
 from ulcbm_lib.run.profile import parse_yaml
 
 RUN = """
-  ulcbm run                                 generated pictures, in a few minutes
+  ulcbm run                                 real birds and generated pictures, in minutes
   ulcbm run cpu --data DIR                  CIFAR-10, CIFAR-100, CUB and MNIST
   ulcbm run --set alpha.div=0.5 --set trials=5 --out runs/looser
   ulcbm run --images birds --out runs/birds
@@ -66,7 +66,7 @@ def parser() -> argparse.ArgumentParser:
     commands = main.add_subparsers(required=True, metavar="COMMAND", dest="command")
 
     run = commands.add_parser("run", help="execute the notebooks", examples=RUN)
-    run.add_argument("profile", nargs="?", help="demo (the default), cpu, paper or a YAML file")
+    run.add_argument("profile", nargs="?", help="demo (the default), cpu, siglip, paper or a file")
     for flag, kind, meaning in (
         ("--data", "DIR", "where the papers' data sets are (default: download them)"),
         ("--images", "DIR", "your own images, one subfolder a class, in their place"),

@@ -1,19 +1,28 @@
-"""How long a run on a user's images will take: the work that is left, at this machine's speed."""
+"""How long a run will take: the work that is left, at this machine's speed."""
 
 import time
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import torch
 
 from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.method.boxes import best_boxes
+from ulcbm_lib.method.probcbm.baselines import MODELS
+from ulcbm_lib.places import UNFINISHED
 from ulcbm_lib.pretrained.cached import CachedDetector, CachedEncoder
+from ulcbm_lib.pretrained.hub import pick_device, pick_dtype
+from ulcbm_lib.run import inputs
+from ulcbm_lib.run.preflight import stages_for
 from ulcbm_lib.run.settings import Settings
+from ulcbm_lib.run.stages import Stages
 
-# Floating-point operations of the default models, and the share of a matrix product's rate that
-# they reach. The rest was timed on two cores.
-ENCODER, DETECTOR_AT_768, EFFICIENCY = 35e9, 110e9, 0.65
-ANSWER_SECONDS, NOTEBOOK_SECONDS, TRIAL_SECONDS = 7, 12, 4
+# Floating-point operations for one image, and the share of a matrix product's rate that the models
+# reach. A detector's are at 768 px, and a trunk's are for a step of training.
+ENCODING, GROUNDING = {"open_clip": 10e9}, {"grounding_dino": 1600e9}
+OTHER_ENCODING, OTHER_GROUNDING, EFFICIENCY = 35e9, 110e9, 0.75
+TRUNK = {"all": 11e9, "last_stage": 4.5e9, "last_block": 2.6e9, None: 0.3e9}
+ANSWER_SECONDS, NOTEBOOK_SECONDS, TRIAL_SECONDS = 7, 12, 4  # timed on two cores
 
 
 def seconds_left(
@@ -26,20 +35,52 @@ def seconds_left(
     """The images left to ground, and the seconds. `pools` is None until the LLM has answered."""
     train, answers, ungrounded = dataset.train, 0, len(dataset.train)
     if pools is None:
+        asks = settings.concepts.source != "published"
         questions = settings.of(dataset.name).questions
-        answers = len(dataset.class_names) * len(questions) * settings.concepts.repeats
+        answers = asks * len(dataset.class_names) * len(questions) * settings.concepts.repeats
     else:
         own = [pools[dataset.class_names[label]] for label in train.classes]
         ungrounded = detector.missing(train.pictures, own, best_boxes)
     # A picture with new boxes is encoded again, in the pass that also gives its embedding.
     passes = max(encoder.missing(train.pictures), ungrounded * settings.verifies)
-    passes += encoder.missing(dataset.test.pictures)
-    operations = passes * ENCODER + ungrounded * DETECTOR_AT_768 * (detector.size / 768) ** 2
-    training = (settings.trials + 4) * TRIAL_SECONDS * max(1, len(dataset.class_names) / 15)
-    fixed = answers * ANSWER_SECONDS + 5 * NOTEBOOK_SECONDS + training
-    return ungrounded, fixed + operations / (
-        EFFICIENCY * _rate(encoder.model.device, encoder.model.dtype)
-    )
+    passes += encoder.missing([*dataset.extra.pictures, *dataset.test.pictures])
+    grounding = GROUNDING.get(detector.backend, OTHER_GROUNDING) * (detector.size / 768) ** 2
+    operations = passes * ENCODING.get(encoder.backend, OTHER_ENCODING) + ungrounded * grounding
+    fixed = answers * ANSWER_SECONDS + 5 * NOTEBOOK_SECONDS + _training(dataset, settings)
+    return ungrounded, fixed + _seconds(operations, settings)
+
+
+def whole_run(settings: Settings, datasets: Sequence[Dataset], out: Path) -> float:
+    """Seconds for the papers' data sets. ProbCBM's models count whether or not they are stored."""
+    seconds = 0.0
+    for dataset in datasets:
+        stages = stages_for(dataset.name, settings)
+        if "02_grounding" in stages:
+            size = settings.of(dataset.name).detector_size
+            models = inputs.encoder(settings), inputs.detector(settings, size)
+            seconds += seconds_left(dataset, _last_pools(dataset, out), settings, *models)[1]
+        elif "05_training" in stages:
+            seconds += 2 * NOTEBOOK_SECONDS + _training(dataset, settings)
+        if "06_uncertainty" in stages:
+            recipe = settings.recipe(dataset.name)
+            steps = len(MODELS) * settings.probcbm.trials * recipe.epochs * len(dataset.train)
+            operations = steps * TRUNK[getattr(recipe, "trained", None)]
+            seconds += 2 * NOTEBOOK_SECONDS + _seconds(operations, settings)
+    return seconds
+
+
+def _last_pools(dataset: Dataset, out: Path) -> dict[str, list[str]] | None:
+    """Those of the run that was stopped, or else of the last that finished."""
+    for folder in out / UNFINISHED, out:
+        record = Stages(folder / dataset.name).record("01_concepts")
+        if len(pools := record.get("values", {}).get("pools", ())) == len(dataset.class_names):
+            return dict(zip(dataset.class_names, pools, strict=True))
+    return None
+
+
+def _training(dataset: Dataset, settings: Settings) -> float:
+    size = max(1, len(dataset.class_names) / 15) * max(1, len(dataset.train) / 1500)
+    return (settings.trials + 4 * settings.training.folds) * TRIAL_SECONDS * size
 
 
 def in_words(seconds: float) -> str:
@@ -47,12 +88,14 @@ def in_words(seconds: float) -> str:
     return f"{minutes} minutes" if minutes < 120 else f"{minutes / 60:.1f} hours"
 
 
-def _rate(device: torch.device, dtype: torch.dtype) -> float:
-    """Operations a second, in the best of a few matrix products."""
+def _seconds(operations: float, settings: Settings) -> float:
+    """By the best of a few matrix products."""
+    device = pick_device(settings.device)
+    dtype = pick_dtype(settings.precision, device)
     side, times = 1024 if device.type == "cpu" else 4096, []
     matrix = torch.ones(side, side, device=device, dtype=dtype)
     for _ in range(4):
         start = time.perf_counter()
         float((matrix @ matrix)[0, 0])
         times.append(time.perf_counter() - start)
-    return 2 * side**3 / min(times)
+    return operations * min(times) / (2 * side**3 * EFFICIENCY)

@@ -74,9 +74,7 @@ def _section(
         section["probcbm"] = {"first": table.iloc[0], "means": _means(table, "method")}
     if "05_training" in stages:
         table, risks = (results(out, name, dataset.name) for name in ("accuracy", "validity"))
-        pictures = {p.name: p for p in [*dataset.train.pictures, *dataset.test.pictures]}
-        predictions = read_table(out / dataset.name / PREDICTIONS, ["image", "class", "predicted"])
-        doubtful = predictions.nsmallest(LEAST_CERTAIN, "probability").to_dict("records")
+        pixels = "02_grounding" in stages
         asked: dict[Picture, list[str]] = {}
         for picture, concept in sheet.rows if sheet else []:
             asked.setdefault(picture, []).append(concept)
@@ -87,14 +85,21 @@ def _section(
             "risks": _means(
                 risks[risks["method"] == settings.method].dropna(subset="risk"), "loss"
             ),
-            "classes": _classes(dataset, Stages(out / dataset.name)),
-            "doubtful": [row | {"src": _jpeg(pictures[row["image"]])} for row in doubtful],
+            "classes": pixels and _classes(dataset, Stages(out / dataset.name)),
+            "doubtful": pixels and _doubtful(dataset, out),
             "sheet": [
                 {"name": picture.name, "src": _jpeg(picture, side=320), "concepts": concepts}
                 for picture, concepts in asked.items()
             ],
         }
     return section
+
+
+def _doubtful(dataset: Dataset, out: Path) -> list[dict[Any, Any]]:
+    pictures = {picture.name: picture for picture in dataset.test.pictures}
+    predictions = read_table(out / dataset.name / PREDICTIONS, ["image", "class", "predicted"])
+    rows = predictions.nsmallest(LEAST_CERTAIN, "probability").to_dict("records")
+    return [row | {"src": _jpeg(pictures[row["image"]])} for row in rows]
 
 
 def _classes(dataset: Dataset, stages: Stages) -> dict[str, list[dict[str, Any]]]:

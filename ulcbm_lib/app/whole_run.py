@@ -4,7 +4,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from ulcbm_lib.app import own
+from ulcbm_lib.app import estimate, own
 from ulcbm_lib.app.report import write_report
 from ulcbm_lib.run import pipeline, preflight
 from ulcbm_lib.run.figures import FIGURES
@@ -22,6 +22,9 @@ def run(settings: Settings, data: Path | None, out: Path, published: Path | None
     mine = datasets[0] if settings.images else None
     if mine:
         own.announce(mine, settings, out)
+    else:
+        left = estimate.in_words(estimate.whole_run(settings, datasets, out))
+        print(f"Expect about {left}. If you stop it, the same command resumes.", file=sys.stderr)
     with unfinished(out) as work:
         after_concepts = partial(own.check_pools, mine, settings, out, work) if mine else None
         pipeline.run_all(settings, datasets, data, out, after_concepts)

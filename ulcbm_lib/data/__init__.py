@@ -11,6 +11,7 @@ DATASETS = {
     "cifar10": "ulcbm_lib.data.cifar:CIFAR10",
     "cifar100": "ulcbm_lib.data.cifar:CIFAR100",
     "cub": "ulcbm_lib.data.cub:SPEC",
+    "birds": "ulcbm_lib.data.birds:SPEC",
     "scenes": "ulcbm_lib.data.scenes:SPEC",
     "digits": "ulcbm_lib.data.digits:SPEC",
     "awa2": "ulcbm_lib.data.awa2:SPEC",

@@ -21,4 +21,5 @@ SPEC = DatasetSpec(
     labo=labo_sentences,
     attributes=lambda dataset, source: cub_attributes.read(source.root, dataset.class_names),
     recipe=PhotoRecipe,
+    vlg_balance=0,
 )

@@ -56,8 +56,8 @@ class Split:
     def __len__(self) -> int:
         return len(self.pictures)
 
-    def subset(self, class_count: int, per_class: int | None) -> "Split":
-        """Keep the first classes and, of each, the pictures with the smallest digests.
+    def subset(self, class_count: int, per_class: int | None, skip: int = 0) -> "Split":
+        """Keep the first classes and, of each, the smallest digests after the first `skip`.
 
         The rule ignores file order, so every copy of a data set gives the same subset.
         """
@@ -65,7 +65,7 @@ class Split:
         for picture, index in zip(self.pictures, self.classes, strict=True):
             if index < class_count:
                 members[index].append(picture)
-        kept = [sorted(group, key=lambda p: p.digest)[:per_class] for group in members]
+        kept = [sorted(group, key=lambda p: p.digest)[skip:][:per_class] for group in members]
         return Split(
             [picture for group in kept for picture in group],
             [index for index, group in enumerate(kept) for _ in group],
@@ -81,6 +81,7 @@ class Dataset:
     train: Split
     test: Split
     _: KW_ONLY
+    extra: Split = Split((), ())  # more training images, which the detector does not see
     skipped: Mapping[str, str] = field(default_factory=dict)  # file: why it is left out
     notes: Sequence[str] = ()  # what else its owner should know
     sides: Mapping[str, str] = field(default_factory=dict)  # digest: train or test, if we drew them
@@ -89,7 +90,7 @@ class Dataset:
     def fingerprint(self) -> str:
         """A hash of the class names, and of every picture with its split and class."""
         lines = list(self.class_names)
-        for part, split in (("train", self.train), ("test", self.test)):
+        for part, split in (("train", self.train), ("test", self.test), ("extra", self.extra)):
             pairs = zip(split.pictures, split.classes, strict=True)
             lines += [f"{part} {index} {picture.digest}" for picture, index in pairs]
         return hashlib.sha256("\n".join(lines).encode()).hexdigest()

@@ -66,6 +66,8 @@ class DatasetSpec:
     contents: Callable[[str], dict[str, Box]] | None = None  # a picture's concepts, by its name
     recipe: type[Recipe] | None = None
     centre_crop: bool = True  # of ProbCBM's test photographs
+    vlg_balance: float = 0.2  # VLG-CBM's share of the weight that would balance a concept's labels
+    stored: Path | None = None  # what the models gave, for a data set that comes with no pixels
     absent_from: Sequence[str] = ()  # the papers' figures that do not show it
 
     @property

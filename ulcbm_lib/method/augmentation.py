@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from torch import Tensor
 from torch.nn.functional import interpolate
 from ulcbm_lib.method.losses import Pools
+import math
 import torch
 
 
@@ -49,6 +50,14 @@ def draw(rows: Tensor, generator: torch.Generator) -> Tensor:
     return rows[int(torch.randint(len(rows), (), generator=generator))]
 
 
+def margins(size: Size) -> list[Box]:
+    (width, height), side = size, min(size)
+    x, y = math.ceil((width - side) / 2), math.ceil((height - side) / 2)
+    if x:
+        return [(0, 0, x, height), (width - x, 0, width, height)]
+    return [(0, 0, width, y), (0, height - y, width, height)] if y else []
+
+
 @dataclass(frozen=True)
 class Paste:
     concept: int
@@ -77,11 +86,13 @@ def pastes_of(
     reliable: Tensor,
     size_of: Callable[[int], Size],
     generator: torch.Generator,
+    cropped: bool,
 ) -> Iterator[Paste | str]:
     """`slots` [images, largest pool] marks the concept's place in each image's pool."""
     cause = "no target"
     for target in reversed(targets):
         occupied = to_pixels(boxes[target][reliable[target]], size_of(target))
+        occupied += margins(size_of(target)) if cropped else []
         if window := free_window(size_of(target), occupied, generator):
             source = int(draw(sources, generator))
             (patch,) = to_pixels(boxes[source, slots[source], 0], size_of(source))
@@ -118,6 +129,7 @@ def plan_pastes(
     size_of: Callable[[int], Size],
     limit: int | None,
     generator: torch.Generator,
+    cropped: bool = False,
 ) -> tuple[list[Paste], Counter[str]]:
     reliable = boxes[..., 4].double() >= max(threshold, 0)  # [images, largest pool, 3]
     labels, offers = pools.spread(reliable[images, :, 0], classes[images]), {}
@@ -126,5 +138,7 @@ def plan_pastes(
         targets = images[lacking[:, c]]
         order = targets[torch.randperm(len(targets), generator=generator)].tolist()
         sources, slots = images[labels[:, c]], pools.members[classes] == c
-        offers[c] = pastes_of(c, sources, order, slots, boxes, reliable, size_of, generator)
+        offers[c] = pastes_of(
+            c, sources, order, slots, boxes, reliable, size_of, generator, cropped
+        )
     return take_turns(offers, needed, limit)

@@ -22,6 +22,12 @@ class Examples:
     def __getitem__(self, images: Any) -> "Examples":
         return Examples(self.embeddings[images], self.classes[images], self.class_count)
 
+    def __add__(self, more: "Examples | None") -> "Examples":
+        if not (more and len(more.classes)):
+            return self
+        embeddings = torch.cat([self.embeddings, more.embeddings])
+        return Examples(embeddings, torch.cat([self.classes, more.classes]), self.class_count)
+
 
 @dataclass(frozen=True)
 class Linear:

@@ -46,10 +46,12 @@ def most_similar(sentences: Pools, embeddings: Tensor, classes: Tensor, k: int) 
     return members.gather(1, best)
 
 
-def train_labo(sentences: Pools, examples: Examples, schedule: Schedule) -> Bottleneck:
+def train_labo(
+    sentences: Pools, examples: Examples, schedule: Schedule, scale: float = 2700
+) -> Bottleneck:
     used = sentences.mask.any(dim=0)
     g = Linear(sentences.texts[used], torch.zeros(int(used.sum())))
-    scores = LOGIT_SCALE * g(examples.embeddings).to(schedule.device)
+    scores = scale * g(examples.embeddings).to(schedule.device)
     classes = examples.classes.to(schedule.device)
     matrix = sentences.mask[:, used].float().to(schedule.device).requires_grad_()
 
@@ -58,5 +60,5 @@ def train_labo(sentences: Pools, examples: Examples, schedule: Schedule) -> Bott
 
     optimiser = torch.optim.Adam([matrix], schedule.learning_rate, fused=True)
     fit(optimiser, loss, schedule.batches(len(classes)))
-    h = Linear(LOGIT_SCALE * matrix.softmax(dim=1), torch.zeros(examples.class_count)).to("cpu")
+    h = Linear(scale * matrix.softmax(dim=1), torch.zeros(examples.class_count)).to("cpu")
     return Bottleneck(g, Scaler(g.bias, 1 + g.bias), h)

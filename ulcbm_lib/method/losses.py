@@ -127,6 +127,10 @@ def loss_curves(
     padded = as_tensor(scores, torch.double).masked_fill(pools.members[y] < 0, -1)
     ranked, order = padded.sort(dim=1, descending=True, stable=True)
     sets, rivals = pools.members[y].gather(1, order), rivals_of(x, y, pools)
-    sizes = range(sets.shape[1] + 1)
-    steps = [set_losses(sets[:, :k], pools.texts, x, y, pools, losses, rivals) for k in sizes]
+    steps = [set_losses(sets[:, :0], pools.texts, x, y, pools, losses, rivals)]
+    for k in range(sets.shape[1]):
+        grown = sets[:, k] >= 0  # the others have their whole pool already
+        longer = sets[:, : k + 1].where(grown[:, None], -1)
+        found = set_losses(longer, pools.texts, x, y, pools, losses, rivals)
+        steps.append({name: found[name].where(grown, steps[-1][name]) for name in losses})
     return LossCurves(ranked, {name: torch.stack([s[name] for s in steps], 1) for name in losses})

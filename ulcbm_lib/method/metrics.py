@@ -50,10 +50,12 @@ def compliance(
     examples: Examples,
     pools: Pools,
     alpha: Mapping[str, float],
+    rivals: Tensor | None = None,
 ) -> dict[str, float]:
     images, classes, hits = examples.embeddings, examples.classes, right(model, examples)
     sets = effective_concepts(model, images, nec)
-    losses = set_losses(sets, texts, images, classes, pools, {name: LOSSES[name] for name in alpha})
+    controlled = {name: LOSSES[name] for name in alpha}
+    losses = set_losses(sets, texts, images, classes, pools, controlled, rivals)
     passes = {f"pass_{name}": losses[name] <= level for name, level in alpha.items()}
     same_phrase = (texts @ pools.texts.T > 1 - 1e-4).float()
     in_pool = (pools.mask.float() @ same_phrase.T > 0)[classes[:, None], sets]

@@ -17,10 +17,9 @@ from ulcbm_lib.method.probcbm.embedding import EachLinear
 from ulcbm_lib.method.probcbm.embedding import MAX_LOG_VARIANCE
 from ulcbm_lib.method.probcbm.model import ProbCBM
 from ulcbm_lib.method.probcbm.model import with_anchors
-from ulcbm_lib.method.probcbm.readings import encode
 from ulcbm_lib.method.probcbm.readings import in_batches
-from ulcbm_lib.method.probcbm.training import class_stage
 from ulcbm_lib.method.probcbm.training import concept_stage
+from ulcbm_lib.method.probcbm.training import train_stage
 import torch
 import torch.nn.functional as F
 
@@ -48,28 +47,45 @@ class ProbULCBM(ProbCBM):
         self.add_module("embed", FromEmbedding(dimensions, sizes))
 
     def probabilities(self, embeddings: ArrayLike) -> Tensor:
-        code = encode(self, as_tensor(embeddings, torch.float32))
-        return in_batches(self, self.class_log_probabilities, code).exp()
+        def of_batch(batch: Tensor) -> Tensor:
+            return self.class_log_probabilities(self.encode(batch)).exp()
+
+        return in_batches(self, of_batch, as_tensor(embeddings, torch.float32))
 
     def predict(self, embeddings: ArrayLike) -> Tensor:
         return self.probabilities(embeddings).argmax(dim=1)
 
 
 def train_prob_ulcbm(
-    examples: Examples, labels: ArrayLike, schedule: Schedule, noise: float = 0.5
+    examples: Examples,
+    labels: ArrayLike,
+    schedule: Schedule,
+    noise: float = 0.5,
+    extra: Examples | None = None,
 ) -> ProbULCBM:
     targets, scaler = as_labels(labels).bool(), Scaler.of(examples.embeddings)
-    concepts = targets.shape[1]
+    concepts, everything = targets.shape[1], examples + extra
     sizes = Sizes(concepts, examples.class_count, 8, min(128, 4 * concepts), samples=5)
     with seeded(schedule.seed):
         model = ProbULCBM(len(scaler.mean), sizes)
     model.embed.load_state_dict({"centre": scaler.mean, "spread": scaler.spread}, strict=False)
-    given = scaler.mean, examples.embeddings - scaler.mean, targets, examples.classes
+    given = scaler.mean, everything.embeddings - scaler.mean, targets, everything.classes
     mean, centred, targets, classes = (tensor.to(schedule.device) for tensor in given)
-    feed = Feed(lambda _, batch: mean + F.dropout(centred[batch], noise), None, targets, classes)
+
+    def view(_: int, batch: Tensor) -> Tensor:
+        return mean + F.dropout(centred[batch], noise)
+
     schedule = replace(schedule, batch_size=64, learning_rate=0.01)
+    feed = Feed(view, None, targets, classes[: len(targets)])
     concept_stage(model.to(schedule.device), feed, schedule, 0)
-    class_stage(model, replace(feed, views=4), schedule, p_replace=0.5)
+    known = F.pad(targets.to(torch.int8), (0, 0, 0, len(classes) - len(targets)), value=-1)
+
+    def loss(epoch: int, batch: Tensor) -> Tensor:
+        with torch.no_grad():
+            code = model.encode(view(epoch, batch))
+        return model.class_loss(code, known[batch], classes[batch], p_replace=0.5)
+
+    train_stage(model, True, loss, len(classes), schedule, None)
     return model.cpu().eval().requires_grad_(False)
 
 

@@ -25,7 +25,7 @@ def joint_loss(
     features, labels, classes = batch
     logits = g(features)  # [images, concepts]
     standardised = F.batch_norm(logits, None, None, training=True, eps=1e-4)
-    loss_c = F.binary_cross_entropy_with_logits(logits, labels)
+    loss_c = F.binary_cross_entropy_with_logits(logits[: len(labels)], labels).nan_to_num()
     loss_y = F.cross_entropy(h(standardised), classes)
     return loss_c + gamma_1 * loss_y + gamma_2 * (1 - BETA) / 2 * h.weight.square().sum()
 
@@ -39,7 +39,7 @@ def proximal_step(weight: Tensor, optimiser: torch.optim.Adam, penalty: float) -
 
 
 def start(
-    examples: Examples, labels: ArrayLike, schedule: Schedule
+    examples: Examples, labels: ArrayLike, schedule: Schedule, extra: Examples | None = None
 ) -> tuple[nn.Linear, Scaler, list[Tensor]]:
     """A new g, the scaler of its input, and the features, labels and classes on the device."""
     targets, scaler = as_labels(labels).float(), Scaler.of(examples.embeddings)
@@ -47,7 +47,8 @@ def start(
         raise InputError("The labels and the examples differ in number. Give a row an image.")
     g = nn.Linear(len(scaler.mean), targets.shape[1])
     g.load_state_dict({"weight": 0 * g.weight, "bias": targets.mean(dim=0).logit(eps=1e-4)})
-    tensors = scaler(examples.embeddings), targets, examples.classes
+    everything = examples + extra
+    tensors = scaler(everything.embeddings), targets, everything.classes
     return g.to(schedule.device), scaler, [tensor.to(schedule.device) for tensor in tensors]
 
 
@@ -57,8 +58,9 @@ def train_jointly(
     schedule: Schedule,
     gamma_2: float = 1e-4,
     gamma_1: float = 0.1,
+    extra: Examples | None = None,
 ) -> Bottleneck:
-    g, scaler, tensors = start(examples, labels, schedule)
+    g, scaler, (features, targets, classes) = start(examples, labels, schedule, extra)
     h = nn.Linear(g.out_features, examples.class_count)
     h.load_state_dict({"weight": 0 * h.weight, "bias": 0 * h.bias})
     h.to(schedule.device)
@@ -67,20 +69,23 @@ def train_jointly(
     optimiser.register_step_post_hook(lambda *_: proximal_step(h.weight, optimiser, gamma_2 * BETA))
 
     def loss(batch: Tensor) -> Tensor:
-        return joint_loss(g, h, [tensor[batch] for tensor in tensors], gamma_1, gamma_2)
+        labelled = batch[batch < len(targets)]
+        rows = torch.cat([labelled, batch[batch >= len(targets)]])
+        given = features[rows], targets[labelled], classes[rows]
+        return joint_loss(g, h, given, gamma_1, gamma_2)
 
-    fit(optimiser, loss, schedule.batches(len(examples.classes)))
+    fit(optimiser, loss, schedule.batches(len(classes)))
     trained = scaler.before(g)
-    logits = trained(examples.embeddings)
+    logits = trained((examples + extra).embeddings)
     return Bottleneck(trained, Scaler.of(logits), Linear(h.weight, h.bias).to("cpu"))
 
 
 def train_concept_layer(
-    examples: Examples, labels: ArrayLike, schedule: Schedule, balanced: bool = False
+    examples: Examples, labels: ArrayLike, schedule: Schedule, balanced: float = 0
 ) -> Linear:
     g, scaler, (features, targets, _) = start(examples, labels, schedule)
     positives = targets.sum(dim=0).clamp(min=1)
-    odds = ((len(targets) - positives) / positives).clamp(min=1) if balanced else None
+    odds = balanced * (len(targets) - positives).clamp(min=1) / positives if balanced else None
 
     def loss(batch: Tensor) -> Tensor:
         logits = g(features[batch])

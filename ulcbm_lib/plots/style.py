@@ -47,11 +47,12 @@ MARKERS = "os^DvPX"
 LOSSES = {
     "dis": "Discriminability",
     "dis_printed": "Discriminability as printed",
+    "dis_per_box": "Discriminability, once a box",
     "cov": "Coverage",
     "div": "Diversity",
     "false_presence": "False presence",
 }
-OUR_LOSSES = ["dis_printed", "false_presence"]  # which ULCBM's Figure 1 does not show
+OUR_LOSSES = ["dis_printed", "dis_per_box", "false_presence"]  # not in ULCBM's Figure 1
 STRONG, WEAK, WARNING = "#332288", "#BBBBBB", "#D55E00"
 SCRIPTS = "猫鸟鳥あ한कอ"  # a letter of each; Chinese has two ways of writing
 UNASSIGNED = 0x378  # only a font of placeholders has this one

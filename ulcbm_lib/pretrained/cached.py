@@ -117,12 +117,20 @@ class CachedDetector:
         return 16 if self.model.device.type != "cpu" else 2 if self.size > 512 else 8
 
     def ground(
-        self, pictures: Sequence[Picture], pools: Sequence[Sequence[str]], select: Select
+        self,
+        pictures: Sequence[Picture],
+        pools: Sequence[Sequence[str]],
+        select: Select,
+        class_names: Sequence[str] = (),
     ) -> Tensor:
         """What `select(scores, proposals)` keeps for `pools[i]` in `pictures[i]`.
 
-        Returns [pictures, largest pool, ...], padded with -1.
+        Returns [pictures, largest pool, ...], padded with -1. A detector that reads a pool as a
+        whole also reads the name of each picture's class, as in VLG-CBM.
         """
+        if class_names and self.model.READS_POOL:
+            named = [[name, *pool] for name, pool in zip(class_names, pools, strict=True)]
+            return self.ground(pictures, named, select)[:, 1:]
         cache, keys, work = self._cache(select), list(map(self._keys, pictures, pools)), []
         for picture, pool, own in zip(pictures, pools, keys, strict=True):
             if new := {key: text for key, text in zip(own, pool, strict=True) if key not in cache}:

@@ -35,7 +35,6 @@ FILES = {"swin-b": "groundingdino_swinb_cogcoor.pth", "swin-t": "groundingdino_s
 BERT = "google-bert/bert-base-uncased"
 BERT_FILES = ("config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json")
 MAX_TOKENS = 256  # the model drops the rest of a prompt silently
-LONG_SIDE = 1333 / 800  # the most that the long side may be, in units of `size`
 # Published checkpoints hold these beside the weights that inference reads.
 UNUSED_KEYS = {"label_enc.weight", "bert.embeddings.position_ids"}
 
@@ -51,8 +50,8 @@ class Prompt:
 def prompts(pool: list[str], tokenizer: Any) -> list[Prompt]:
     """Pack a pool into captions of at most 256 tokens. Its order does not matter."""
     phrases = sorted(pool)
-    # A full stop or question mark would end the phrase, as in "3.5 feet".
-    texts = [re.sub(r"[.?]", " ", phrase) for phrase in phrases]
+    # A full stop or question mark would end the phrase, as in "3.5 feet". VLG-CBM drops the rest.
+    texts = [re.sub(r"[-.?,()]", " ", phrase) for phrase in phrases]
     lengths = [len(tokenizer.tokenize(text)) for text in texts]
     refuse_long_phrases(phrases, lengths, MAX_TOKENS - 3, "Grounding DINO")
     packed: list[Prompt] = []
@@ -106,13 +105,19 @@ def build(architecture: str) -> Any:
 
 
 class GroundingDino(Detector):
-    """A phrase's score is the geometric mean of its tokens' sigmoids, as in VLG-CBM."""
+    """It is asked and read as in VLG-CBM, whose published threshold holds only for that.
+
+    The image is stretched to a square, and a phrase scores the geometric mean of its tokens.
+    """
 
     STANDS_IN, READS_POOL = False, True
 
     def find(self, model: str) -> Weights:
         self.config, self.dtype = self.architecture, torch.float32
         return find_weights(model, (FILES[self.architecture],))
+
+    def identity(self) -> dict[str, Any]:
+        return super().identity() | {"input": "VLG-CBM's"}
 
     @cached_property
     def network(self) -> Any:
@@ -133,12 +138,11 @@ class GroundingDino(Detector):
     def propose(
         self, images: list[Image.Image], pools: list[list[str]], size: int
     ) -> list[tuple[Tensor, Tensor]]:
-        # One image at a time: padding a batch would change an image's scores.
         return [self._one(*pair, size) for pair in zip(images, pools, strict=True)]
 
     def _one(self, image: Image.Image, pool: list[str], size: int) -> tuple[Tensor, Tensor]:
         """Each prompt has proposals of its own, which score 0 for the other prompts' phrases."""
-        resized = transforms.resize(image, size, max_size=round(size * LONG_SIDE))
+        resized = transforms.resize(image, [size, size])
         pixels = transforms.normalize(
             transforms.to_tensor(resized), (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
         )

@@ -12,12 +12,16 @@ if TYPE_CHECKING:
 
 def captions(run: "Run") -> dict[str, str]:
     data = run.dataset
-    counts = f"{len(data.train):,} training and {len(data.test):,} test images{data.origin}"
-    setting, models = _ulcbm(run) if paper_of(run.stage) == "ulcbm" else _probcbm(run)
+    ulcbm = paper_of(run.stage) == "ulcbm"
+    training = len(data.train) + ulcbm * len(data.extra)
+    counts = f"{training:,} training and {len(data.test):,} test images{data.origin}"
+    setting, models = (
+        run.stored.captions if run.stored else (ulcbm_words if ulcbm else _probcbm)(run)
+    )
     return {"subset": f"{len(data.class_names)} classes, {counts}, {setting}", "models": models}
 
 
-def _ulcbm(run: "Run") -> tuple[str, str]:
+def ulcbm_words(run: "Run") -> tuple[str, str]:
     settings, detector, encoder = run.settings, run.detector.model, run.encoder.model
     concepts = f"concepts from {run.stages.record('01_concepts')['values']['source']}"
     audits_labels = run.stage == "appendix/prob_ulcbm" and run.spec.generator
@@ -27,8 +31,9 @@ def _ulcbm(run: "Run") -> tuple[str, str]:
         concepts += ", verified scores" if audits_labels or settings.verifies else ""
         if audits_labels or settings.control == "false_presence":
             concepts += f", false presence held to {settings.alpha.false_presence}"
+    seen = f" on {len(run.dataset.train):,} training images" * bool(run.dataset.extra)
     return (
-        f"detector at {run.detector.size} px, {concepts}",
+        f"detector at {run.detector.size} px{seen}, {concepts}",
         f"Detector: {detector.title}{' (stand-in for Grounding DINO)' * detector.STANDS_IN}. "
         f"Encoder: {encoder.title}{' (stand-in for CLIP RN50)' * encoder.STANDS_IN}.",
     )

@@ -40,7 +40,10 @@ def load_dataset(name: str, source: Source) -> Dataset:
                     f"{name} has {found} {part} images of '{class_name}' in {source.root}, and "
                     f"needs {wanted or 1}. Add images, or lower {remedy}."
                 )
-    return replace(whole, name=name, class_names=names, train=splits[0], test=splits[1])
+    taken = subset.train_per_class or len(whole.train)
+    extra = whole.train.subset(len(names), subset.extra_per_class, skip=taken)
+    train, test = splits
+    return replace(whole, name=name, class_names=names, train=train, test=test, extra=extra)
 
 
 def given_answers(dataset: Dataset, settings: Settings, source: Source) -> tuple[str, Lists] | None:

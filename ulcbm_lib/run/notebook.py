@@ -4,7 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from pathlib import Path
 from typing import Any, TypeVar
@@ -16,18 +16,19 @@ from matplotlib.figure import Figure
 from tqdm import tqdm
 
 from ulcbm_lib.data import spec_of
+from ulcbm_lib.data.images import Split
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.files import digest, read_kept, write_json
-from ulcbm_lib.places import SETTINGS, SPLIT, UNFINISHED, cache_root
+from ulcbm_lib.places import NOTEBOOKS, SETTINGS, SPLIT, UNFINISHED, cache_root
 from ulcbm_lib.pretrained.cached import CachedDetector, CachedEncoder
 from ulcbm_lib.pretrained.hub import pick_device, pick_dtype
-from ulcbm_lib.run import figures, inputs
+from ulcbm_lib.run import figures, inputs, stored
 from ulcbm_lib.run.captions import captions
 from ulcbm_lib.run.export import export
 from ulcbm_lib.run.out import claim, refuse_foreign, refuse_foreign_results
 from ulcbm_lib.run.profile import load_settings
 from ulcbm_lib.run.settings import dotted
-from ulcbm_lib.run.stages import STAGES, Stages, before, runs_on, settings_of
+from ulcbm_lib.run.stages import STAGES, WITHOUT_PIXELS, Stages, before, runs_on, settings_of
 from ulcbm_lib.study.records import Record
 
 T = TypeVar("T")
@@ -72,14 +73,36 @@ class Run:
                 f"This profile has no data set '{dataset}' for {stage}.ipynb. "
                 f"Choose from [{', '.join(fitting)}], or change the setting datasets."
             )
+        if problem := stored.obstacle(dataset, self.settings):
+            raise InputError(problem)
         self.device, self.spec = pick_device(self.settings.device), spec_of(dataset)
         root = Path(data).expanduser() if data else None
         self.source = inputs.source_of(dataset, self.settings, root, self.out)
         self.dataset = inputs.load_dataset(dataset, self.source)
         self._fingerprint = self.dataset.fingerprint()
+        self.stored = self.spec.stored and stored.Outputs(self.spec.stored, self.dataset)
         for earlier in before(stage):
-            self.stages.check(earlier, self.settings, self._fingerprint)
+            if runs_on(earlier, dataset):
+                self._require(earlier, {"profile": profile, "data": data, "out": out})
         claim(self.out)
+
+    def _require(self, earlier: str, parameters: Mapping[str, Any]) -> None:
+        """Two notebooks open on stored numbers, so a reader has not run them on the pictures."""
+        check = partial(self.stages.check, earlier, self.settings, self._fingerprint)
+        try:
+            check()
+        except InputError:
+            elsewhere = any(spec_of(name).stored for name in self.settings.datasets)
+            if not (elsewhere and self.spec.generator and earlier in WITHOUT_PIXELS):
+                raise
+            from ulcbm_lib.run.runner import execute
+
+            print(f"Running {earlier}.ipynb on {self.dataset.name} first.")
+            changes = self.stages.record(earlier).get("changes", {})
+            given = {**parameters, "dataset": self.dataset.name, "changes": changes}
+            file = f"{earlier}.ipynb"
+            execute(NOTEBOOKS / file, self.folder / file, given, unfinished=False)
+            check()
 
     @cached_property
     def encoder(self) -> CachedEncoder:
@@ -96,6 +119,10 @@ class Run:
         chosen = self.settings.concepts.model_dump(exclude={"file"})
         chosen |= self.settings.model_dump(include={"device", "precision"})
         return CachedLanguageModel(cache_root(), **chosen)
+
+    def embed(self, split: Split) -> torch.Tensor:
+        """[images, d]"""
+        return self.stored.embed(split) if self.stored else self.encoder.images(split.pictures)
 
     def checked_labels(self, pools: Sequence[Sequence[str]]) -> tuple[Any, Any]:
         """What is known of the training images' concepts, and which images a file has checked."""
@@ -133,6 +160,8 @@ class Run:
 
     def load(self, kind: type[R]) -> R:
         """What an earlier notebook saved."""
+        if self.stored and kind.notebook not in WITHOUT_PIXELS:
+            return self.stored.load(kind, self.settings.baselines.labo_candidates)
         return self.stages.load(kind)
 
     def save(self, record: Record | None = None, **more: Any) -> None:

@@ -11,7 +11,7 @@ from ulcbm_lib.errors import InputError
 from ulcbm_lib.method.calibration import images_needed
 from ulcbm_lib.pretrained.cluster import require_ray
 from ulcbm_lib.pretrained.hub import pick_device
-from ulcbm_lib.run import inputs
+from ulcbm_lib.run import inputs, stored
 from ulcbm_lib.run.checked import read_checks
 from ulcbm_lib.run.figures import FIGURES
 from ulcbm_lib.run.out import refuse_foreign_results
@@ -24,6 +24,8 @@ MIN_TRAINING_IMAGES = 10
 
 def stages_for(dataset: str, settings: Settings) -> list[str]:
     """The notebooks that a run executes on a data set."""
+    if stored.obstacle(dataset, settings):
+        return []
     appendix = {"none": (), "audit": AUDIT, "all": tuple(STAGES)}[settings.appendix]
     return [
         stage
@@ -46,6 +48,10 @@ def load_datasets(settings: Settings, data: Path | None, out: Path) -> list[Data
     """The data sets that have a notebook to run. It reads all else that those will read too."""
     datasets = []
     for name in settings.datasets:
+        if problem := stored.obstacle(name, settings):
+            if settings.datasets == [name]:
+                raise InputError(problem)
+            print(f"Left out: {problem}", file=sys.stderr)
         if not (stages := stages_for(name, settings)):
             continue
         spec, source = spec_of(name), inputs.source_of(name, settings, data, out)
@@ -73,8 +79,10 @@ def check(settings: Settings, datasets: list[Dataset], out: Path) -> None:
             f"{settings.checked} can serve one data set, and this run has {len(grounded)}. "
             "Choose it with --set datasets=NAME."
         )
+    for dataset in datasets:
+        if "03_calibration" in stages_for(dataset.name, settings):
+            _check_size(dataset, settings)
     for dataset in grounded:
-        _check_size(dataset, settings)
         if checks := read_checks(dataset, settings, out):
             print(checks.summary, file=sys.stderr)
     refuse_foreign_results(out / "figures", FIGURES)

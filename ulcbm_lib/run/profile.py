@@ -14,7 +14,7 @@ from ulcbm_lib.data.text import read_text, yaml_errors
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.run.settings import Settings, dotted, with_sections
 
-PROFILES = ("demo", "cpu", "paper", "own")
+PROFILES = ("demo", "cpu", "siglip", "paper", "own")
 # Format 1 stored these. Each is now a constant of a cell, with this value and in this notebook.
 IN_CELLS = {
     "augmentation.windows": ([0.25, 0.15], "WINDOWS in 04_augmentation"),
@@ -87,7 +87,8 @@ def load_settings(profile: str | Path, changes: Mapping[str, Any] | None = None)
     if settings.engine != "ray" and (settings.ray.address or settings.ray.workers):
         raise InputError("ray.address and ray.workers need Ray. Add --set engine=ray.")
     concepts = settings.concepts
-    if concepts.file and sum("ulcbm" in spec_of(n).papers for n in settings.datasets) > 1:
+    specs = map(spec_of, settings.datasets)
+    if concepts.file and sum("ulcbm" in spec.papers and not spec.stored for spec in specs) > 1:
         raise InputError("A concept file serves one data set. Choose it with --set datasets=NAME.")
     if concepts.source == "openai" and not (concepts.model or concepts.file):
         raise InputError(
@@ -100,7 +101,9 @@ def _read_profile(profile: str) -> Mapping[Any, Any]:
     source = Path(__file__).with_name("profiles") / f"{profile}.yaml"
     source = source if profile in PROFILES else Path(profile)
     if not source.is_file():
-        raise InputError(f"There is no profile '{profile}'. Give demo, cpu, paper or a YAML file.")
+        raise InputError(
+            f"There is no profile '{profile}'. Give demo, cpu, siglip, paper or a YAML file."
+        )
     content = parse_yaml(read_text(source), profile) or {}
     if not isinstance(content, dict):
         raise InputError(f"{profile} holds no settings. Write one a line, such as 'trials: 3'.")

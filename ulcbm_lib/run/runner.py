@@ -31,8 +31,13 @@ def _literal(path: Path) -> str:
     return str(path).replace("{", "{{").replace("}", "}}")
 
 
-def execute(source: Path, executed: Path, parameters: Mapping[str, Any]) -> None:
-    """Run `source` and save it with its outputs as `executed`. Progress goes to standard error."""
+def execute(
+    source: Path, executed: Path, parameters: Mapping[str, Any], unfinished: bool = True
+) -> None:
+    """Run `source` and save it with its outputs as `executed`. Progress goes to standard error.
+
+    Its results go to the folder of an `unfinished` run, or else take their place at once.
+    """
     if not source.exists():
         raise InputError(f"{source} is missing. Restore it, or install the package again.")
     cells = json.loads(source.read_bytes())["cells"]
@@ -59,7 +64,7 @@ def execute(source: Path, executed: Path, parameters: Mapping[str, Any]) -> None
         "display_name": "Python 3",
         "language": "python",
         "env": {key: os.environ.get(key, value) for key, value in KEEP_MEMORY.items()}
-        | {"ULCBM_CODE": code, "ULCBM_UNFINISHED": "1"},
+        | {"ULCBM_CODE": code, "ULCBM_UNFINISHED": "1" * unfinished},
     }
     executed.parent.mkdir(parents=True, exist_ok=True)
     logging.getLogger("papermill").setLevel(logging.CRITICAL)

@@ -38,6 +38,7 @@ PAPERS = {
 }
 AUDIT = ("appendix/audit", "appendix/prob_ulcbm")
 SPEED = "appendix/speed"
+WITHOUT_PIXELS = ("03_calibration", "05_training")
 STAGES = {stage: keys.split() for stages in PAPERS.values() for stage, keys in stages.items()}
 
 
@@ -51,7 +52,8 @@ def before(stage: str) -> list[str]:
 
 
 def runs_on(stage: str, dataset: str) -> bool:
-    spec = spec_of(dataset)
+    if (spec := spec_of(dataset)).stored:
+        return stage in WITHOUT_PIXELS
     return spec.audited if stage in (*AUDIT, SPEED) else paper_of(stage) in spec.papers
 
 

@@ -20,6 +20,12 @@ class Trial:
     labels: Tensor  # [N, K], boolean
     vocabulary: Tensor  # for each of the pools' concepts, whether it is one of the K
     schedule: "Schedule"
+    extra: "Examples"  # further images, which have a class and no concept labels
+
+    @property
+    def everything(self) -> "Examples":
+        """What a class layer learns from."""
+        return self.examples + self.extra
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,9 @@ class Method:
     pasting: bool = False
     concepts: Literal["labels", "sentences"] | None = "labels"  # what its concept layer predicts
     folds: int | None = None  # in place of the setting training.folds
+    tuned_as: tuple[str, str] | None = (
+        None  # takes the value of the method of this name and training
+    )
 
 
 def best_option(options: Sequence[Any], scores: Iterable[Sequence[float]]) -> Any:

@@ -1,0 +1,75 @@
+"""Make the stored numbers of the data set `birds`, by running notebooks 01 and 02 on CUB.
+
+    python -m tools.birds [DATA]
+
+The file also gets what the same models give for one generated scene. A test can draw that scene,
+and so can tell whether today's code and models still give the stored numbers.
+"""
+
+import json
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import torch
+from torch import Tensor
+
+from ulcbm_lib.data import birds, scenes
+from ulcbm_lib.data.images import Picture, Split
+from ulcbm_lib.files import write_tensors
+from ulcbm_lib.method.boxes import best_boxes
+from ulcbm_lib.places import NOTEBOOKS
+from ulcbm_lib.run import inputs
+from ulcbm_lib.run.captions import ulcbm_words
+from ulcbm_lib.run.notebook import Run
+from ulcbm_lib.run.runner import execute
+from ulcbm_lib.run.settings import Settings
+from ulcbm_lib.run.stored import made_with
+from ulcbm_lib.study.records import Candidates, Detections
+
+
+def sample(settings: Settings) -> dict[str, Tensor]:
+    picture = Picture.from_pixels(partial(scenes.draw, "train/beach/0"), "")
+    phrases, encoder = list(scenes.CLASSES["beach"]), inputs.encoder(settings)
+    detector = inputs.detector(settings, settings.of("cub").detector_size)
+    return {
+        "sample_image": encoder.images([picture]),
+        "sample_texts": encoder.texts(phrases),
+        "sample_boxes": detector.ground([picture], [phrases], best_boxes),
+    }
+
+
+def listed(split: Split) -> list[tuple[str, str, int]]:
+    pairs = zip(split.pictures, split.classes, strict=True)
+    return [(Path(picture.name).stem, picture.digest[:12], label) for picture, label in pairs]
+
+
+def pack(run: Run) -> dict[str, Tensor]:
+    pooled, grounded = run.load(Candidates), run.load(Detections)
+    about = {
+        "class_names": list(run.dataset.class_names),
+        "train": listed(run.dataset.train),
+        "test": listed(run.dataset.test),
+        "members": pooled.members,
+        "labo_members": pooled.labo_members,
+        "settings": made_with(run.settings),
+        "captions": ulcbm_words(run),
+    }
+    return sample(run.settings) | {
+        "about": torch.tensor(list(json.dumps(about).encode()), dtype=torch.uint8),
+        "images": torch.cat([grounded.embeddings, run.embed(run.dataset.test)]).half(),
+        "texts": pooled.texts.half(),
+        "labo_texts": pooled.labo_texts.half(),
+        "boxes": grounded.boxes,
+    }
+
+
+if __name__ == "__main__":
+    data, changes = next(iter(sys.argv[1:]), None), {"precision": "float32"}
+    with tempfile.TemporaryDirectory() as folder:
+        out = f"{folder}/run"
+        given = {"profile": "cpu", "dataset": "cub", "data": data, "out": out, "changes": changes}
+        for file in "01_concepts.ipynb", "02_grounding.ipynb":
+            execute(NOTEBOOKS / file, Path(folder, file), given, unfinished=False)
+        write_tensors(birds.FILE, pack(Run("03_calibration", "cpu", "cub", data, out, changes)))

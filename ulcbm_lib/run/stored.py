@@ -1,0 +1,72 @@
+"""A data set whose models' outputs come with the package, in place of notebooks 01, 02 and 04."""
+
+from pathlib import Path
+from typing import Any, TypeVar
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from ulcbm_lib.data import spec_of
+from ulcbm_lib.data.birds import about
+from ulcbm_lib.data.images import Dataset, Split
+from ulcbm_lib.files import read_tensors
+from ulcbm_lib.run.settings import Settings, dotted
+from ulcbm_lib.study.records import Candidates, Detections, Pasted, Record
+
+R = TypeVar("R", bound=Record)
+MODELS = {"concepts", "filters", "encoder", "detector"}  # the settings that made the numbers
+
+
+def obstacle(dataset: str, settings: Settings) -> str:
+    """Why stored numbers cannot serve these settings, or nothing."""
+    if not (path := spec_of(dataset).stored):
+        return ""
+    changed = [key for key, _, _ in settings.differences(about(path)["settings"])]
+    if settings.method != "ulcbm" or settings.checked:
+        changed.append("scorer, control or checked")
+    if not changed:
+        return ""
+    return (
+        f"{dataset} holds stored numbers, and has no pixels for another {changed[0]} than demo's. "
+        "Use scenes or cub for that."
+    )
+
+
+def made_with(settings: Settings) -> dict[str, Any]:
+    return dotted(settings.model_dump(include=MODELS))
+
+
+class Outputs:
+    """The file's rows for the images and classes of `dataset`. Embeddings are stored as halves."""
+
+    def __init__(self, path: Path, dataset: Dataset) -> None:
+        self.about, self.tensors, self.dataset = about(path), read_tensors(path), dataset
+        names = (name for name, _, _ in [*self.about["train"], *self.about["test"]])
+        self.places = {name: row for row, name in enumerate(names)}
+        setting, models = self.about["captions"]
+        self.captions = f"{setting}, no pasting", models
+
+    def embed(self, split: Split) -> Tensor:
+        return self._unit("images")[self._rows(split)]
+
+    def load(self, kind: type[R], labo_candidates: int | None) -> R:
+        train, count = self.dataset.train, len(self.dataset.class_names)
+        texts, members = self._unit("texts"), self.about["members"][:count]
+        names = [f"concept {number}" for number in range(len(texts))]
+        pools = [[names[index] for index in pool] for pool in members]
+        sentences = [pool[:labo_candidates] for pool in self.about["labo_members"][:count]]
+        boxes = self.tensors["boxes"][self._rows(train), : max(map(len, members))]
+        none = torch.empty(0, dtype=torch.long)
+        records = (
+            Candidates("", names, texts, pools, members, self._unit("labo_texts"), sentences),
+            Detections(boxes, self.embed(train)),
+            Pasted(none, none, none, torch.empty(0, len(texts), dtype=torch.bool), texts[:0]),
+        )
+        return next(record for record in records if isinstance(record, kind))
+
+    def _rows(self, split: Split) -> list[int]:
+        return [self.places[picture.name] for picture in split.pictures]
+
+    def _unit(self, name: str) -> Tensor:
+        return normalize(self.tensors[name].float(), dim=1)
