@@ -20,7 +20,7 @@ def table(name: str) -> pd.DataFrame:
 
 
 def values(source: str, **where: object) -> "pd.Series[float]":
-    """`source` is [FOLDER/]TABLE.COLUMN. The result has one value a trial, where the table has trials."""
+    """`source` is [FOLDER/]TABLE.COLUMN. It gives one value a trial, if the table has trials."""
     name, column = source.split(".")
     rows = table(name)
     for key, wanted in where.items():

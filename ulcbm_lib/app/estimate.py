@@ -80,7 +80,7 @@ def _last_pools(dataset: Dataset, out: Path) -> dict[str, list[str]] | None:
 
 def _training(dataset: Dataset, settings: Settings) -> float:
     size = max(1, len(dataset.class_names) / 15) * max(1, len(dataset.train) / 1500)
-    return (settings.trials + 4 * settings.training.folds) * TRIAL_SECONDS * size
+    return (settings.trained_trials + 4 * settings.training.folds) * TRIAL_SECONDS * size
 
 
 def in_words(seconds: float) -> str:

@@ -78,7 +78,9 @@ def _pools(dataset: Dataset, work: Path) -> tuple[Pools, str]:
 
 def summarise(dataset: Dataset, settings: Settings, out: Path, sheet: Sheet | None) -> None:
     means = results(out, "accuracy", "own").groupby("method")["accuracy"].mean()
-    trials = f"mean of {settings.trials} trials" if settings.trials > 1 else "one trial"
+    trials = (
+        f"mean of {settings.trained_trials} trials" if settings.trained_trials > 1 else "one trial"
+    )
     _say(f"Accuracy on {len(dataset.test):,} test images, {trials}:")
     for method in ("prob-ulcbm", *(control for control in CONTROLS if control in means)):
         _say(f"  {method:16} {means[method]:.3f}{'  (control)' * (method in CONTROLS)}")

@@ -37,4 +37,4 @@ def load(source: Source) -> Dataset:
     )
 
 
-SPEC = DatasetSpec("Birds", load, vlg_balance=0, stored=FILE)
+SPEC = DatasetSpec("Birds", load, vlg_balance=0, compares_prob_ulcbm=False, stored=FILE)

@@ -67,6 +67,7 @@ class DatasetSpec:
     recipe: type[Recipe] | None = None
     centre_crop: bool = True  # of ProbCBM's test photographs
     vlg_balance: float = 0.2  # VLG-CBM's share of the weight that would balance a concept's labels
+    compares_prob_ulcbm: bool = True  # which is slow where concepts are many
     stored: Path | None = None  # what the models gave, for a data set that comes with no pixels
     absent_from: Sequence[str] = ()  # the papers' figures that do not show it
 

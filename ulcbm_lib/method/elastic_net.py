@@ -24,6 +24,19 @@ def newton_step(hessian: Tensor, gradient: Tensor, weight: Tensor, lasso: Tensor
     return (dense - dual)[:, 0] - weight
 
 
+SAMPLE = 1024
+
+
+def weighted_rows(design: Tensor, working: Tensor, curvature: Tensor) -> Tensor:
+    """[classes, w, images], whose product with itself is each class's Hessian."""
+    if design.shape[1] <= 2 * SAMPLE:
+        return design[working].mul_(curvature.sqrt()[:, None])
+    running = curvature.cumsum(dim=1)
+    each = running[:, -1:] / SAMPLE
+    images = torch.searchsorted(running, each * (torch.arange(SAMPLE).to(running) + 0.5))
+    return design[working[:, :, None], images[:, None]].mul_(each.sqrt()[:, None])
+
+
 def direction(
     design: Tensor,
     p: Tensor,
@@ -38,12 +51,12 @@ def direction(
     held[:, -1] = True  # the bias
     width = min(int(held.sum(dim=1).max()) + 8, len(design))
     working = excess.masked_fill(held, torch.inf).topk(width).indices
-    root = (p * (1 - p) / design.shape[1]).clamp(min=1e-20).sqrt()
-    rows = design.index_select(0, working.flatten()).unflatten(0, working.shape).mul_(root[:, None])
+    rows = weighted_rows(design, working, (p * (1 - p) / design.shape[1]).clamp(min=1e-20))
     hessian = rows @ rows.mT + torch.diag_embed(ridge[working])
     slope, present = gradient.gather(1, working), weight.gather(1, working)
-    move = newton_step(hessian, slope, present, lasso[working])
-    return torch.zeros_like(weight).scatter(1, working, move), (move[:, None] @ rows)[:, 0] / root
+    step = newton_step(hessian, slope, present, lasso[working])
+    move = torch.zeros_like(weight).scatter(1, working, step)
+    return move, move @ design
 
 
 def objective(truth: Tensor, lasso: Tensor, ridge: Tensor, weight: Tensor, logits: Tensor) -> float:

@@ -85,6 +85,7 @@ class BaselineSettings(Section):
 
 
 class TrainingSettings(Section):
+    trials: PositiveInt | None = None
     steps: PositiveInt = 400
     min_steps: PositiveInt | None = None
     batch_size: AtLeastTwo = 256
@@ -139,6 +140,10 @@ class Settings(Section):
     def method(self) -> str:
         """Labels that depart from the paper's do not go by its name."""
         return "ulcbm-verified" if self.verifies or self.control != "paper" else "ulcbm"
+
+    @property
+    def trained_trials(self) -> int:
+        return min(self.trials, self.training.trials or self.trials)
 
     def of(self, dataset: str) -> Subset:
         chosen: Subset = getattr(self.subset, dataset)

@@ -24,7 +24,7 @@ PAPERS = {
         "03_calibration": "seed trials calibration_share control discriminability alpha baselines "
         "scorer checked training.steps training.min_steps training.batch_size "
         "training.learning_rate training.folds",
-        "04_augmentation": "augmentation",
+        "04_augmentation": "augmentation training.trials",
         "05_training": "training set_coverage",
         "appendix/audit": "",
         "appendix/prob_ulcbm": "probcbm.trials",

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from ulcbm_lib.method.fitting import Schedule
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Trial:
     """What a method may learn from in one random split: N images, and K concepts."""
 

@@ -8,7 +8,7 @@ encoder:
   model: timm/resnet50_clip.openai@ec3d92cf63a5f9d591f0d611b736895966c73076
 filters: {class_similarity: 0.9}
 trials: 3
-training: {folds: 1}
+training: {trials: 2, steps: 200, folds: 1, nec: [5, 15, 25]}
 augmentation: {max_images: 10}
 probcbm:
   trials: 1
