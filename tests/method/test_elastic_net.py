@@ -33,3 +33,13 @@ def test_a_noisy_copy_of_the_deciding_input_gets_no_weight():
     start = Linear(torch.zeros(3, 33), torch.zeros(3))
     layer = elastic_net(Scaler.of(inputs)(inputs), classes, start, l1=0.2, l2=0)
     assert layer.weight.nonzero().tolist() == [[0, 0], [1, 1], [2, 2]]
+
+
+def test_a_sampled_hessian_leads_to_the_same_layer(monkeypatch):
+    inputs = torch.randn(5000, 12, generator=torch.Generator().manual_seed(0))
+    classes, start = inputs[:, :4].argmax(dim=1), Linear(torch.zeros(4, 12), torch.zeros(4))
+    sampled = elastic_net(inputs, classes, start, 0.02, 0.002).weight
+    monkeypatch.setattr("ulcbm_lib.method.elastic_net.SAMPLE", 5000)
+    exact = elastic_net(inputs, classes, start, 0.02, 0.002).weight
+    assert torch.equal(sampled != 0, exact != 0)
+    torch.testing.assert_close(sampled, exact, atol=0.03, rtol=0)

@@ -1,6 +1,7 @@
+import pytest
 import torch
 
-from ulcbm_lib.method.splits import folds, random_split, stream
+from ulcbm_lib.method.splits import enough_folds, folds, random_split, stream
 
 
 def apart(*key):
@@ -26,3 +27,13 @@ def test_each_image_validates_once_and_never_in_its_own_fit():
     for fit, out in parts:
         assert torch.equal(torch.cat([fit, out]).sort().values, images)
     assert len(folds(images, 2, stream(0, 0, "validation"))) == 2
+
+
+@pytest.mark.parametrize(("images", "extra", "count"), [(1200, 0, 5), (2400, 0, 3), (900, 5000, 1)])
+def test_folds_stop_at_a_thousand_images_left_out(images, extra, count):
+    found = enough_folds(torch.arange(images), extra, 5, torch.Generator().manual_seed(0))
+    assert len(found) == count
+    for parts in found:
+        for (fit, left_out), total in zip(parts, (images, extra), strict=True):
+            assert len(left_out) == total // 5
+            assert sorted([*fit.tolist(), *left_out.tolist()]) == list(range(total))

@@ -1,6 +1,7 @@
 """Exported from notebooks/03_calibration.ipynb. Edit the cells there."""
 
 from torch import Tensor
+import math
 import numpy as np
 import torch
 import zlib
@@ -22,3 +23,11 @@ def folds(images: Tensor, count: int, generator: torch.Generator) -> list[tuple[
     """The first `count` of five random folds: the images to fit on, and the fifth left out."""
     fifths = images[torch.randperm(len(images), generator=generator)].tensor_split(5)
     return [(images[~torch.isin(images, fifth)], fifth.sort().values) for fifth in fifths[:count]]
+
+
+def enough_folds(
+    images: Tensor, extra: int, count: int, generator: torch.Generator
+) -> list[tuple[tuple[Tensor, Tensor], tuple[Tensor, Tensor]]]:
+    count = min(count, math.ceil(1000 / ((len(images) + extra) / 5)))
+    own = folds(images, count, generator)
+    return list(zip(own, folds(torch.arange(extra), count, generator), strict=True))

@@ -10,7 +10,7 @@ encoder:
   backend: open_clip
   model: timm/resnet50_clip.openai@ec3d92cf63a5f9d591f0d611b736895966c73076
 filters: {class_similarity: 0.9}
-training: {trials: 3, folds: 1}
+training: {trials: 3}
 augmentation: {max_images: 200}
 baselines: {labo_candidates: 100}
 probcbm:
