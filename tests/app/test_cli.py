@@ -25,6 +25,7 @@ from ulcbm_lib.run.staging import default_out
         ("run --set datasets=awa2 --data .", "Unpack AwA2-data.zip"),
         ("run --set checked=absent.csv", "Cannot read absent.csv"),
         ("run --set control=false_presence --set alpha.false_presence=0.01", "at least 99"),
+        ("run --set datasets=birds --set scorer=verified", "birds holds stored numbers"),
         ("run cpu --data absent", "is not a folder"),
         ("run cpu --data .", "leave out --data to download"),
         ("run --trials 3", "--help"),

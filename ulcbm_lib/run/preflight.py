@@ -48,10 +48,6 @@ def load_datasets(settings: Settings, data: Path | None, out: Path) -> list[Data
     """The data sets that have a notebook to run. It reads all else that those will read too."""
     datasets = []
     for name in settings.datasets:
-        if problem := stored.obstacle(name, settings):
-            if settings.datasets == [name]:
-                raise InputError(problem)
-            print(f"Left out: {problem}", file=sys.stderr)
         if not (stages := stages_for(name, settings)):
             continue
         spec, source = spec_of(name), inputs.source_of(name, settings, data, out)
@@ -66,7 +62,8 @@ def load_datasets(settings: Settings, data: Path | None, out: Path) -> list[Data
                 require_phrases(attributes)
     if not datasets:
         raise InputError(
-            f"{settings.papers[0]} does not run on {', '.join(settings.datasets)}. "
+            stored.obstacle(settings.datasets[0], settings)
+            or f"{settings.papers[0]} does not run on {', '.join(settings.datasets)}. "
             "Change papers or datasets."
         )
     return datasets
@@ -97,6 +94,9 @@ def check(settings: Settings, datasets: list[Dataset], out: Path) -> None:
     if grounded:  # these find the models and load nothing, so a wrong name stops the run now
         inputs.encoder(settings)
         inputs.detector(settings)
+    for name in settings.datasets:
+        if problem := stored.obstacle(name, settings):
+            print(f"Left out: {problem}", file=sys.stderr)
 
 
 def _check_size(dataset: Dataset, settings: Settings) -> None:
