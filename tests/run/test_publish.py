@@ -68,6 +68,11 @@ def test_a_users_own_figure_is_not_published_over(published, tmp_path):
     assert (tmp_path / "figures" / "concept_pools.png").read_text() == "mine"
 
 
+def test_another_machine_may_publish_in_its_own_precision(published):
+    published("first", {"cub": 1}, precision="float32")
+    assert published("second", {"cub": 2}, precision="auto") == [("cub", 2)]
+
+
 def test_another_data_set_may_have_another_subset(published):
     published("first", {"cub": 1}, subset={"scenes": {"classes": 2}})
     rows = published("second", {"scenes": 2}, subset={"scenes": {"classes": 3}})

@@ -1,5 +1,7 @@
 """Stored models, with the real ResNet-18 on a few generated pictures in CUB's layout."""
 
+from dataclasses import replace
+
 import pytest
 import torch
 
@@ -17,7 +19,8 @@ RECIPE["weights"] = "timm/resnet18.a1_in1k"
 
 
 @pytest.fixture
-def bench(tmp_path, write_cub):
+def bench(tmp_path, write_cub, monkeypatch):
+    monkeypatch.setattr(checkpoints, "PAUSE", 0)
     data = write_cub(tmp_path / "data", train=2, test=1)
 
     def call(out="run", **recipe):
@@ -51,6 +54,25 @@ def predict(bench, **changes):
 def test_a_stored_model_loads_and_predicts_the_same(bench, written, recipe):
     assert torch.equal(predict(bench(**recipe)), predict(bench(**recipe)))
     assert written == ["concepts"] * 2 + ["classes"] * 2
+
+
+def test_quick_epochs_are_not_each_stored(bench, written, monkeypatch):
+    monkeypatch.setattr(checkpoints, "PAUSE", float("inf"))
+    predict(bench(trained="last_block", views=1))
+    assert written == ["concepts", "classes"]
+
+
+def test_every_fifth_image_validates_as_a_test_image_would_and_never_trains(bench):
+    found, feeds = bench(), []
+
+    def as_tested(pixels, side):
+        return pixels[..., 16:240, 16:240]
+
+    found.train(ProbCBM, 0, lambda _, feed, *rest: feeds.append(feed), as_tested)
+    feed, found.dataset = feeds[0], replace(found.dataset, test=found.dataset.train)
+    assert torch.equal(feed.inputs(0, torch.arange(5)), found.test_pixels[[0, 1, 2, 3, 5]])
+    assert torch.equal(feed.validation.inputs(0, torch.arange(1)), found.test_pixels[[4]])
+    assert (feed.classes.tolist(), feed.validation.classes.tolist()) == ([0, 0, 1, 1, 2], [2])
 
 
 def test_a_second_stage_setting_keeps_the_first_stage(bench, written):

@@ -25,7 +25,7 @@ def joint_loss(
     features, labels, classes = batch
     logits = g(features)  # [images, concepts]
     standardised = F.batch_norm(logits, None, None, training=True, eps=1e-4)
-    loss_c = F.binary_cross_entropy_with_logits(logits[: len(labels)], labels).nan_to_num()
+    loss_c = F.binary_cross_entropy_with_logits(logits[: len(labels)], labels) if len(labels) else 0
     loss_y = F.cross_entropy(h(standardised), classes)
     return loss_c + gamma_1 * loss_y + gamma_2 * (1 - BETA) / 2 * h.weight.square().sum()
 

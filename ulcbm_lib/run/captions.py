@@ -41,7 +41,9 @@ def ulcbm_words(run: "Run") -> tuple[str, str]:
 
 def _probcbm(run: "Run") -> tuple[str, str]:
     recipe = run.settings.recipe(run.dataset.name)
-    effort = f"{recipe.epochs} epochs, {recipe.samples} samples"
+    effort = (
+        f"a fifth of the training images validate, {recipe.epochs} epochs, {recipe.samples} samples"
+    )
     if not isinstance(recipe, PhotoRecipe):
         return effort, f"Trunk for {run.dataset.name}: two convolutions."
     weights = Path(recipe.weights).name.partition("@")[0]

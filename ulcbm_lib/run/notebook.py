@@ -76,6 +76,8 @@ class Run:
         if problem := stored.obstacle(dataset, self.settings):
             raise InputError(problem)
         self.device, self.spec = pick_device(self.settings.device), spec_of(dataset)
+        if self.device.type == "cuda":  # so that reruns agree, and float32 is not cut to 10 bits
+            torch.backends.cudnn.deterministic, torch.backends.cudnn.allow_tf32 = True, False
         root = Path(data).expanduser() if data else None
         self.source = inputs.source_of(dataset, self.settings, root, self.out)
         self.dataset = inputs.load_dataset(dataset, self.source)

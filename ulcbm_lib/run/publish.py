@@ -20,6 +20,7 @@ def obstacle(folder: Path, settings: Mapping[str, Any], ran: Mapping[str, Iterab
     """Why a run cannot join the results in `folder`, or nothing. `ran` has each data set's stages.
 
     Results of other settings are not the same results made again, and never share a figure.
+    The precision, like the device, goes with the machine, and each manifest records its own.
     """
     refuse_foreign_results(folder, figures.FIGURES)
     ours = dotted(settings)
@@ -29,7 +30,7 @@ def obstacle(folder: Path, settings: Mapping[str, Any], ran: Mapping[str, Iterab
             theirs = dotted(read_json(path)["settings"]) if path.exists() else {}
             # Another data set's own settings do not matter, nor those of one that did not run.
             others = DATASETS.keys() - {name}.intersection(made)
-            for key in sorted(ours.keys() & theirs.keys()):
+            for key in sorted((ours.keys() & theirs.keys()) - {"precision"}):
                 matters = read_by(key, PAPERS[paper]) and others.isdisjoint(key.split("."))
                 if matters and ours[key] != theirs[key]:
                     return (

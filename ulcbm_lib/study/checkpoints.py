@@ -1,5 +1,6 @@
-"""Training that is stored after every epoch, and continues from there."""
+"""Training that is stored between epochs, and continues from there."""
 
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -12,6 +13,8 @@ from tqdm import tqdm
 
 from ulcbm_lib.files import Damaged, read_tensors, write_bytes, write_tensors
 from ulcbm_lib.places import cache_root
+
+PAUSE = 30  # seconds between two writes; on a GPU one takes as long as an epoch
 
 
 def stored_epochs(
@@ -35,14 +38,17 @@ def stored_epochs(
             tensors[name].copy_(value)
     optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
 
-    title = kept.stem.rpartition("-")[0]
+    title, written = kept.stem.rpartition("-")[0], time.monotonic()
     for epoch in tqdm(range(done, epochs), title, epochs, False, initial=done, position=0, delay=1):
         yield epoch
+        if epoch + 1 < epochs and time.monotonic() - written < PAUSE:
+            continue
         state = {**tensors, "epochs": torch.tensor(epoch + 1)}
         if epoch + 1 < epochs:  # a finished stage needs no optimiser
             for index, own in optimiser.state_dict()["state"].items():
                 state |= {f"{index} {field}": torch.as_tensor(own[field]) for field in own}
         write_tensors(path, state)
+        written = time.monotonic()
     if not kept.exists():
         write_bytes(kept, path.read_bytes())
 

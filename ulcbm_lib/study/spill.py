@@ -24,3 +24,8 @@ def on_disk(batches: Iterable[Tensor]) -> Tensor:
         file.flush()
         mapped = torch.from_numpy(np.memmap(file, mode="r+"))
     return mapped.view(last.dtype).view(-1, *last.shape[1:]).permute(0, 3, 1, 2)
+
+
+def rows_of(joined: Tensor, images: Tensor) -> Tensor:
+    """`joined[images]`, copied an image at a time and not a number at a time."""
+    return joined.permute(0, 2, 3, 1).index_select(0, images).permute(0, 3, 1, 2)

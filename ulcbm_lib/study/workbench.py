@@ -2,9 +2,10 @@
 
 import hashlib
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from PIL import Image
 from torch import Tensor, nn
 from tqdm import tqdm
 
-from ulcbm_lib.data.images import Dataset, Split
+from ulcbm_lib.data.images import Dataset, Picture
 from ulcbm_lib.data.options import PhotoRecipe, Recipe
 from ulcbm_lib.data.spec import Attributes, DatasetSpec
 from ulcbm_lib.files import digest
@@ -24,7 +25,7 @@ from ulcbm_lib.method.probcbm.base import Feed, Sizes, Trunk
 from ulcbm_lib.pretrained import hub, trunks
 from ulcbm_lib.pretrained.passes import decoded
 from ulcbm_lib.study.checkpoints import of_format_1, stored_epochs
-from ulcbm_lib.study.spill import on_disk
+from ulcbm_lib.study.spill import on_disk, rows_of
 
 FIRST_TRAINED = {"all": 0, "last_stage": 7, "last_block": 8}  # of `trunks.resnet_blocks`
 RESIZED = {224: 256, 299: 341}  # the side from which a photograph is cropped
@@ -69,11 +70,14 @@ class Workbench:
     @cached_property
     def test_pixels(self) -> Tensor:
         """uint8 [images, 3, side, side]"""
+        return self._unaugmented(self.dataset.test.pictures)
+
+    def _unaugmented(self, pictures: Sequence[Picture]) -> Tensor:
         if not (self.photo and self.spec.centre_crop):
-            return _pixels(self.dataset.test, self.photo.image_size if self.photo else None)
+            return _pixels(pictures, self.photo.image_size if self.photo else None)
         side = self.photo.image_size
         low = round((RESIZED[side] - side) / 2)
-        return _pixels(self.dataset.test, RESIZED[side])[..., low : low + side, low : low + side]
+        return _pixels(pictures, RESIZED[side])[..., low : low + side, low : low + side]
 
     def inputs(
         self, pixels: Tensor, change: Callable[..., Tensor] = torch.clone, *beside: Tensor
@@ -99,7 +103,7 @@ class Workbench:
 
         code = code_key(kind, train, augment, trunks.small_blocks, trunks.resnet_blocks)
         images = [picture.digest for picture in self.dataset.train.pictures]
-        labels = hashlib.sha256(feed.labels.cpu().numpy().tobytes()).hexdigest()
+        labels = hashlib.sha256(self.attributes.labels(self.dataset.train).tobytes()).hexdigest()
         key = digest(code, images, self.dataset.train.classes, labels, self.identity, seed)
 
         def resume(stage: str, *state: Any) -> Iterable[int]:
@@ -108,7 +112,7 @@ class Workbench:
             old = self.format_1 and of_format_1(self.folder, kind.name, trial, stage)
             return stored_epochs(old or self.folder / f"{name}.safetensors", *state)
 
-        steps = math.ceil(len(images) / recipe.batch_size)
+        steps = math.ceil(len(feed.classes) / recipe.batch_size)
         first = Schedule(steps * recipe.epochs, recipe.batch_size, recipe.learning_rate, seed)
         second = replace(first, steps=steps * recipe.class_epochs)
         waits = self.photo.frozen_epochs if self.photo else 0
@@ -140,7 +144,10 @@ class Workbench:
     def _new_feed(self, augment: Augment) -> Feed:
         """Pixels and views are made when first asked for, so a stored model needs neither."""
         side, train = self.photo.image_size if self.photo else None, self.dataset.train
-        pixels = cache(lambda: _pixels(train, side and RESIZED[side]))
+        apart = torch.arange(len(train)) % 5 == 4  # a class's images stand together, by digest
+        learnt, held = (list(compress(train.pictures, part)) for part in (~apart, apart))
+        pixels = cache(lambda: _pixels(learnt, side and RESIZED[side]))
+        plain = cache(lambda: self.inputs(self._unaugmented(held)))
 
         @cache
         def kept(view: int) -> Tensor:
@@ -149,23 +156,26 @@ class Workbench:
 
         def batch(view: int, images: Tensor) -> Tensor:
             if self.recipe.views:
-                return kept(view)[images].to(self.device)
-            return self._after_frozen(augment(pixels()[images], side)).to(self.device)
+                return rows_of(kept(view), images).to(self.device)
+            return self._after_frozen(augment(rows_of(pixels(), images).to(self.device), side))
 
-        truth = (
-            torch.tensor(t).to(self.device) for t in (self.attributes.labels(train), train.classes)
-        )
-        return Feed(batch, self.recipe.views, *truth)
+        def feed(inputs: Any, part: Tensor, validation: Feed | None = None) -> Feed:
+            truth = self.attributes.labels(train), train.classes
+            labels, classes = (torch.tensor(values)[part].to(self.device) for values in truth)
+            return Feed(inputs, self.recipe.views, labels, classes, validation)
+
+        validation = feed(lambda _, images: rows_of(plain(), images).to(self.device), apart)
+        return feed(batch, ~apart, validation if held else None)
 
 
 def _shown(batches: Iterable[Any], title: str, images: int) -> Iterable[Any]:
     return tqdm(batches, title, math.ceil(images / BATCH), leave=False, position=0, delay=2)
 
 
-def _pixels(split: Split, side: int | None) -> Tensor:
+def _pixels(pictures: Sequence[Picture], side: int | None) -> Tensor:
     def batch(images: list[Image.Image]) -> Tensor:
         sized = [i.resize((side, side), Image.Resampling.BILINEAR) if side else i for i in images]
         return torch.from_numpy(np.array(sized)).permute(0, 3, 1, 2)
 
-    opened = decoded([(picture, None) for picture in split.pictures], BATCH)
-    return on_disk(batch(images) for images, _ in _shown(opened, "Reading", len(split)))
+    opened = decoded([(picture, None) for picture in pictures], BATCH)
+    return on_disk(batch(images) for images, _ in _shown(opened, "Reading", len(pictures)))

@@ -1,4 +1,5 @@
 import copy
+from dataclasses import replace
 
 import pytest
 import torch
@@ -7,7 +8,7 @@ from ulcbm_lib.method.fitting import Schedule
 from ulcbm_lib.method.probcbm.baselines import CBM, CEM, MODELS, DropoutCBM
 from ulcbm_lib.method.probcbm.model import ProbCBM
 from ulcbm_lib.method.probcbm.readings import Reading, encode
-from ulcbm_lib.method.probcbm.training import class_stage, concept_stage, train_model
+from ulcbm_lib.method.probcbm.training import class_stage, concept_stage, train_model, train_stage
 
 SHORT = Schedule(steps=18, batch_size=16, learning_rate=0.02)  # three epochs
 
@@ -37,6 +38,32 @@ def test_the_second_stage_leaves_the_concept_predictor_alone(build, feed, kind):
     class_stage(model, feed, SHORT, 0.5)
     assert any("running_mean" in name for name in before)
     assert changed(before, model) == {name for name in before if name.startswith("classifier.")}
+
+
+@pytest.mark.parametrize(("accuracies", "best"), [([0.5, 0.9, 0.7], 1), ([0.3, 0.1, 0.3], 2)])
+def test_a_stage_ends_with_its_best_epoch(build, feed, accuracies, best):
+    model, seen = build(CBM), []
+
+    def loss(_, batch):
+        return model.concept_loss(model.encode(feed.inputs(0, batch)), feed.labels[batch], None)
+
+    def validate():
+        seen.append(copy.deepcopy(model.state_dict()))
+        return accuracies[len(seen) - 1]
+
+    train_stage(model, False, loss, 96, SHORT, None, validate)
+    assert [not changed(state, model) for state in seen] == [epoch == best for epoch in range(3)]
+
+
+@pytest.mark.parametrize("kind", MODELS)
+def test_the_validation_images_choose_every_models_epoch(build, feed, kind):
+    """Labels that contradict the training images' are met best before much is learnt."""
+    schedule, right = Schedule(36, 16, 0.01), []
+    for held in feed, replace(feed, labels=~feed.labels, classes=3 - feed.classes):
+        model = train_model(build(kind), replace(feed, validation=held), schedule, schedule, 0.5)
+        reading = Reading.of(model, encode(model, feed.inputs(0, torch.arange(96))))
+        right.append([reading.concepts_right(feed.labels), reading.class_right(feed.classes)])
+    assert all(agreed.mean() > opposed.mean() for agreed, opposed in zip(*right, strict=True))
 
 
 def test_a_pretrained_trunk_waits(build, feed):

@@ -1,6 +1,6 @@
 import torch
 
-from ulcbm_lib.method.probcbm.transforms import augment, occlude
+from ulcbm_lib.method.probcbm.transforms import augment, occlude, random_crops
 
 
 def white(count, side):
@@ -26,3 +26,24 @@ def test_cutout_differs_between_images():
     cut = augment(white(20, 56), None)[:, 0] == 0
     assert cut.sum(dim=(1, 2)).max() == 49
     assert len(cut.unique(dim=0)) > 15
+
+
+def test_a_crop_lies_inside_holds_four_fifths_or_more_and_is_mirrored_half_the_time():
+    torch.manual_seed(0)
+    ramp = torch.arange(200, dtype=torch.uint8).expand(200, 200)
+    crops = random_crops(torch.stack([ramp, ramp.T, ramp]).expand(300, -1, -1, -1), 50)
+    across, down = crops[:, 0, 0].diff() / 4, crops[:, 1, :, 0].diff() / 4
+    assert across.std(dim=1).max() < 1e-3  # a crop past the edge would have a flat end
+    assert down.std(dim=1).max() < 1e-3
+    area = across[:, 0].abs() * down[:, 0]
+    assert 0.799 < area.min() < 0.81
+    assert 0.99 < area.max() < 1.001
+    assert 120 < (across[:, 0] < 0).sum() < 180
+
+
+def test_augmenting_a_photograph_keeps_its_hue_and_changes_its_light():
+    torch.manual_seed(0)
+    colour = torch.tensor([160, 110, 60], dtype=torch.uint8)[:, None, None].expand(100, 3, 9, 9)
+    red, green, blue = augment(colour, 4)[..., 0, 0].float().T
+    assert ((red - green) - (green - blue)).abs().max() <= 2
+    assert 94 < green.min() < 100 < 120 < green.max() < 127

@@ -49,6 +49,7 @@ class ConceptModel(nn.Module):
     concept_loss: Callable[..., Tensor]  # code, labels, classes -> a number
     concept_probabilities: Callable[..., Tensor]  # code -> [images, concepts]
     class_log_probabilities: Callable[..., Tensor]  # code, known -> [images, classes]
+    shares: Tensor  # of the training images that have each concept; set when training starts
 
     def __init__(self, trunk: Trunk, sizes: Sizes) -> None:
         super().__init__()
@@ -76,6 +77,7 @@ class Feed:
     views: int | None
     labels: Tensor  # [images, concepts], boolean
     classes: Tensor
+    validation: "Feed | None" = None
 
     def view(self, epoch: int) -> int:
         return epoch % self.views if self.views else epoch

@@ -119,7 +119,8 @@ class CEM(ConceptVectors):
         return self.decide(mixtures.flatten(1)).log_softmax(dim=-1)
 
     def concept_loss(self, code: Tensor, labels: Tensor, classes: Tensor) -> Tensor:
-        concepts = F.binary_cross_entropy_with_logits(self.logits(code), labels.float())
+        weights = (1 / self.shares - 1).where((self.shares > 0) & (self.shares < 1), 1)
+        concepts = F.binary_cross_entropy_with_logits(self.logits(code), labels.float(), weights)
         predicted = self.class_log_probabilities(code, reveal(labels, 0.25))
         return 5 * concepts + F.nll_loss(predicted, classes)
 

@@ -1,8 +1,8 @@
-# The committed figures: the paper's encoder on real data, as much of it as two cores allow.
+# The committed figures: the paper's encoder on real data, with no need of a GPU.
 datasets: [cifar10, cifar100, cub, digits]
 subset:
-  cifar10: {train_per_class: 300, extra_per_class: 700, detector_size: 384}
-  cifar100: {train_per_class: 30, extra_per_class: 70, detector_size: 384}
+  cifar10: {train_per_class: 1000, extra_per_class: null, detector_size: 384}
+  cifar100: {train_per_class: 100, extra_per_class: null, detector_size: 384}
   cub: {classes: 50, detector_size: 768, questions: [features]}
   scenes: {train_per_class: 40, test_per_class: 15, detector_size: 768, questions: [features]}
   digits: {train_per_class: 1600, test_per_class: 500}
@@ -10,9 +10,9 @@ encoder:
   backend: open_clip
   model: timm/resnet50_clip.openai@ec3d92cf63a5f9d591f0d611b736895966c73076
 filters: {class_similarity: 0.9}
-training: {trials: 3}
+training: {trials: 3, steps: 2000, min_steps: 400}
 augmentation: {max_images: 200}
 baselines: {labo_candidates: 100}
 probcbm:
   digits: {epochs: 5, class_epochs: 2, batch_size: 64, samples: 10}
-  cub: {trained: last_block, views: 3, epochs: 6, frozen_epochs: 1, class_epochs: 16, samples: 10}
+  cub: {trained: last_stage, views: 3, epochs: 6, frozen_epochs: 1, class_epochs: 16, samples: 10}
