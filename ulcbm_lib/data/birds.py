@@ -18,7 +18,7 @@ FILE = Path(__file__).with_suffix(".safetensors")
 
 
 @cache
-def about(path: Path = FILE) -> dict[str, Any]:
+def about(path: Path) -> dict[str, Any]:
     """All that the file holds beside its tensors."""
     with safe_open(path, "numpy") as file:
         found: dict[str, Any] = json.loads(file.get_tensor("about").tobytes())
@@ -27,14 +27,12 @@ def about(path: Path = FILE) -> dict[str, Any]:
 
 def load(source: Source) -> Dataset:
     """Each picture is a grey field."""
-    grey = partial(Image.new, "RGB", (400, 300), "#DDDDDD")
+    held, grey = about(FILE), partial(Image.new, "RGB", (400, 300), "#DDDDDD")
     train, test = (
         Split([Picture(name, digest, grey) for name, digest, _ in rows], [row[2] for row in rows])
-        for rows in (about()["train"], about()["test"])
+        for rows in (held["train"], held["test"])
     )
-    return Dataset(
-        "birds", about()["class_names"], train, test, origin=" of CUB, as stored numbers"
-    )
+    return Dataset("birds", held["class_names"], train, test, origin=" of CUB, as stored numbers")
 
 
 SPEC = DatasetSpec("Birds", load, vlg_balance=0, compares_prob_ulcbm=False, stored=FILE)

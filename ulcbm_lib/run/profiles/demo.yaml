@@ -1,6 +1,7 @@
 # A first run, and the tests: stored numbers of real birds, and generated pictures for the rest.
 datasets: [birds, scenes, digits]
 subset:
+  birds: {classes: 20}
   scenes: {train_per_class: 20, test_per_class: 10, detector_size: 384, questions: [features]}
   digits: {train_per_class: 200, test_per_class: 40}
 encoder:
