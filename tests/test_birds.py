@@ -32,7 +32,7 @@ def open_run(tmp_path):
 def test_the_file_is_small_and_holds_no_phrase():
     assert birds.FILE.stat().st_size <= 20_000_000
     texts = {"class_names", "train", "test", "settings", "captions"}
-    assert set(birds.about()) == texts | {"members", "labo_members"}
+    assert set(birds.about(birds.FILE)) == texts | {"members", "labo_members"}
 
 
 def test_todays_models_give_the_stored_sample():
