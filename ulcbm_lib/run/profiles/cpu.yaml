@@ -1,8 +1,8 @@
 # The committed figures: the paper's encoder on real data, with no need of a GPU.
 datasets: [cifar10, cifar100, cub, digits]
 subset:
-  cifar10: {train_per_class: 1000, extra_per_class: null, detector_size: 384}
-  cifar100: {train_per_class: 100, extra_per_class: null, detector_size: 384}
+  cifar10: {train_per_class: 1000, detector_size: 384}
+  cifar100: {train_per_class: 100, detector_size: 384}
   cub: {classes: 50, detector_size: 768, questions: [features]}
   scenes: {train_per_class: 40, test_per_class: 15, detector_size: 768, questions: [features]}
   digits: {train_per_class: 1600, test_per_class: 500}
@@ -10,7 +10,7 @@ encoder:
   backend: open_clip
   model: timm/resnet50_clip.openai@ec3d92cf63a5f9d591f0d611b736895966c73076
 filters: {class_similarity: 0.9}
-training: {trials: 3, steps: 2000, min_steps: 400}
+training: {trials: 3}
 augmentation: {max_images: 200}
 baselines: {labo_candidates: 100}
 probcbm:
