@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# ./run_all.sh [demo | cpu | gpu | siglip | paper | PROFILE.yaml | test | figures | docs] [options of `ulcbm run`]
+# ./run_all.sh [demo | cpu | siglip | paper | PROFILE.yaml | test | figures | docs] [options of `ulcbm run`]
 set -euo pipefail
 root=$(cd "$(dirname "$0")" && pwd)
 
@@ -34,8 +34,8 @@ test)
     wait $! # mypy's exit status
     ;;
 docs) cd "$root" && exec "$python" -m tools.quoted ;;
-figures) for folder in figures figures/{gpu,siglip,audit}; do "$python" -m ulcbm_lib figures "$root/$folder"; done ;;
+figures) for folder in figures figures/siglip figures/audit; do "$python" -m ulcbm_lib figures "$root/$folder"; done ;;
 cpu) exec "$python" -m ulcbm_lib run --publish "$root/figures" "$@" ;;
-gpu | siglip) exec "$python" -m ulcbm_lib run --publish "$root/figures/$1" "$@" ;;
+siglip) exec "$python" -m ulcbm_lib run --publish "$root/figures/siglip" "$@" ;;
 *) exec "$python" -m ulcbm_lib run "$@" ;;
 esac

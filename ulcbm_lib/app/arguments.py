@@ -66,7 +66,7 @@ def parser() -> argparse.ArgumentParser:
     commands = main.add_subparsers(required=True, metavar="COMMAND", dest="command")
 
     run = commands.add_parser("run", help="execute the notebooks", examples=RUN)
-    run.add_argument("profile", nargs="?", help="demo (default), cpu, gpu, siglip, paper or a file")
+    run.add_argument("profile", nargs="?", help="demo (the default), cpu, siglip, paper or a file")
     for flag, kind, meaning in (
         ("--data", "DIR", "where the papers' data sets are (default: download them)"),
         ("--images", "DIR", "your own images, one subfolder a class, in their place"),

@@ -14,7 +14,7 @@ from ulcbm_lib.data.text import read_text, yaml_errors
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.run.settings import Settings, dotted, with_sections
 
-PROFILES = ("demo", "cpu", "gpu", "siglip", "paper", "own")
+PROFILES = ("demo", "cpu", "siglip", "paper", "own")
 # Format 1 stored these. Each is now a constant of a cell, with this value and in this notebook.
 IN_CELLS = {
     "augmentation.windows": ([0.25, 0.15], "WINDOWS in 04_augmentation"),
@@ -102,7 +102,7 @@ def _read_profile(profile: str) -> Mapping[Any, Any]:
     source = source if profile in PROFILES else Path(profile)
     if not source.is_file():
         raise InputError(
-            f"There is no profile '{profile}'. Give demo, cpu, gpu, siglip, paper or a YAML file."
+            f"There is no profile '{profile}'. Give demo, cpu, siglip, paper or a YAML file."
         )
     content = parse_yaml(read_text(source), profile) or {}
     if not isinstance(content, dict):
