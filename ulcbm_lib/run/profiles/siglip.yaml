@@ -4,6 +4,6 @@ papers: [ulcbm]
 subset:
   cub: {classes: 50, detector_size: 768, questions: [features]}
   scenes: {train_per_class: 40, test_per_class: 15, detector_size: 768, questions: [features]}
-training: {trials: 3, steps: 2000, min_steps: 400}
+training: {trials: 3}
 augmentation: {max_images: 0}
 baselines: {labo_candidates: 100}
