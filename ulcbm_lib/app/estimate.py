@@ -21,7 +21,7 @@ from ulcbm_lib.run.stages import Stages
 # reach. A detector's are at 768 px, and a trunk's are for a step of training.
 ENCODING, GROUNDING = {"open_clip": 10e9}, {"grounding_dino": 1600e9}
 OTHER_ENCODING, OTHER_GROUNDING, EFFICIENCY = 35e9, 110e9, 0.75
-TRUNK = {"all": 11e9, "last_stage": 4.5e9, "last_block": 2.6e9, None: 0.3e9}
+TRUNK = {"all": 11e9, "last_stage": 4.5e9, "last_block": 2.6e9, None: 0.05e9}
 ANSWER_SECONDS, NOTEBOOK_SECONDS, TRIAL_SECONDS = 7, 12, 4  # timed on two cores
 
 
