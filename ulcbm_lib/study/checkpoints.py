@@ -14,7 +14,7 @@ from tqdm import tqdm
 from ulcbm_lib.files import Damaged, read_tensors, write_bytes, write_tensors
 from ulcbm_lib.places import cache_root
 
-PAUSE = 30  # seconds between two writes; on a GPU one takes as long as an epoch
+PAUSE = 30  # seconds between two writes; a short epoch is quicker than a write
 
 
 def stored_epochs(
