@@ -1,6 +1,6 @@
 """CUB-200-2011: birds, with people's labels of their attributes and parts."""
 
-from ulcbm_lib.data import cub_attributes, cub_files
+from ulcbm_lib.data import cub_attributes, cub_files, cub_truth
 from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.data.options import PhotoRecipe
 from ulcbm_lib.data.published import label_free_answers, labo_sentences
@@ -20,6 +20,7 @@ SPEC = DatasetSpec(
     answers=label_free_answers,
     labo=labo_sentences,
     attributes=lambda dataset, source: cub_attributes.read(source.root, dataset.class_names),
+    truth=cub_truth.read,
     recipe=PhotoRecipe,
     vlg_balance=0,
 )

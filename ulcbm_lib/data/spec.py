@@ -43,6 +43,26 @@ class Attributes:
 
 
 @dataclass(frozen=True)
+class Sightings:
+    """What is known of each image of a split. Places are shares of its width and its height."""
+
+    known: np.ndarray  # [images, concepts]: 1 present, 0 absent, -1 nobody answered
+    places: np.ndarray | None = None  # [images, concepts, points, 2], or NaN for a part out of sight
+    reach: np.ndarray | None = None  # [images, 2]: how far from a place a box's centre may be
+    covers: np.ndarray | None = None  # [images, 4]: a box that hides some parts, or NaN
+    hidden: np.ndarray | None = None  # [images, concepts]: whether it hides the concept's part
+
+
+@dataclass(frozen=True)
+class Truth:
+    """Concepts that are known image by image, for judging what models say of them."""
+
+    concepts: Sequence[str]
+    lists: Sequence[Sequence[str]]  # of each class: all that a model is told
+    of: Callable[[Split], Sightings]
+
+
+@dataclass(frozen=True)
 class Generator:
     """What is known of generated pictures. Each function takes a picture's name, or a class's."""
 
@@ -62,6 +82,7 @@ class DatasetSpec:
     labo: Callable[[Dataset, Source], Lists] | None = None
     # The truth, if there is any. ProbCBM learns from `attributes`.
     attributes: Callable[[Dataset, Source], Attributes] | None = None
+    truth: Callable[[Dataset, Source], Truth] | None = None
     generator: Generator | None = None
     contents: Callable[[str], dict[str, Box]] | None = None  # a picture's concepts, by its name
     recipe: type[Recipe] | None = None

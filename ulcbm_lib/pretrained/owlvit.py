@@ -6,6 +6,8 @@ from typing import Any
 import torch
 from PIL import Image
 from torch import Tensor
+from torch.nn.functional import elu, normalize, pad
+from torchvision.ops import box_convert
 
 from ulcbm_lib.pretrained import hub
 from ulcbm_lib.pretrained.backend import Detector
@@ -38,20 +40,42 @@ class OwlVit(Detector):
     def propose(
         self, images: list[Image.Image], pools: list[list[str]], size: int
     ) -> list[tuple[Tensor, Tensor]]:
-        network = self.network
+        head, (patches, boxes) = self.network.class_predictor, self._see(images, size)
         if new := sorted(set().union(*pools) - set(self.queries)):
-            embedded = network.owlvit.text_model(**self._tokens(new).to(self.device)).pooler_output
-            self.queries.update(zip(new, network.owlvit.text_projection(embedded), strict=True))
+            self.queries.update(zip(new, self._embed(new), strict=True))
+        queries = [torch.stack([self.queries[phrase] for phrase in pool]) for pool in pools]
+        logits = [found[0] for found in map(head, patches, queries)]
+        return [(own.sigmoid().T, places) for own, places in zip(logits, boxes, strict=True)]
+
+    @torch.no_grad()
+    def proposals(self, images: list[Image.Image], size: int) -> Tensor:
+        """All that is seen before any phrase is read: [images, proposals, 4 + d], half precision.
+
+        A row is a box's corners, and then a vector whose product with a phrase's is its logit.
+        """
+        head, (patches, boxes) = self.network.class_head, self._see(images, size)
+        vectors = torch.cat([normalize(head.dense0(patches), dim=2), head.logit_shift(patches)], 2)
+        corners = box_convert(boxes, "cxcywh", "xyxy").clamp(0, 1)
+        return torch.cat([corners, vectors * (elu(head.logit_scale(patches)) + 1)], 2).half().cpu()
+
+    @torch.no_grad()
+    def texts(self, phrases: list[str]) -> Tensor:
+        """[phrases, d], for `proposals`."""
+        return pad(normalize(self._embed(phrases), dim=1), (0, 1), value=1).cpu()
+
+    def _see(self, images: list[Image.Image], size: int) -> tuple[Tensor, Tensor]:
         # Stretched to a square, never cropped, so that boxes are shares of the whole picture.
         pixels = self.processor.image_processor(
             images, size={"height": size, "width": size}, do_center_crop=False, return_tensors="pt"
         ).pixel_values.to(self.device, self.dtype)
-        grid = network.image_embedder(pixels, interpolate_pos_encoding=True)[0].float()
+        grid = self.network.image_embedder(pixels, interpolate_pos_encoding=True)[0].float()
         patches = grid.flatten(1, 2)  # [images, proposals, width]
-        boxes = network.box_predictor(patches, grid, interpolate_pos_encoding=True)
-        queries = [torch.stack([self.queries[phrase] for phrase in pool]) for pool in pools]
-        logits = [found[0] for found in map(network.class_predictor, patches, queries)]
-        return [(own.sigmoid().T, places) for own, places in zip(logits, boxes, strict=True)]
+        return patches, self.network.box_predictor(patches, grid, interpolate_pos_encoding=True)
+
+    def _embed(self, phrases: list[str]) -> Any:
+        owl = self.network.owlvit
+        embedded = owl.text_model(**self._tokens(phrases).to(self.device)).pooler_output
+        return owl.text_projection(embedded)
 
     def _tokens(self, phrases: list[str]) -> Any:
         tokenizer, limit = self.processor.tokenizer, self.limit

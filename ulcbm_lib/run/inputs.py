@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
@@ -13,7 +14,9 @@ from ulcbm_lib.errors import InputError
 from ulcbm_lib.places import cache_root
 from ulcbm_lib.pretrained import DETECTORS, ENCODERS
 from ulcbm_lib.pretrained.cached import CachedDetector, CachedEncoder
+from ulcbm_lib.pretrained.dino import Dino
 from ulcbm_lib.pretrained.passes import Cluster
+from ulcbm_lib.pretrained.sight import Sight
 from ulcbm_lib.run.settings import Settings
 
 
@@ -69,6 +72,11 @@ def encoder(settings: Settings) -> CachedEncoder:
 
 def detector(settings: Settings, size: int = 768) -> CachedDetector:
     return CachedDetector(*_cached(DETECTORS, settings.detector, settings), size)
+
+
+def sight(settings: Settings, size: int = 768) -> Sight:
+    dino = Dino(settings.located.model, "", settings.device, settings.precision)
+    return Sight(dino, partial(detector, settings, size), cache_root(), cluster(settings))
 
 
 def cluster(settings: Settings) -> Cluster | None:

@@ -65,6 +65,10 @@ class DetectorSettings(Section):
     architecture: Literal["swin-b", "swin-t"] = "swin-b"
 
 
+class LocatedSettings(Section):
+    model: str = "facebook/dinov2-small"
+
+
 class Levels(Section):
     dis: Share = 0.7
     cov: Share = 0.2
@@ -105,7 +109,7 @@ class RaySettings(Section):
 
 
 class Settings(Section):
-    papers: Several[Literal["ulcbm", "probcbm"]] = ["ulcbm", "probcbm"]
+    papers: Several[Literal["ulcbm", "probcbm", "located"]] = ["ulcbm", "probcbm"]
     appendix: Literal["none", "audit", "all"] = "none"
     datasets: Several[Annotated[str, _one_of(DATASETS)]] = ["scenes"]
     images: str | None = None
@@ -117,9 +121,11 @@ class Settings(Section):
     filters: FilterSettings = FilterSettings()
     encoder: EncoderSettings = EncoderSettings()
     detector: DetectorSettings = DetectorSettings()
+    located: LocatedSettings = LocatedSettings()
     scorer: Literal["auto", "detector", "verified"] = "auto"
     control: Literal["paper", "false_presence"] = "paper"
     checked: str | None = None
+    labels: str | None = None
     discriminability: Literal["dis", "dis_printed"] = "dis"
     alpha: Levels = Levels()
     augmentation: AugmentationSettings = AugmentationSettings()

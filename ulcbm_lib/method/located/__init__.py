@@ -1,0 +1,1 @@
+"""Our own model, exported from notebooks/appendix/located.ipynb."""

@@ -1,0 +1,186 @@
+"""Exported from notebooks/appendix/located.ipynb. Edit the cells there."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from dataclasses import replace
+from torch import Tensor
+from ulcbm_lib.method.bottleneck import Linear
+from ulcbm_lib.method.located.colours import PIXELS
+from ulcbm_lib.method.located.layers import Design
+from ulcbm_lib.method.located.layers import train_head
+from ulcbm_lib.method.located.layers import train_reader
+from ulcbm_lib.method.located.lessons import Lessons
+from ulcbm_lib.method.located.lessons import alterations
+from ulcbm_lib.method.located.lessons import states_of
+from ulcbm_lib.method.located.lessons import train_maps
+from ulcbm_lib.method.located.lessons import with_altered
+from ulcbm_lib.method.located.maps import Maps
+from ulcbm_lib.method.located.maps import View
+from ulcbm_lib.method.located.maps import view_of
+from ulcbm_lib.method.located.model import Located
+from ulcbm_lib.method.located.model import Reader
+from ulcbm_lib.method.located.model import evidence_of
+from ulcbm_lib.method.located.model import probability_by
+from ulcbm_lib.method.located.phrases import read_phrase
+from ulcbm_lib.method.located.teacher import Photos
+from ulcbm_lib.method.located.teacher import better_half
+from ulcbm_lib.method.located.teacher import levels
+from ulcbm_lib.method.located.teacher import sightings
+from ulcbm_lib.method.located.teacher import teachers
+from ulcbm_lib.method.located.verdicts import OUTCOMES
+from ulcbm_lib.method.located.verdicts import Task
+from ulcbm_lib.method.located.verdicts import Verdicts
+from ulcbm_lib.method.presence import calibrate_presence
+import math
+import torch
+import torch.nn.functional as F
+
+
+MOST_LESSONS, MOST_NUMBERS = 1000, 10**8  # teaching images for the maps, and the size of a view
+
+
+def learn_parts(
+    photos: Photos,
+    images: Tensor,
+    classes: Tensor,
+    task: Task,
+    design: Design,
+    generator: torch.Generator,
+) -> tuple[Maps | None, Task, Tensor]:
+    """The maps, the task with its parts, and the detector's box and score [images, concepts, 5]."""
+    nouns = {phrase.part: phrase.noun for phrase in reversed(task.phrases)}
+    names = F.one_hot(torch.tensor([list(nouns).index(p.part) for p in task.phrases])).float()
+    wanted, named = task.listed.float() @ names > 0, task.listed.any(dim=0)
+    colours = [
+        {
+            c
+            for p, n in zip(task.phrases, named, strict=True)
+            if n and p.part == part
+            for c in p.colours
+        }
+        for part in nouns
+    ]
+    seen, common = sightings(photos, images, list(nouns.values())).tensor_split([len(nouns)], dim=1)
+    usual = better_half(seen[..., 4], classes[images], len(wanted))
+    level = levels(usual, wanted, list(map(len, colours)), design.level)
+    mapped = ((usual >= level) & wanted).any(dim=0)
+    rows = (mapped.cumsum(dim=0) - 1).where(mapped, mapped.sum())
+    part = names.argmax(dim=1)
+    task = replace(task, found=((usual >= level) & mapped)[:, part], part=rows[part])
+    if not mapped.any():
+        return None, task, seen[:, part]
+    some = photos.lots[images].argsort(descending=True)[:MOST_LESSONS]
+    states = states_of(seen[..., 4], usual[classes[images]], level)[some][:, mapped]
+    boxes, batches = seen[some][:, mapped, :4], [*photos.patches(images[some])]
+    lessons = Lessons(boxes, states, torch.zeros(len(some), 4))
+    if design.altered:
+        each = zip(
+            images[some].tolist(), common[some], photos.lots[images[some]].tolist(), strict=True
+        )
+        changes = [change for given in each for change in alterations(*given)]
+        lessons, batches = (
+            with_altered(boxes, states, changes),
+            [*batches, *photos.altered(changes)],
+        )
+    features = torch.cat([batches.pop(0)[:, 1:, :-PIXELS] for _ in range(len(batches))])
+    return train_maps(features, lessons, generator), task, seen[:, part]
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: Located
+    concepts: list[str]  # those of the model
+    outcomes: list[dict[str, str]]  # for each class, what became of each concept
+    unverified: list[str]
+
+
+def held_out(answers: Tensor, lots: Tensor, classes: Tensor, alpha: float) -> Tensor:
+    """The answered images that calibrate the guard. Each class keeps one image to teach."""
+    checked = (answers >= 0).any(dim=1).nonzero()[:, 0]
+    checked = checked[lots[checked].argsort()]
+    count = max(math.ceil(1 / alpha - 1 - 1e-9), 2 * len(checked) // 3)
+    last = [int(lots.where(classes == label, -1).argmax()) for label in classes.unique()]
+    return checked[~torch.isin(checked, torch.tensor(last))][:count]
+
+
+def select(reader: Reader, kept: Tensor) -> Reader:
+    layer = Linear(reader.layer.weight[kept], reader.layer.bias[kept])
+    return Reader(
+        reader.part[kept], layer, reader.masks[kept], reader.needed[kept], reader.trust[kept]
+    )
+
+
+def views(maps: Maps, photos: Photos, images: Tensor) -> View:
+    each = (view_of(maps, patches)[0] for patches in photos.patches(images))
+    return View(*map(torch.cat, zip(*each, strict=True)))
+
+
+def no_maps(photos: Photos) -> Maps:
+    d = next(photos.patches(torch.tensor([0]))).shape[2] - PIXELS
+    return Maps(
+        Linear(torch.zeros(1, d), torch.zeros(1)), Linear(torch.zeros(0, 1), torch.zeros(0))
+    )
+
+
+def train_located(
+    photos: Photos,
+    classes: Tensor,
+    concepts: Sequence[str],
+    listed: Tensor,
+    answers: Tensor | None = None,
+    alpha: float | None = None,
+    seed: int = 0,
+    design: Design = Design(),  # noqa: B008
+    keep_all: bool = False,
+) -> Trained:
+    """`listed` is [classes, concepts]. `alpha` is the level of false presence, if it is bounded."""
+    images, generator = torch.arange(len(classes)), torch.Generator().manual_seed(seed)
+    answers = (
+        torch.full((1, len(concepts)), -1).expand(len(images), -1) if answers is None else answers
+    )
+    held = held_out(answers, photos.lots, classes, alpha) if alpha else images[:0]
+    task = Task(
+        list(map(read_phrase, concepts)), listed, listed & False, torch.zeros(len(concepts)).long()
+    )
+    maps = None
+    if listed.any() and (answers >= 0).sum() < 0.9 * answers.numel():
+        teaching = teachers(images[~torch.isin(images, held)], classes, photos.lots)
+        maps, task, _ = learn_parts(photos, teaching, classes, task, design, generator)
+    maps = maps or no_maps(photos)
+    room = max(5 * len(listed), MOST_NUMBERS // (432 * (len(maps.out.bias) + 1)))
+    order = photos.lots.argsort(descending=True)
+    order = order[(answers[order] < 0).all(dim=1).argsort(stable=True)]
+
+    def learn(some: Tensor) -> tuple[Reader, Verdicts]:
+        turn = torch.zeros(len(some)).long()
+        for label in classes.unique():
+            turn[classes[some] == label] = torch.arange(int((classes[some] == label).sum()))
+        some = some[turn.argsort(stable=True)[:room]]
+        return train_reader(
+            task, views(maps, photos, some), classes[some], answers[some].float(), design
+        )
+
+    reader, verdicts = learn(order)
+    kept = (verdicts.rates > 0).any(dim=0) | (reader.trust < 1) | keep_all
+    reader, doubtful = select(reader, kept), reader.trust < 1
+    evidence = torch.cat(
+        [evidence_of(*reader(view_of(maps, p)[0])) for p in photos.patches(images)]
+    )
+    usual = 2 * verdicts.rates.where(~doubtful, listed)[:, kept] - 1
+    model = Located(maps, reader, train_head(evidence, classes, usual, reader.part, generator))
+    if alpha:
+        guard = learn(order[~torch.isin(order, held)])[0]
+        scores = probability_by(guard, views(maps, photos, held))
+        threshold = calibrate_presence(scores, answers[held], alpha).require().threshold
+        model = replace(model, guard=select(guard, kept), threshold=threshold)
+    shown = listed | (verdicts.rates >= 0.5)
+    outcomes = [
+        {concepts[c]: OUTCOMES[own[c]] for c in row.nonzero()[:, 0]}
+        for row, own in zip(shown, verdicts.outcomes, strict=True)
+    ]
+    return Trained(
+        model,
+        [c for c, k in zip(concepts, kept, strict=True) if k],
+        outcomes,
+        [c for c, k in zip(concepts, doubtful, strict=True) if k],
+    )

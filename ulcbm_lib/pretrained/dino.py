@@ -1,0 +1,45 @@
+"""DINOv2's features for each cell of a grid over the image."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import torch
+from PIL import Image
+from torch import Tensor
+from torch.nn.functional import pad
+
+from ulcbm_lib.pretrained.backend import Backend
+from ulcbm_lib.pretrained.hub import load_network
+
+GRID, SAMPLES = 20, 4  # cells along a side of the image, and pixels kept along a side of a cell
+
+
+class Dino(Backend):
+    config = {"grid": GRID, "samples": SAMPLES}
+
+    @cached_property
+    def network(self) -> Any:
+        return load_network("AutoModel", self.weights.pinned, dtype=self.dtype).to(self.device)
+
+    @torch.no_grad()
+    def patches(self, images: list[Image.Image]) -> Tensor:
+        """[images, 1 + cells, features + 48] in half precision: the whole image, then each row.
+
+        The last 48 numbers are 16 of the cell's pixels, as red, green and blue from 0 to 1. The
+        image is stretched to a square and never cropped, so that the cells cover all of it.
+        """
+        side = GRID * self.network.config.patch_size
+        pixels = _stretched(images, side, Image.Resampling.BICUBIC).to(self.device)
+        mean, spread = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]).to(pixels)
+        scaled = ((pixels - mean) / spread).permute(0, 3, 1, 2).to(self.dtype)
+        tokens = self.network(scaled).last_hidden_state.float().cpu()
+        features = torch.cat([tokens[:, :1], tokens[:, -(GRID**2) :]], dim=1)
+        few = _stretched(images, GRID * SAMPLES, Image.Resampling.NEAREST)
+        by_cell = few.view(-1, GRID, SAMPLES, GRID, SAMPLES, 3).transpose(2, 3)
+        colours = pad(by_cell.flatten(3).flatten(1, 2), (0, 0, 1, 0))
+        return torch.cat([features, colours], dim=2).half()
+
+
+def _stretched(images: list[Image.Image], side: int, how: Image.Resampling) -> Tensor:
+    return torch.from_numpy(np.array([image.resize((side, side), how) for image in images])) / 255
