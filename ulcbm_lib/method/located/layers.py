@@ -24,6 +24,7 @@ import torch.nn.functional as F
 @dataclass(frozen=True)
 class Design:
     level: float = 3.8  # the score at which a class has a part
+    detector: bool = True  # without which every concept is read from the whole image
     altered: bool = True
     features: float = 1  # the weight of DINOv2's features in a reader
     colours: float = 1  # and that of the swatches

@@ -3,8 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from dataclasses import replace
+from itertools import compress
 from torch import Tensor
+from ulcbm_lib.errors import InputError
 from ulcbm_lib.method.bottleneck import Linear
+from ulcbm_lib.method.calibration import images_needed
 from ulcbm_lib.method.located.colours import PIXELS
 from ulcbm_lib.method.located.layers import Design
 from ulcbm_lib.method.located.layers import train_head
@@ -31,7 +34,6 @@ from ulcbm_lib.method.located.verdicts import OUTCOMES
 from ulcbm_lib.method.located.verdicts import Task
 from ulcbm_lib.method.located.verdicts import Verdicts
 from ulcbm_lib.method.presence import calibrate_presence
-import math
 import torch
 import torch.nn.functional as F
 
@@ -46,8 +48,8 @@ def learn_parts(
     task: Task,
     design: Design,
     generator: torch.Generator,
-) -> tuple[Maps | None, Task, Tensor]:
-    """The maps, the task with its parts, and the detector's box and score [images, concepts, 5]."""
+) -> tuple[Maps | None, Task]:
+    """The maps, and the task with its parts."""
     nouns = {phrase.part: phrase.noun for phrase in reversed(task.phrases)}
     names = F.one_hot(torch.tensor([list(nouns).index(p.part) for p in task.phrases])).float()
     wanted, named = task.listed.float() @ names > 0, task.listed.any(dim=0)
@@ -68,7 +70,7 @@ def learn_parts(
     part = names.argmax(dim=1)
     task = replace(task, found=((usual >= level) & mapped)[:, part], part=rows[part])
     if not mapped.any():
-        return None, task, seen[:, part]
+        return None, task
     some = photos.lots[images].argsort(descending=True)[:MOST_LESSONS]
     states = states_of(seen[..., 4], usual[classes[images]], level)[some][:, mapped]
     boxes, batches = seen[some][:, mapped, :4], [*photos.patches(images[some])]
@@ -83,7 +85,7 @@ def learn_parts(
             [*batches, *photos.altered(changes)],
         )
     features = torch.cat([batches.pop(0)[:, 1:, :-PIXELS] for _ in range(len(batches))])
-    return train_maps(features, lessons, generator), task, seen[:, part]
+    return train_maps(features, lessons, generator), task
 
 
 @dataclass(frozen=True)
@@ -94,13 +96,19 @@ class Trained:
     unverified: list[str]
 
 
-def held_out(answers: Tensor, lots: Tensor, classes: Tensor, alpha: float) -> Tensor:
-    """The answered images that calibrate the guard. Each class keeps one image to teach."""
-    checked = (answers >= 0).any(dim=1).nonzero()[:, 0]
-    checked = checked[lots[checked].argsort()]
-    count = max(math.ceil(1 / alpha - 1 - 1e-9), 2 * len(checked) // 3)
+def held_out(checked: Tensor, lots: Tensor, classes: Tensor, alpha: float) -> Tensor:
+    """The checked images that calibrate the guard. Each class keeps one image to teach."""
+    images = (checked >= 0).any(dim=1).nonzero()[:, 0]
+    images = images[lots[images].argsort()]
+    count = max(images_needed(alpha), 2 * len(images) // 3)
     last = [int(lots.where(classes == label, -1).argmax()) for label in classes.unique()]
-    return checked[~torch.isin(checked, torch.tensor(last))][:count]
+    return images[~torch.isin(images, torch.tensor(last))][:count]
+
+
+def in_turns(images: Tensor, classes: Tensor) -> Tensor:
+    """Each class's first image, then each one's second, and so on."""
+    members = F.one_hot(classes[images])
+    return images[(members.cumsum(dim=0) * members).sum(dim=1).argsort(stable=True)]
 
 
 def select(reader: Reader, kept: Tensor) -> Reader:
@@ -128,59 +136,48 @@ def train_located(
     concepts: Sequence[str],
     listed: Tensor,
     answers: Tensor | None = None,
-    alpha: float | None = None,
+    bound: tuple[Tensor, float] | None = None,
     seed: int = 0,
     design: Design = Design(),  # noqa: B008
     keep_all: bool = False,
 ) -> Trained:
-    """`listed` is [classes, concepts]. `alpha` is the level of false presence, if it is bounded."""
+    """`listed` is [classes, concepts]. `bound` has the answers on random images, and the level."""
     images, generator = torch.arange(len(classes)), torch.Generator().manual_seed(seed)
-    answers = (
-        torch.full((1, len(concepts)), -1).expand(len(images), -1) if answers is None else answers
-    )
-    held = held_out(answers, photos.lots, classes, alpha) if alpha else images[:0]
-    task = Task(
-        list(map(read_phrase, concepts)), listed, listed & False, torch.zeros(len(concepts)).long()
-    )
-    maps = None
-    if listed.any() and (answers >= 0).sum() < 0.9 * answers.numel():
+    answers = torch.tensor(-1).expand(len(images), len(concepts)) if answers is None else answers
+    held = held_out(bound[0], photos.lots, classes, bound[1]) if bound else images[:0]
+    phrases, maps = list(map(read_phrase, concepts)), None
+    task = Task(phrases, listed, listed & False, torch.zeros(len(concepts)).long())
+    if design.detector:
         teaching = teachers(images[~torch.isin(images, held)], classes, photos.lots)
-        maps, task, _ = learn_parts(photos, teaching, classes, task, design, generator)
+        maps, task = learn_parts(photos, teaching, classes, task, design, generator)
     maps = maps or no_maps(photos)
     room = max(5 * len(listed), MOST_NUMBERS // (432 * (len(maps.out.bias) + 1)))
     order = photos.lots.argsort(descending=True)
     order = order[(answers[order] < 0).all(dim=1).argsort(stable=True)]
 
     def learn(some: Tensor) -> tuple[Reader, Verdicts]:
-        turn = torch.zeros(len(some)).long()
-        for label in classes.unique():
-            turn[classes[some] == label] = torch.arange(int((classes[some] == label).sum()))
-        some = some[turn.argsort(stable=True)[:room]]
-        return train_reader(
-            task, views(maps, photos, some), classes[some], answers[some].float(), design
-        )
+        some = in_turns(some, classes)[:room]
+        view = views(maps, photos, some)
+        return train_reader(task, view, classes[some], answers[some].float(), design)
 
     reader, verdicts = learn(order)
-    kept = (verdicts.rates > 0).any(dim=0) | (reader.trust < 1) | keep_all
-    reader, doubtful = select(reader, kept), reader.trust < 1
-    evidence = torch.cat(
-        [evidence_of(*reader(view_of(maps, p)[0])) for p in photos.patches(images)]
-    )
+    doubtful = reader.trust < 1
+    kept = (verdicts.rates > 0).any(dim=0) | doubtful | keep_all
+    if not kept.any():
+        raise InputError("The answers deny every concept. Add concepts that the photos show.")
+    reader = select(reader, kept)
+    evidence = [evidence_of(*reader(view_of(maps, batch)[0])) for batch in photos.patches(images)]
     usual = 2 * verdicts.rates.where(~doubtful, listed)[:, kept] - 1
-    model = Located(maps, reader, train_head(evidence, classes, usual, reader.part, generator))
-    if alpha:
+    model = Located(
+        maps, reader, train_head(torch.cat(evidence), classes, usual, reader.part, generator)
+    )
+    if bound:
         guard = learn(order[~torch.isin(order, held)])[0]
         scores = probability_by(guard, views(maps, photos, held))
-        threshold = calibrate_presence(scores, answers[held], alpha).require().threshold
+        threshold = calibrate_presence(scores, bound[0][held], bound[1]).require().threshold
         model = replace(model, guard=select(guard, kept), threshold=threshold)
-    shown = listed | (verdicts.rates >= 0.5)
     outcomes = [
         {concepts[c]: OUTCOMES[own[c]] for c in row.nonzero()[:, 0]}
-        for row, own in zip(shown, verdicts.outcomes, strict=True)
+        for row, own in zip(listed | (verdicts.rates >= 0.5), verdicts.outcomes, strict=True)
     ]
-    return Trained(
-        model,
-        [c for c, k in zip(concepts, kept, strict=True) if k],
-        outcomes,
-        [c for c, k in zip(concepts, doubtful, strict=True) if k],
-    )
+    return Trained(model, [*compress(concepts, kept)], outcomes, [*compress(concepts, doubtful)])

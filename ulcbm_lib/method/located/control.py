@@ -1,0 +1,18 @@
+"""Exported from notebooks/appendix/located.ipynb. Edit the cells there."""
+
+from ulcbm_lib.method.bottleneck import Bottleneck
+from ulcbm_lib.method.bottleneck import Examples
+from ulcbm_lib.method.metrics import accuracy
+from ulcbm_lib.method.probe import linear_probe
+from ulcbm_lib.method.splits import random_split
+import torch
+
+
+def tuned_probe(examples: Examples, generator: torch.Generator) -> Bottleneck:
+    """The control with no concepts. A fifth of the images choose its penalty."""
+    fitting, left_out = random_split(torch.arange(len(examples.classes)), 0.2, generator)
+
+    def score(strength: float) -> float:
+        return accuracy(linear_probe(examples[fitting], strength), examples[left_out])
+
+    return linear_probe(examples, max([0.1, 0.01, 1], key=score))
