@@ -1,19 +1,20 @@
 """What the ULCBM notebooks need beside the method: data, pretrained models, files and plots."""
 
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from ulcbm_lib.errors import InputError
 
 if TYPE_CHECKING:
     from ulcbm_lib.app.classifier import Classifier
+    from ulcbm_lib.app.start import fit
 
-__all__ = ["Classifier", "InputError"]
+__all__ = ["Classifier", "InputError", "fit"]
+_HOMES = {"Classifier": "classifier", "fit": "start"}
 
 
 def __getattr__(name: str) -> Any:
     """Importing torch takes seconds, which `ulcbm --help` should not wait for."""
-    if name != "Classifier":
+    if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    from ulcbm_lib.app.classifier import Classifier
-
-    return Classifier
+    return resolve_name(f"ulcbm_lib.app.{_HOMES[name]}:{name}")

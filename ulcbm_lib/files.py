@@ -17,7 +17,7 @@ from ulcbm_lib.errors import InputError
 if TYPE_CHECKING:
     from torch import Tensor
 
-FORMAT = 2
+FORMAT = 3
 FORMULA = r"(?=['=+\-@\t\r])"  # where a spreadsheet would start to compute; an apostrophe stops it
 
 
@@ -91,9 +91,11 @@ def read_tensors(path: Path) -> dict[str, "Tensor"]:
         return {name: file.get_tensor(name).clone() for name in list(file.keys())}
 
 
-def write_table(table: pd.DataFrame, path: Path) -> None:
+def write_table(table: pd.DataFrame, path: Path, encoding: str = "utf-8") -> None:
     safe = table.replace(f"^{FORMULA}", "'", regex=True)
-    write_bytes(path, safe.to_csv(index=False, float_format="%.6g", lineterminator="\n").encode())
+    write_bytes(
+        path, safe.to_csv(index=False, float_format="%.6g", lineterminator="\n").encode(encoding)
+    )
 
 
 def read_table(path: Path, names: Sequence[str] = ()) -> pd.DataFrame:

@@ -6,9 +6,11 @@ from pathlib import Path
 import platformdirs
 
 REPORT, CONCEPTS, SHEET = "report.html", "concepts.yaml", "to_check.csv"
+LABELS = "labels.csv"
 SETTINGS, MANIFEST, UNFINISHED = "settings.yaml", "manifest.json", "run-in-progress"
 # In a data set's folder:
 MODEL, PREDICTIONS, SPLIT = "model.safetensors", "predictions.csv", "split.json"
+VERDICTS = "concepts.csv"
 CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "__pycache__", "icon\r"}
 HANDOUTS = Path("own", "handouts.json")
 PACKAGE = Path(__file__).parent

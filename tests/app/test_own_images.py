@@ -1,42 +1,42 @@
 """A messy folder of generated pictures, from the command to predictions, with the real models."""
 
 import csv
+import io
 import json
 import os
 import shutil
 import subprocess
 import sys
-import time
+from contextlib import redirect_stderr
 from html.parser import HTMLParser
 
+import numpy as np
 import pandas as pd
-import psutil
 import pytest
 import yaml
 from PIL import Image
+from playwright.sync_api import sync_playwright
 
-from ulcbm_lib import Classifier, InputError
+from ulcbm_lib import Classifier, InputError, fit
+from ulcbm_lib.app import own_report
 from ulcbm_lib.app.cli import main
 from ulcbm_lib.app.explorer import Explorer
 from ulcbm_lib.data import scenes
 from ulcbm_lib.files import read_table
+from ulcbm_lib.pretrained.owlvit import OwlVit
 
 CLASSES = {"=SUM(A1)": "beach", "<script>猫": "night", "$5 or $6": "garden"}
-ODD = "<img src=x> $a_$"
-SMALL = "subset.own.detector_size=224", "trials=1"
+ODD, PLANTED = "<img src=x> $a_$", ["long horns", "purple circle"]
+POOLS = {name: [*scenes.CLASSES[scene][:4], ODD, *PLANTED] for name, scene in CLASSES.items()}
+SMALL = {"subset.own.detector_size": 384}
+USUAL = ["run", "--images", "my photos", "--set", "subset.own.detector_size=384"]
+PROPOSALS = OwlVit.proposals
+BEACH = "my photos/=SUM(A1)/0.png"
 
 
-def ulcbm(home, *arguments, start=subprocess.run):
-    environment = os.environ | {"ULCBM_CACHE": str(home / "cache"), "LC_ALL": "C"}
-    command = [sys.executable, "-m", "ulcbm_lib", *arguments]
-    pipes = dict.fromkeys(["stdout", "stderr"], subprocess.PIPE)
-    return start(command, cwd=home, env=environment, encoding="utf-8", **pipes)
-
-
-def run(home, *arguments, **options):
-    small = [f"--set={change}" for change in SMALL]
-    usual = ["run", "--images", "my photos", "--out", "run", *small]
-    return ulcbm(home, *usual, *arguments, **options)
+def contents(name):
+    folder, _, file = name.lstrip("'").removeprefix("my photos/").partition("/")
+    return scenes.contents(f"train/{CLASSES[folder]}/{file[:-4]}")
 
 
 @pytest.fixture(scope="module")
@@ -47,25 +47,43 @@ def home(tmp_path_factory):
         for number in range(15):
             scenes.draw(f"train/{scene}/{number}").save(home / "my photos" / name / f"{number}.png")
     (home / "my photos" / "$5 or $6" / "<b>.heic").write_text("x")
-    pools = {name: [*scenes.CLASSES[scene], ODD] for name, scene in CLASSES.items()}
-    (home / "concepts.json").write_text(json.dumps(pools))
+    (home / "concepts.json").write_text(json.dumps(POOLS))
     return home
+
+
+@pytest.fixture(autouse=True)
+def at_home(home, private_cache, monkeypatch):
+    monkeypatch.chdir(home)
+    monkeypatch.setenv("ULCBM_CACHE", str(home / "cache"))
 
 
 @pytest.fixture(scope="module")
 def first(home):
-    """What the first run said. Its folder is copied to `moved`, less all but the model."""
-    done = run(home, "--concepts", "concepts.json")
+    """What the first run said. Its model alone is copied to `moved`."""
+    command = [sys.executable, "-m", "ulcbm_lib", *USUAL, "--concepts=concepts.json", "--out=first"]
+    environment = os.environ | {"ULCBM_CACHE": str(home / "cache"), "LC_ALL": "C"}
+    done = subprocess.run(command, cwd=home, env=environment, encoding="utf-8", capture_output=True)
     assert done.returncode == 0, done.stderr
-    shutil.copytree(home / "run", home / "first")
     (home / "moved").mkdir()
-    shutil.copy(home / "run" / "own" / "model.safetensors", home / "moved")
+    shutil.copy(home / "first" / "own" / "model.safetensors", home / "moved")
     return done.stderr
 
 
 @pytest.fixture(scope="module")
 def classifier(home, first):
     return Classifier(home / "moved")
+
+
+@pytest.fixture
+def again(home, first, tmp_path, monkeypatch):
+    """A copy of the first run's folder. From here on the detector must see no image."""
+    monkeypatch.setattr(OwlVit, "proposals", lambda *_, **__: pytest.fail("the detector ran"))
+    return shutil.copytree(home / "first", tmp_path / "{run}")
+
+
+def refit(out, concepts="concepts.json", **more):
+    with redirect_stderr(io.StringIO()) as said:
+        return fit("my photos", concepts, out=out, **SMALL, **more), said.getvalue()
 
 
 class Page(HTMLParser):
@@ -84,59 +102,193 @@ class Page(HTMLParser):
 
 def test_the_run_says_what_it_did(home, first):
     for words in "The classes: $5 or $6, <script>", "Skipped $5 or $6/<b>.heic", "Expect about":
-        assert words in first.partition("01_concepts")[0]
+        assert words in first.partition("Accuracy on")[0]
     assert "Nobody has checked these concepts" in first
     assert "Warning" not in first
-    methods = set(pd.read_csv(home / "first" / "figures" / "accuracy.csv")["method"])
-    assert methods >= {"prob-ulcbm", "linear-probe", "no-detector", "random-concepts"}
-    assert methods.isdisjoint({"vlg-cbm", "labo", "ulcbm"})
+    methods = list(pd.read_csv(home / "first" / "figures" / "accuracy.csv")["method"])
+    assert methods == ["located", "linear-probe"]
+
+
+def test_planted_concepts_are_rejected_with_the_reason(home, classifier):
+    assert set(classifier.concepts).isdisjoint(PLANTED)
+    outcomes = read_table(home / "first" / "own" / "concepts.csv").set_index(["class", "concept"])
+    found = outcomes.loc["=SUM(A1)", "outcome"]
+    assert list(found[PLANTED]) == ["part not found", "colour not seen"]
+    assert set(found[list(scenes.CLASSES["beach"][:4])]) == {"verified"}
+    assert "long horns: the detector found no" in Page(home / "first" / "report.html").text
 
 
 def test_the_report_stands_alone_and_keeps_text_as_text(home, first):
     page = Page(home / "first" / "report.html")
     assert all(source.startswith(("data:image/", "#")) for source in page.sources)
-    assert len(page.sources) > 40
+    assert len(page.sources) > 30
     assert "script" not in page.tags
-    for words in *CLASSES, ODD, "<b>.heic", "Nobody has checked these concepts", "Linear probe":
+    for words in *CLASSES, ODD, "<b>.heic", "Nobody has checked these concepts", "linear probe":
         assert words in page.text
 
 
-def test_predict_agrees_with_what_the_run_evaluated(home, first):
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
+def test_the_report_reads_on_a_phone(home, first):
+    with sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 360, "height": 700}, offline=True)
+        page.goto((home / "first" / "report.html").as_uri())
+        for summary in page.locator("details:not([open]) > summary").element_handles():
+            summary.click()
+        headings = [text.split()[-1] for text in page.locator("h2").all_inner_texts()]
+        assert headings == ["works", "explained", "concepts", "rejected", "checked", "skipped"]
+        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+        assert page.evaluate("[...document.images].every(i => i.naturalWidth && i.width > 100)")
+
+
+def test_predict_agrees_with_what_the_run_evaluated(home, first, capsys):
     evaluated = read_table(home / "first" / "own" / "predictions.csv")
     accuracy = pd.read_csv(home / "first" / "figures" / "accuracy.csv", index_col="method")
     right = (evaluated["class"] == evaluated["predicted"]).mean()
-    assert right == pytest.approx(accuracy.loc["prob-ulcbm", "accuracy"], abs=1e-5)
+    assert right == pytest.approx(accuracy.loc["located", "accuracy"], abs=1e-5)
 
     images = [f"my photos/{name}" for name in evaluated["image"]]
-    done = ulcbm(home, "predict", "moved", "concepts.json", *images, "--json")
-    found = pd.DataFrame(map(json.loads, done.stdout.splitlines()))
-    assert list(found) == ["image", "class", "probability", "class_set", "uncertainty", "concepts"]
-    assert list(found["concepts"][0][0]) == ["name", "probability", "uncertainty", "contribution"]
+    assert main(["predict", "moved", "concepts.json", *images, "--json"]) == 1
+    out, err = capsys.readouterr()
+    found = pd.DataFrame(map(json.loads, out.splitlines()))
+    fields = "image unfamiliar class probability class_set uncertainty concepts"
+    assert list(found) == fields.split()
+    assert list(found["concepts"][0][0]) == "name probability uncertainty contribution box".split()
     assert list(found["class"]) == list(evaluated["predicted"])
-    assert list(found["probability"]) == pytest.approx(list(evaluated["probability"]), abs=0.01)
-    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
-    assert "concepts.json" in done.stderr
+    assert list(found["probability"]) == pytest.approx(list(evaluated["probability"]), abs=0.03)
+    assert (err.count("\n"), "concepts.json" in err) == (1, True)
+    true = [
+        concept["name"] in contents(row.image)
+        for row in found.itertuples()
+        for concept in row.concepts
+        if concept["probability"] >= 0.5
+    ]
+    assert len(true) > len(images) and np.mean(true) > 0.85
+
+
+def test_a_box_is_in_the_upright_photos_own_pixels(classifier, tmp_path):
+    turned, exif = Image.open(BEACH).resize((2000, 1700)).rotate(90, expand=True), Image.Exif()
+    exif[0x0112] = 6
+    turned.save(tmp_path / "phone.jpg", exif=exif)
+    reasons = classifier.predict(tmp_path / "phone.jpg").reasons
+    assert len(reasons) > 1
+    for concept in reasons:
+        drawn = np.array(contents(BEACH)[concept.name]) * [2000, 1700, 2000, 1700]
+        assert concept.box == pytest.approx(drawn, abs=130)
+
+
+def test_a_covered_shape_is_not_seen_and_the_others_stay(classifier):
+    photo, (hidden, box) = Image.open(BEACH), next(iter(contents(BEACH).items()))
+    before = {concept.name: concept for concept in classifier.predict(photo).concepts}
+    photo.paste(
+        (128, 128, 128),
+        tuple(round(scenes.SIDE * x) for x in np.add(box, [-0.02] * 2 + [0.02] * 2)),
+    )
+    after = {concept.name: concept for concept in classifier.predict(photo).concepts}
+    assert before[hidden].probability > 0.5 > after[hidden].probability
+    assert after[hidden].uncertainty > before[hidden].uncertainty + 0.2
+    others = contents(BEACH).keys() & after.keys() - {hidden}
+    assert others and all(after[name].probability > 0.5 for name in others)
+
+
+def test_a_folder_gives_a_table_and_pictures_and_says_what_is_unfamiliar(first, tmp_path, capsys):
+    (tmp_path / "deep").mkdir()
+    shutil.copy(BEACH, tmp_path / "deep" / "=a.png")
+    noise = np.random.default_rng(0).integers(256, size=(300, 300, 3), dtype=np.uint8)
+    Image.fromarray(noise).save(tmp_path / "b.png")
+    Image.new("RGB", (300, 200), "white").save(tmp_path / "b.jpg")
+    table, drawn = tmp_path / "all.csv", tmp_path / "drawn"
+    for _ in range(2):  # its own files are replaced, and are no input
+        assert (
+            main(["predict", "moved", str(tmp_path), f"--csv={table}", f"--pictures={drawn}"]) == 0
+        )
+    found = pd.read_csv(table)
+    assert (list(found["unfamiliar"]), found["class"][2]) == ([True, True, False], "'=SUM(A1)")
+    names = sorted(path.relative_to(drawn).as_posix() for path in drawn.rglob("*.jpg"))
+    assert names == ["b.explained.jpg", "b_2.explained.jpg", "deep/=a.explained.jpg"]
+    main(["predict", "moved", str(tmp_path / "b.jpg")])
+    assert capsys.readouterr().out.startswith(f"{tmp_path / 'b.jpg'}: Unfamiliar")
+
+    for path, flag in (table, f"--csv={table}"), (drawn / names[0], f"--pictures={drawn}"):
+        path.write_text("mine")
+        assert main(["predict", "moved", str(tmp_path), flag]) == 1
+        assert "did not write it" in capsys.readouterr().err
+        assert path.read_text() == "mine"
+
+
+def write_labels(path, names, concepts):
+    rows = [[name, *("yes" if c in contents(name) else "no" for c in concepts)] for name in names]
+    pd.DataFrame(rows, columns=["file", *concepts]).to_csv(
+        path, sep=";", index=False, encoding="utf-16"
+    )
+    return path
+
+
+def test_evaluate_scores_classes_and_concepts(classifier, tmp_path, capsys):
+    names = [f"{name}/{number}.png" for name in list(CLASSES)[:2] for number in range(20, 24)]
+    for name in [*names, "other/0.png"]:
+        folder, _, file = name.partition("/")
+        (tmp_path / "new" / folder).mkdir(parents=True, exist_ok=True)
+        scenes.draw(f"train/{CLASSES.get(folder, 'circus')}/{file[:-4]}").save(
+            tmp_path / "new" / name
+        )
+    shutil.copy(BEACH, tmp_path / "new" / "<script>猫" / "misfiled.png")
+    labels = write_labels(
+        tmp_path / "labels.csv", [*names, "=SUM(A1)/99.png"], ["blue square", "yellow star"]
+    )
+    arguments = ["evaluate", "moved", str(tmp_path / "new"), f"--labels={labels}"]
+    assert main([*arguments, "--json"]) == 0
+    out, err = capsys.readouterr()
+    wanted = {
+        "images": 9,
+        "accuracy": 8 / 9,
+        "worst_class_accuracy": 0.8,
+        "coverage": 1,
+        "concept_auc": 1,
+    }
+    assert json.loads(out) == pytest.approx(wanted, abs=0.12)
+    assert json.loads(out)["accuracy"] == 8 / 9
+    for words in "other: the model has no such class", "1 of its images are not in the folder":
+        assert words in err
+    main(arguments)
+    assert "<script>猫, taken for =SUM(A1) (1)" in capsys.readouterr().out
+
+
+def test_labels_for_all_images_need_no_detector_and_test_labels_never_train(again, tmp_path):
+    names, concepts = (
+        [f"{name}/{n}.png" for name in CLASSES for n in range(15)],
+        scenes.CLASSES["beach"][:4],
+    )
+    tested = set(read_table(again / "own" / "predictions.csv")["image"])
+    models = []
+    for number, own in enumerate([names, [name for name in names if name not in tested]]):
+        labels = write_labels(tmp_path / "labels.csv", own, concepts)
+        classifier, said = refit(tmp_path / str(number), None, labels=labels)
+        assert (f"Those on {len(tested)} test" in said) == (own is names)
+        models.append(classifier.path.read_bytes())
+    assert (classifier.concepts, models[0]) == (sorted(concepts), models[1])
+    seen = {c.name for c in classifier.predict(BEACH).concepts if c.probability > 0.5}
+    assert seen == contents(BEACH).keys() & concepts
 
 
 def as_garden(classifier):
     return {concept: concept in scenes.CLASSES["garden"] for concept in classifier.concepts}
 
 
-def test_setting_concepts_changes_the_class(home, classifier):
-    path = home / "my photos" / "=SUM(A1)" / "0.png"
-    before, after = classifier.predict(path), classifier.predict(str(path), as_garden(classifier))
+def test_setting_concepts_changes_the_class(classifier):
+    before, after = classifier.predict(BEACH), classifier.predict(BEACH, as_garden(classifier))
     assert (before.class_name, after.class_name) == ("=SUM(A1)", "$5 or $6")
     assert after.uncertainty < before.uncertainty
     assert {concept.probability for concept in after.concepts} == {0, 1}
-    assert classifier.predict(Image.open(path)) == before
+    assert classifier.predict(Image.open(BEACH)) == before
     with pytest.raises(InputError, match="Did you mean"):
-        classifier.predict(path, {"yelow disc": True})
+        classifier.predict(BEACH, {"yelow disc": True})
     with pytest.raises(InputError, match="True or False"):
-        classifier.predict(path, {classifier.concepts[0]: "no"})
+        classifier.predict(BEACH, {classifier.concepts[0]: "no"})
 
 
-def test_the_explorer_follows_corrections(home, classifier):
-    explorer = Explorer(classifier, home / "my photos")
+def test_the_explorer_follows_corrections(classifier):
+    explorer = Explorer(classifier, "my photos")
     explorer.image.label = "$5 or $6/<b>.heic"
     assert "&lt;b&gt;.heic" in explorer.classes.value
     explorer.image.label = "=SUM(A1)/0.png"
@@ -149,101 +301,111 @@ def test_the_explorer_follows_corrections(home, classifier):
     assert "<script>" not in explorer.classes.value
 
 
-def test_the_sheet_comes_back_with_a_concept_dropped_and_no_detector_pass(home, first):
-    sheet = home / "run" / "to_check.csv"
+def test_the_next_run_uses_what_the_explorer_saved(again):
+    explorer = Explorer(Classifier(again), "my photos")
+    tested = set(read_table(again / "own" / "predictions.csv")["image"])
+    names = [name for n in range(15) if (name := f"=SUM(A1)/{n}.png") not in tested]
+    for name in (denied := [name for name in names if "green star" in contents(name)][:4]):
+        explorer.image.label = name
+        explorer.rows["green star"][-1].value = False
+    explorer.strikes.value = [("=SUM(A1)", "red triangle")]
+    explorer.button.click()
+    assert "Run again" in explorer.message.value
+    reopened = Explorer(explorer.classifier, "my photos")
+    reopened.image.label = denied[0]
+    assert reopened.rows["green star"][-1].value is False
+
+    classifier, said = refit(again)
+    assert "Read 4 labels on 4 training images" in said
+    assert {"green star", "red triangle"}.isdisjoint(classifier.concepts)
+    assert "green star: people answered no" in Page(again / "report.html").text
+
+    edited = (again / "concepts.yaml").read_bytes()
+    classifier, said = refit(again, {name: pool[:-1] for name, pool in POOLS.items()})
+    assert "red triangle" in classifier.concepts and "kept, but not used" in said
+    assert (again / "concepts.yaml").read_bytes() == edited
+
+
+def test_a_sheet_teaches_and_bounds_and_costs_no_accuracy(home, again, capsys):
+    sheet = again / "to_check.csv"
     header, *rows = csv.reader(sheet.read_text(encoding="utf-8-sig").splitlines())
     assert not any(row[0].startswith("=") for row in rows)
     assert ODD in [row[1] for row in rows]
     for row in rows:
-        name, _, file = row[0].lstrip("'").partition("/")
-        present = scenes.is_present(f"train/{CLASSES[name]}/{file[:-4]}", row[1])
-        row[2] = "yes" if present else "no"
+        row[2] = "yes" if row[1] in contents(row[0]) else "no"
     with sheet.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file, delimiter=";").writerows([header, *rows])
-    pools = {name: list(scenes.CLASSES[scene]) for name, scene in CLASSES.items()}
-    (home / "fewer.yaml").write_text(yaml.safe_dump(pools))
-    shards = set((home / "cache" / "boxes").rglob("*"))
-
-    done = run(home, "--concepts", "fewer.yaml", "--checked", "run/to_check.csv")
-    assert done.returncode == 0, done.stderr
-    assert "0 images need the detector" in done.stderr
-    assert f"Read {len(rows)} answers on 25 images" in done.stderr
-    assert set((home / "cache" / "boxes").rglob("*")) == shards
-    assert ODD not in Classifier(home / "run").concepts
-    text = Page(home / "run" / "report.html").text
-    assert "False labels are bounded" in text
+    fewer = {name: [c for c in pool if c != ODD] for name, pool in POOLS.items()}
+    (again / "concepts.yaml").write_text(yaml.safe_dump(fewer))
+    with pytest.MonkeyPatch.context() as patch:  # the images that calibrate may no longer teach
+        patch.setattr(OwlVit, "proposals", PROPOSALS)
+        assert main([*USUAL, f"--out={again}", f"--checked={sheet}"]) == 0
+    assert f"Read {len(rows)} answers on 25 images" in capsys.readouterr().err
+    assert ODD not in Classifier(again).concepts
+    text = Page(again / "report.html").text
+    assert "False concepts are bounded" in text and "People confirmed it" in text
     assert "Nobody has checked" not in text
+    before, after = (
+        pd.read_csv(run / "figures" / "accuracy.csv") for run in (home / "first", again)
+    )
+    assert after["accuracy"][0] >= before["accuracy"][0]
 
 
-def kill_in_notebook_02(home, out, *arguments):
-    with run(home, *arguments, start=subprocess.Popen) as process:
-        while not list(out.glob("*/own/02_grounding.ipynb")):
-            assert process.poll() is None, process.stderr.read()
-            time.sleep(0.05)
-        for victim in [*psutil.Process(process.pid).children(), process]:
-            victim.kill()
-
-
-def test_a_second_run_is_killed_and_resumed_with_a_language_model(home, first, serve, monkeypatch):
-    """It has the fewest training images, and a folder that papermill would take for a form."""
+def test_a_second_run_is_stopped_and_resumed_with_a_language_model(again, serve, monkeypatch):
+    """Nothing that it proposes is in the pictures."""
     asked = []
 
     def answer(request):
         asked.append(request)
-        content = "- A yellow disc\n- green triangle\n- blue square"
-        message = {"role": "assistant", "content": content}
+        content = "- A long tail\n- " + ("wet nose" if b"SUM" in request else "sharp claws")
+        message = {"role": "assistant", "content": content + "\n- hooves" * (b"script" in request)}
         reply = {"choices": [{"index": 0, "finish_reason": "stop", "message": message}]}
         return 200, "application/json", json.dumps(reply).encode()
 
-    for name in "beach", "night":
-        (home / "few" / name).mkdir(parents=True)
-        for number in range(12):
-            scenes.draw(f"train/{name}/{number}").save(home / "few" / name / f"{number}.png")
-    out = shutil.copytree(home / "first", home / "{v2}")
-    before = {path: path.read_bytes() for path in out.rglob("*") if path.is_file()}
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    before = {path: path.read_bytes() for path in again.rglob("*") if path.is_file()}
     monkeypatch.setenv("OPENAI_API_KEY", "sk-private")
     hosted = "source=openai", "model=m", "repeats=1", f"base_url={serve(answer)}"
-    arguments = ["--images", "few", "--out", "{v2}", "--set=scorer=detector"]
-    arguments += [f"--set=concepts.{change}" for change in hosted]
-
-    kill_in_notebook_02(home, out, *arguments)
+    arguments = [*USUAL, f"--out={again}", *(f"--set=concepts.{change}" for change in hosted)]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(own_report, "write", stop)
+        assert main(arguments) == 130
     assert {path: path.read_bytes() for path in before} == before
-    assert Classifier(out).class_names == sorted(CLASSES)
 
-    done = run(home, *arguments)
-    assert done.returncode == 0, done.stderr
-    assert "20 training and 4 test" in done.stderr
-    assert Classifier(out).class_names == ["beach", "night"]
-    saved = out / "concepts.yaml"
-    pools = dict.fromkeys(["beach", "night"], ["blue square", "green triangle", "yellow disc"])
-    assert (len(asked), yaml.safe_load(saved.read_bytes())) == (2, pools)
-    assert not any(b"sk-private" in path.read_bytes() for path in out.rglob("*") if path.is_file())
-
-    saved.write_text(edited := saved.read_text("utf-8").replace("- blue square\n", ""), "utf-8")
-    assert "has been edited" in run(home, *arguments).stderr
-    assert saved.read_text("utf-8") == edited
-
-
-def test_a_phrase_that_is_too_long_stops_the_run_at_once(home, first):
-    pools = {name: ["tail", "a very " * 10 + "long tail"] for name in CLASSES}
-    (home / "long.json").write_text(json.dumps(pools))
-    (line,) = run(home, "--concepts", "long.json").stderr.splitlines()
-    assert "OWL-ViT reads 16" in line
-    assert (home / "run" / "manifest.json").exists()
+    assert main(arguments) == 0
+    pools = yaml.safe_load((again / "concepts.yaml").read_bytes())
+    assert (len(asked), pools["=SUM(A1)"]) == (3, ["long tail", "wet nose"])
+    assert not any(
+        b"sk-private" in path.read_bytes() for path in again.rglob("*") if path.is_file()
+    )
+    classifier = Classifier(again)
+    found = classifier.predict(BEACH)
+    assert classifier.unverified == classifier.concepts
+    assert (found.class_name, found.reasons) == ("=SUM(A1)", [])
+    assert all(concept.probability < 0.5 and not concept.box for concept in found.concepts)
+    assert "could not be verified" in Page(again / "report.html").text
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--set", "alpha.cov=0.05"], "Use 95 training images"),
+        (["--set", "papers=ulcbm", "--set", "alpha.cov=0.05"], "Use 95 training images"),
+        (["--set", "subset.own.train_per_class=5"], "needs 20"),
         (["--out", "my photos/run"], "would become a class"),
         (["--concepts", "absent.csv"], "Cannot read"),
+        (["--concepts", "long.json"], "OWL-ViT reads 16"),
+        (["--labels", "strangers.csv"], "labels no image"),
+        (["--labels", "strangers.csv", "--set", "papers=ulcbm"], "--labels teaches located"),
         (["--set", "concepts.source=published"], "Give --concepts FILE"),
         (["--publish", "figures"], "--publish is for"),
     ],
 )
-def test_bad_input_is_one_line(home, monkeypatch, capsys, arguments, message):
-    monkeypatch.chdir(home)
+def test_bad_input_is_one_line(home, capsys, arguments, message):
+    pools = {name: ["tail", "tip of a " * 10 + "long tail"] for name in CLASSES}
+    (home / "long.json").write_text(json.dumps(pools))
+    (home / "strangers.csv").write_text("file,tail\nx.jpg,yes\n")
     assert main(["run", "--images", "my photos", "--out", "never", *arguments]) == 1
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line

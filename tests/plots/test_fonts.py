@@ -24,7 +24,7 @@ def write_font(path, letter):
 def test_a_font_of_the_system_draws_a_chinese_name(tmp_path, monkeypatch):
     write_font(tmp_path / "a.ttf", "猫")
     monkeypatch.setattr(font_manager, "findSystemFonts", lambda: [str(tmp_path / "a.ttf")])
-    monkeypatch.setattr(style, "_families", style._families.__wrapped__)
+    monkeypatch.setattr(style, "families", style.families.__wrapped__)
     figure = style.styled(lambda: plt.figure().text(0, 0, "猫 cat").figure)()
     with warnings.catch_warnings(action="error"):
         figure.savefig(tmp_path / "a.png")

@@ -159,6 +159,5 @@ def test_checked_labels_change_our_method(second):
     assert list(risks["method"]) == ["ulcbm-verified"] * 2
     assert risks["risk"].mean() < 0.2
     assert risks["set_size"].mean() < 4
-    auc = pd.read_csv(figures / "label_quality.csv")
-    assert list(auc["scorer"]) == ["detector", "verified"]
+    assert set(pd.read_csv(figures / "trade_off.csv")["scorer"]) == {"detector", "verified"}
     assert set(pd.read_csv(figures / "occlusion_uncertainty.csv")["method"]) == {"prob-ulcbm"}

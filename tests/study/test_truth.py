@@ -1,11 +1,11 @@
 import pytest
-import torch
 
 from ulcbm_lib.data import cub, scenes
 from ulcbm_lib.data.options import Subset
 from ulcbm_lib.data.spec import Source
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.study import truth
+from ulcbm_lib.study.sightings import Trialled
 
 
 def test_the_truth_of_scenes_is_what_was_drawn():
@@ -15,11 +15,18 @@ def test_the_truth_of_scenes_is_what_was_drawn():
     assert found.known[:6, 5:].tolist() == [[0, -1]] * 6
     assert (found.known[6:, 2:] == -1).all()
     assert found.decoys.nonzero().tolist() == [[image, 5] for image in range(6)]
-    assert torch.equal(found.places.isfinite().all(dim=3)[..., 0], found.known == 1)
-    for image, slot in (found.known[:6] == 1).nonzero().tolist():
-        place = (found.places[image, slot, 0] * scenes.SIDE).long().tolist()
-        pixel = dataset.train.pictures[image].open().getpixel(tuple(place))
-        assert pixel == scenes.COLOURS[concepts[slot].split()[0]]
+
+
+def test_the_places_and_covers_of_scenes_lie_on_what_was_drawn():
+    dataset = scenes.load(Source(subset=Subset(classes=2, train_per_class=1, test_per_class=4)))
+    study = Trialled.of(dataset, scenes.SPEC, Source())
+    assert study.listed.sum(dim=1).tolist() == [4, 4]
+    for image, column in zip(*study.seen.known.nonzero(), strict=True):
+        place = tuple((study.seen.places[image, column, 0] * scenes.SIDE).astype(int).tolist())
+        colour = scenes.COLOURS[study.concepts[column].split()[0]]
+        assert dataset.test.pictures[image].open().getpixel(place) == colour
+        hidden = study.seen.hidden[image, column]
+        assert study.covered[image].open().getpixel(place) == ((128,) * 3 if hidden else colour)
 
 
 def test_cub_gives_every_class_all_its_colour_attributes(tmp_path, write_cub):

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from itertools import product
 
-from tools.quoted.lookup import grid, mean, spread, table
+from tools.quoted.lookup import grid, mean, spread
 from tools.quoted.ulcbm import by_dataset
 from ulcbm_lib.plots.style import METHODS
 
@@ -47,18 +47,6 @@ def labels() -> str:
     )
 
 
-def designs() -> str:
-    parts = ("cub", "1-25"), ("cub", "26-50"), ("scenes", "all")
-    auc = partial(mean, "audit/scorer_designs.auc")
-    return grid(
-        ["Design", "CUB 1 to 25", "CUB 26 to 50", "`scenes`"],
-        (
-            [design, *(auc(design=design, dataset=d, classes=c) for d, c in parts)]
-            for design in table("audit/scorer_designs")["design"].unique()
-        ),
-    )
-
-
 def trade_off() -> str:
     levels: dict[str, dict[str, object]] = {
         f"False presence {alpha}": {"control": "false_presence", "alpha": alpha}
@@ -92,7 +80,6 @@ def occlusion() -> str:
 TABLES: dict[str, Callable[[], str]] = {
     "audit_headline": headline,
     "labels": labels,
-    "designs": designs,
     "trade_off": trade_off,
     "prob_ulcbm": occlusion,
 }

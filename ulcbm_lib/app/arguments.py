@@ -14,13 +14,15 @@ RUN = """
   ulcbm run --set alpha.div=0.5 --set trials=5 --out runs/looser
   ulcbm run --images birds --out runs/birds
                                             your own images, one subfolder a class
-  ulcbm run --images birds --out runs/birds --concepts runs/birds/concepts.yaml
-                                            again, after you have edited the concepts
+  ulcbm run --images cells --labels attributes.csv
+                                            with concept labels that you have
   ulcbm run --images birds --out runs/birds --checked runs/birds/to_check.csv
-                                            again, with a bound on false labels"""
+                                            again, with your answers on its sheet"""
 PREDICT = """
   ulcbm predict runs/birds photo.jpg        the class, and the concepts behind it
-  ulcbm predict runs/birds new/*.jpg --json > predictions.jsonl"""
+  ulcbm predict runs/birds new --csv new.csv --pictures explained"""
+EVALUATE = """
+  ulcbm evaluate runs/birds sorted          score it on a folder of classes"""
 FIGURES = """
   ulcbm figures runs/demo/figures           redraw from the tables"""
 
@@ -62,16 +64,19 @@ def find_model(run: Path) -> Path:
 
 def parser() -> argparse.ArgumentParser:
     about = "Concept bottleneck models that know their uncertainty."
-    main = _Parser(RUN + PREDICT + FIGURES, prog="ulcbm", description=about)
+    main = _Parser(RUN + PREDICT + EVALUATE + FIGURES, prog="ulcbm", description=about)
     commands = main.add_subparsers(required=True, metavar="COMMAND", dest="command")
 
-    run = commands.add_parser("run", help="execute the notebooks", examples=RUN)
+    run = commands.add_parser(
+        "run", help="run the notebooks, or learn from your images", examples=RUN
+    )
     run.add_argument("profile", nargs="?", help="demo (the default), cpu, siglip, paper or a file")
     for flag, kind, meaning in (
         ("--data", "DIR", "where the papers' data sets are (default: download them)"),
         ("--images", "DIR", "your own images, one subfolder a class, in their place"),
         ("--concepts", "FILE", "each class's concepts, as JSON, YAML or a table (default: an LLM)"),
-        ("--checked", "FILE", "a table of checked labels, to bound the false ones"),
+        ("--labels", "FILE", "people's concept labels, for some or all of your images"),
+        ("--checked", "FILE", "answers on random images, which also bound the false concepts"),
         ("--out", "DIR", "a new folder, or a run's (default: runs/PROFILE, or runs/NAME)"),
         ("--publish", "DIR", "copy the finished tables and figures there"),
     ):
@@ -82,8 +87,16 @@ def parser() -> argparse.ArgumentParser:
 
     predict = commands.add_parser("predict", help="classify and explain images", examples=PREDICT)
     predict.add_argument("run", type=_path, metavar="RUN_DIR", help="a finished run's folder")
-    predict.add_argument("images", type=_path, nargs="+", metavar="IMAGE", help="image files")
+    predict.add_argument("paths", type=_path, nargs="+", metavar="PATH", help="images, or folders")
     predict.add_argument("--json", action="store_true", help="one object a line, with all concepts")
+    predict.add_argument("--csv", type=_path, metavar="FILE", help="write a row for each image")
+    predict.add_argument("--pictures", type=_path, metavar="DIR", help="draw each explanation")
+
+    evaluate = commands.add_parser("evaluate", help="score a run on new images", examples=EVALUATE)
+    evaluate.add_argument("run", type=_path, metavar="RUN_DIR", help="a finished run's folder")
+    evaluate.add_argument("folder", type=_path, metavar="FOLDER", help="one subfolder a class")
+    evaluate.add_argument("--labels", type=_path, metavar="FILE", help="to score the concepts too")
+    evaluate.add_argument("--json", action="store_true", help="one object with the main scores")
 
     figures = commands.add_parser("figures", help="redraw figures from tables", examples=FIGURES)
     figures.add_argument(

@@ -4,76 +4,43 @@ import io
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
-from pathlib import Path
 
 from ulcbm_lib.app.arguments import find_model, parse_change, parser
-from ulcbm_lib.data.concept_file import read_pools
-from ulcbm_lib.data.layout import read_layout
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.places import REPORT
-from ulcbm_lib.run.export import export
-from ulcbm_lib.run.out import refuse_foreign
-from ulcbm_lib.run.profile import load_settings
-from ulcbm_lib.run.settings import Settings
-from ulcbm_lib.run.staging import default_out
-
-
-def _settings(arguments: Namespace) -> Settings:
-    changes = {"control": "false_presence"} if arguments.checked else {}
-    changes |= dict(map(parse_change, arguments.set))
-    paths = {
-        "images": arguments.images,
-        "concepts.file": arguments.concepts,
-        "checked": arguments.checked,
-    }
-    changes |= {key: str(path.absolute()) for key, path in paths.items() if path}
-    return load_settings(arguments.profile or ("own" if "images" in changes else "demo"), changes)
-
-
-def _check_own(images: Path, settings: Settings, out: Path, publish: Path | None) -> None:
-    if publish:
-        raise InputError("--publish is for the papers' data sets. Use ulcbm run without it.")
-    if out.resolve().is_relative_to(images.resolve()):
-        raise InputError(
-            f"{out} is inside {images}, and would become a class. Choose another --out."
-        )
-    class_names = list(read_layout(images).train)
-    if settings.concepts.file:
-        read_pools(Path(settings.concepts.file).expanduser(), class_names)
 
 
 def _run(arguments: Namespace) -> int:
-    settings, data = _settings(arguments), arguments.data
-    if data and not data.is_dir():
-        raise InputError(
-            f"--data {data} is not a folder. Mend the path, or leave out --data to download."
-        )
-    images = Path(settings.images).expanduser() if settings.images else None
-    name = images.resolve().name if images else Path(arguments.profile or "demo").stem
-    out = arguments.out or default_out(name, images)
-    if images:
-        _check_own(images, settings, out, arguments.publish)
-    refuse_foreign(out)
+    from ulcbm_lib.app.start import settings_from, start
 
-    export()  # before anything imports the method
-
-    from ulcbm_lib.app.whole_run import run
-
-    run(settings, data, out, arguments.publish)
-    print(f"Done. Open {out / REPORT}; the figures are in {out / 'figures'}.", file=sys.stderr)
+    files = arguments.images, arguments.concepts, arguments.checked, arguments.labels
+    settings = settings_from(arguments.profile, dict(map(parse_change, arguments.set)), files)
+    out = start(settings, arguments.profile, arguments.data, arguments.out, arguments.publish)
+    figures = "" if settings.images else f"; the figures are in {out / 'figures'}"
+    print(f"Done. Open {out / REPORT}{figures}.", file=sys.stderr)
     return 0
 
 
 def _predict(arguments: Namespace) -> int:
     find_model(arguments.run)
-    if not any(path.is_file() for path in arguments.images):
-        raise InputError(f"{arguments.images[0]} is not a file. Give images, as in FOLDER/*.jpg.")
+    if not any(path.exists() for path in arguments.paths):
+        raise InputError(f"There is no {arguments.paths[0]}. Give images, or folders of them.")
 
-    from ulcbm_lib.app.predict import print_predictions
+    from ulcbm_lib.app.predict import predict
 
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may be outside the terminal's alphabet
-        sys.stdout.reconfigure(errors="backslashreplace")
-    return min(1, print_predictions(arguments.run, arguments.images, arguments.json))
+    return min(
+        1,
+        predict(arguments.run, arguments.paths, arguments.json, arguments.csv, arguments.pictures),
+    )
+
+
+def _evaluate(arguments: Namespace) -> int:
+    find_model(arguments.run)
+
+    from ulcbm_lib.app.evaluate import evaluate
+
+    evaluate(arguments.run, arguments.folder, arguments.labels, arguments.json)
+    return 0
 
 
 def _figures(arguments: Namespace) -> int:
@@ -86,7 +53,10 @@ def _figures(arguments: Namespace) -> int:
 def main(argv: Sequence[str] | None = None) -> int:
     try:
         arguments = parser().parse_args(argv)
-        return {"run": _run, "predict": _predict, "figures": _figures}[arguments.command](arguments)
+        if isinstance(sys.stdout, io.TextIOWrapper):  # a name may be outside its alphabet
+            sys.stdout.reconfigure(errors="backslashreplace")
+        commands = {"run": _run, "predict": _predict, "evaluate": _evaluate, "figures": _figures}
+        return commands[arguments.command](arguments)
     except InputError as error:
         print(f"ulcbm: {error}", file=sys.stderr)
         return 1

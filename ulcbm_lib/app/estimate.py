@@ -31,8 +31,8 @@ def seconds_left(
     settings: Settings,
     encoder: CachedEncoder,
     detector: CachedDetector,
-) -> tuple[int, float]:
-    """The images left to ground, and the seconds. `pools` is None until the LLM has answered."""
+) -> float:
+    """For notebooks 01 to 05. `pools` is None until the LLM has answered."""
     train, answers, ungrounded = dataset.train, 0, len(dataset.train)
     if pools is None:
         asks = settings.concepts.source != "published"
@@ -47,20 +47,25 @@ def seconds_left(
     grounding = GROUNDING.get(detector.backend, OTHER_GROUNDING) * (detector.size / 768) ** 2
     operations = passes * ENCODING.get(encoder.backend, OTHER_ENCODING) + ungrounded * grounding
     fixed = answers * ANSWER_SECONDS + 5 * NOTEBOOK_SECONDS + _training(dataset, settings)
-    return ungrounded, fixed + _seconds(operations, settings)
+    return fixed + _seconds(operations, settings)
 
 
 def whole_run(settings: Settings, datasets: Sequence[Dataset], out: Path) -> float:
-    """Seconds for the papers' data sets. ProbCBM's models count whether or not they are stored."""
+    """In seconds. The work of ProbCBM and `located` counts even if it is done."""
     seconds = 0.0
     for dataset in datasets:
         stages = stages_for(dataset.name, settings)
         if "02_grounding" in stages:
             size = settings.of(dataset.name).detector_size
             models = inputs.encoder(settings), inputs.detector(settings, size)
-            seconds += seconds_left(dataset, _last_pools(dataset, out), settings, *models)[1]
+            seconds += seconds_left(dataset, _last_pools(dataset, out), settings, *models)
         elif "05_training" in stages:
             seconds += 2 * NOTEBOOK_SECONDS + _training(dataset, settings)
+        if "appendix/located" in stages:
+            passes = 2 * len(dataset.train) + 2 * len(dataset.test)
+            grounding = OTHER_GROUNDING * (settings.of(dataset.name).detector_size / 768) ** 2
+            seconds += _seconds(passes * OTHER_ENCODING + len(dataset.train) * grounding, settings)
+            seconds += 2 * NOTEBOOK_SECONDS + 8 * _training(dataset, settings)
         if "06_uncertainty" in stages:
             recipe = settings.recipe(dataset.name)
             steps = len(MODELS) * settings.probcbm.trials * recipe.epochs * len(dataset.train)

@@ -34,11 +34,14 @@ class Sheet:
 
     @property
     def content(self) -> bytes:
-        text = io.StringIO()
-        rows = [(picture.name, concept, "", picture.mark) for picture, concept in self.rows]
-        cells = [[re.sub(f"^{FORMULA}", "'", cell) for cell in row] for row in rows]
-        csv.writer(text).writerows([[*COLUMNS, PIXELS], *cells])
-        return text.getvalue().encode("utf-8-sig")
+        return sheet_bytes([[p.name, concept, "", p.mark] for p, concept in self.rows])
+
+
+def sheet_bytes(rows: list[list[str]]) -> bytes:
+    text = io.StringIO()
+    cells = [[re.sub(f"^{FORMULA}", "'", cell) for cell in row] for row in rows]
+    csv.writer(text).writerows([[*COLUMNS, PIXELS], *cells])
+    return text.getvalue().encode("utf-8-sig")
 
 
 class Handouts:
@@ -54,15 +57,14 @@ class Handouts:
     def seen(self, dataset: Dataset) -> dict[str, list[str]]:
         return seen_by(self.record, dataset)
 
-    def refuse_lost_edits(self, ours: bytes = b"") -> None:
-        if (ours or CONCEPTS in self.record) and self.edited(CONCEPTS, ours):
-            raise InputError(
-                f"{self.out / CONCEPTS} has been edited. Use it with --concepts, or move it away "
-                "to have the language model's concepts again."
-            )
-
     def write_pools(self, pools: Pools, source: str) -> None:
-        self._write(CONCEPTS, pools_as_yaml(pools, source).encode())
+        """A copy of what the run used. The record says what it copies, and if it lies idle."""
+        content = pools_as_yaml(pools, source).encode()
+        self.record["passed_over"] = source != CONCEPTS and self.edited(CONCEPTS, content)
+        if source != CONCEPTS and not self.record["passed_over"]:
+            self.record["given"] = digest(pools)
+            self._write(CONCEPTS, content)
+        write_json(self.path, self.record)
 
     def sheet(self, dataset: Dataset, pools: Pools, settings: Settings) -> Sheet:
         """The sheet in the folder, if someone has worked on it and most of its rows still apply.

@@ -1,111 +1,177 @@
-"""What a run on a user's images says and hands out, around its notebooks."""
+"""A run on a user's images: `located`, from the exported cells, in this process."""
 
 import shlex
 import sys
+import time
 from pathlib import Path
 
-from ulcbm_lib.app import estimate
+import torch
+
+from ulcbm_lib.app import own_report
+from ulcbm_lib.app.answers import Said
 from ulcbm_lib.app.handouts import Handouts, Pools, Sheet
-from ulcbm_lib.app.report import CONTROLS, results
-from ulcbm_lib.data.concept_file import pools_as_yaml, read_pools
+from ulcbm_lib.app.own_results import Results, store_results
+from ulcbm_lib.app.pools import Chosen, choose
 from ulcbm_lib.data.images import Dataset
+from ulcbm_lib.data.sides import FEWEST_TRAINING
 from ulcbm_lib.errors import InputError
+from ulcbm_lib.method.located.layers import Design
+from ulcbm_lib.method.located.phrases import read_phrase
+from ulcbm_lib.method.located.teacher import teachers
+from ulcbm_lib.method.located.training import MOST_LESSONS, train_located
 from ulcbm_lib.places import CONCEPTS, MANIFEST
-from ulcbm_lib.run import checked, inputs
-from ulcbm_lib.run.settings import Settings
-from ulcbm_lib.run.stages import Stages
+from ulcbm_lib.pretrained.cluster import require_ray
+from ulcbm_lib.pretrained.sight import Album
+from ulcbm_lib.run import inputs
+from ulcbm_lib.run.figures import FIGURES
+from ulcbm_lib.run.manifest import write_manifest, write_settings
+from ulcbm_lib.run.out import refuse_foreign_results
+from ulcbm_lib.run.profile import load_settings
+from ulcbm_lib.run.settings import Settings, dotted
+from ulcbm_lib.run.staging import finish, unfinished
+from ulcbm_lib.study.sightings import listed_in
 
 LISTED, NAMED = 10, 30  # skipped files, and classes; the report has them all
+ANSWERED = 0.8  # of the images, on every listed concept, leaves nothing to ask the detector
+TRAINING_SECONDS = 10
+OF_ULCBM = (
+    *("trials", "calibration_share", "scorer", "discriminability", "alpha.dis", "alpha.cov"),
+    *("alpha.div", "augmentation", "baselines", "training", "appendix"),
+)
 
 
-def announce(dataset: Dataset, settings: Settings, out: Path) -> None:
-    """Check what can be checked before the long work, and say how long that will take."""
-    pools = None
-    if settings.concepts.file:
-        pools = read_pools(Path(settings.concepts.file).expanduser(), dataset.class_names)
-        checked.checked_labels(dataset, settings, list(pools.values()), out)
-    elif (out / CONCEPTS).exists():
-        Handouts(out).refuse_lost_edits()
-        try:
-            pools = read_pools(out / CONCEPTS, dataset.class_names)
-        except InputError:  # the classes have changed
-            pools = None
+def run_own(settings: Settings, given: Pools | None, out: Path) -> None:
+    started = time.monotonic()
+    dataset = _load(settings, out)
+    said = Said.read(dataset, settings, out)
+    chosen = choose(given, dataset, settings, out)
+    concepts, classes = said.concepts(chosen.pools), torch.tensor(dataset.train.classes)
+    listed, known = (
+        listed_in(list(chosen.pools.values()), concepts),
+        said.known(len(classes), concepts),
+    )
+    bound = said.bound(dataset, settings, chosen.pools, concepts, out)
+    design = Design(
+        detector=bool(((known >= 0).float().mean(dim=0) < ANSWERED)[listed.any(dim=0)].any())
+    )
+    sight = inputs.sight(settings, settings.of(dataset.name).detector_size)
+    models = {"patches": sight.dino.identity()}
+    if design.detector:
+        sight.refuse_long([read_phrase(concept).noun for concept in concepts])
+        models["detector"] = sight.detector.identity
+    album = Album(sight, dataset.train.pictures, settings.seed)
+    _announce(dataset, settings, [chosen.note, *said.notes])
 
-    encoder = inputs.encoder(settings)
-    detector = inputs.detector(settings, settings.of(dataset.name).detector_size)
-    ungrounded, seconds = estimate.seconds_left(dataset, pools, settings, encoder, detector)
-    if pools and ungrounded:
-        detector.model.refuse_long_phrases(sorted(set().union(*pools.values())))
+    with unfinished(out) as work:
+        if given and not settings.concepts.file:  # so that settings.yaml repeats this run
+            file = settings.concepts.model_copy(update={"file": str((out / CONCEPTS).absolute())})
+            settings = settings.model_copy(update={"concepts": file})
+        write_settings(settings, work)
+        sheet = None
+        if design.detector and not said.checks:
+            sheet = Handouts(out).sheet(dataset, chosen.pools, settings)
+        if not (out / MANIFEST).exists():  # nobody should wait for these
+            _hand_out(dataset, chosen, said, sheet, out)
+        _estimate(dataset, album, design)
+        trained = train_located(
+            album, classes, concepts, listed, known, bound, settings.seed, design
+        )
+        results = store_results(trained, dataset, album, settings, chosen.source, work)
+        own_report.write(results, said, sheet, settings, album, work)
+        seconds = {"located": round(time.monotonic() - started)}
+        record = {"fingerprint": dataset.fingerprint(), "models": models, "seconds": seconds}
+        write_manifest(settings, {dataset.name: record}, work)
+        finish(out, FIGURES)
+        _hand_out(dataset, chosen, said, sheet, out)
+    _summarise(results, settings, said, sheet, out)
+
+
+def _load(settings: Settings, out: Path) -> Dataset:
+    refuse_foreign_results(out / "figures", FIGURES)
+    if cluster := inputs.cluster(settings):
+        require_ray(cluster)
+    dataset = inputs.load_dataset("own", inputs.source_of("own", settings, None, out))
+    if len(dataset.train) < FEWEST_TRAINING:
+        raise InputError(
+            f"{settings.images} gives {len(dataset.train)} training images, and needs "
+            f"{FEWEST_TRAINING}. Add images."
+        )
+    return dataset
+
+
+def _announce(dataset: Dataset, settings: Settings, notes: list[str]) -> None:
+    skipped = [f"Skipped {name}: {reason}." for name, reason in dataset.skipped.items()]
+    usual = dotted(load_settings("own", {"images": settings.images}).model_dump())
+    idle = [key for key, _, _ in settings.differences(usual) if key.startswith(OF_ULCBM)]
     _say(
         f"{len(dataset.class_names)} classes, {len(dataset.train):,} training and "
         f"{len(dataset.test):,} test images.",
         f"The classes: {', '.join(dataset.class_names[:NAMED])}"
         f"{', and more' * (len(dataset.class_names) > NAMED)}.",
         *dataset.notes,
-        *_skipped(dataset),
-        f"{ungrounded:,} images need the detector. Expect about {estimate.in_words(seconds)}.",
+        *skipped[:LISTED],
+        f"Skipped {len(skipped) - LISTED:,} more." * (len(skipped) > LISTED),
+        *notes,
+        f"These settings apply only with --set papers=ulcbm: {', '.join(idle)}." * bool(idle),
     )
 
 
-def check_pools(dataset: Dataset, settings: Settings, out: Path, work: Path) -> None:
-    """After notebook 01. A first run hands out its files now, so that nobody waits for them."""
-    if not settings.concepts.file:
-        Handouts(out).refuse_lost_edits(pools_as_yaml(*_pools(dataset, work)).encode())
-    if not (out / MANIFEST).exists():
-        hand_out(dataset, settings, out, work)
+def _estimate(dataset: Dataset, album: Album, design: Design) -> None:
+    """From each model's first batches, whose results are kept."""
+    sight, everything = album.sight, torch.arange(len(dataset.train))
+    new, teaching = sight.patches.missing([*album.pictures, *dataset.test.pictures]), []
+    if design.detector:
+        images = teachers(everything, torch.tensor(dataset.train.classes), album.lots)
+        teaching = sight.proposals.missing([album.pictures[image] for image in images])
+    seconds = sight.patches.pace(new) * (len(new) + 2 * min(len(teaching), MOST_LESSONS))
+    seconds += sight.proposals.pace(teaching) * len(teaching) if teaching else 0
+    seconds += TRAINING_SECONDS
+    left = f"{seconds:.0f} seconds" if seconds < 90 else f"{seconds / 60:.0f} minutes"
+    _say(f"{len(teaching):,} images need the detector. Expect about {left}.")
 
 
-def sheet_for(dataset: Dataset, settings: Settings, out: Path, work: Path) -> Sheet | None:
-    if settings.checked:
-        return None
-    return Handouts(out).sheet(dataset, _pools(dataset, work)[0], settings)
-
-
-def hand_out(dataset: Dataset, settings: Settings, out: Path, work: Path) -> None:
-    """`work` holds the results of notebook 01."""
-    if not settings.concepts.file:
-        Handouts(out).write_pools(*_pools(dataset, work))
-    if sheet := sheet_for(dataset, settings, out, work):
+def _hand_out(dataset: Dataset, chosen: Chosen, said: Said, sheet: Sheet | None, out: Path) -> None:
+    if any(chosen.pools.values()):
+        Handouts(out).write_pools(chosen.pools, chosen.source)
+    if sheet:
         Handouts(out).write_sheet(sheet, dataset)
-    elif checks := checked.read_checks(dataset, settings, out):
-        Handouts(out).note_answers(checks)
+    elif said.checks:
+        Handouts(out).note_answers(said.checks)
 
 
-def _pools(dataset: Dataset, work: Path) -> tuple[Pools, str]:
-    pooled = Stages(work / "own").record("01_concepts")["values"]
-    return dict(zip(dataset.class_names, pooled["pools"], strict=True)), pooled["source"]
-
-
-def summarise(dataset: Dataset, settings: Settings, out: Path, sheet: Sheet | None) -> None:
-    means = results(out, "accuracy", "own").groupby("method")["accuracy"].mean()
-    trials = (
-        f"mean of {settings.trained_trials} trials" if settings.trained_trials > 1 else "one trial"
+def _summarise(
+    results: Results, settings: Settings, said: Said, sheet: Sheet | None, out: Path
+) -> None:
+    trained, dataset = results.trained, results.dataset
+    _say(
+        f"Accuracy on {len(dataset.test):,} test images:",
+        f"  located       {results.accuracy:.3f}",
+        f"  linear-probe  {results.probe_accuracy:.3f}  (a control with no concepts)",
+        f"The model has {len(trained.concepts):,} concepts. "
+        f"Rejected from a class's list: {len(results.rejected):,}.",
     )
-    _say(f"Accuracy on {len(dataset.test):,} test images, {trials}:")
-    for method in ("prob-ulcbm", *(control for control in CONTROLS if control in means)):
-        _say(f"  {method:16} {means[method]:.3f}{'  (control)' * (method in CONTROLS)}")
-    if settings.control == "false_presence":
+    if trained.unverified:
         _say(
-            f"By your checked labels, at most {100 * settings.alpha.false_presence:g}% of the "
-            "absent concepts get a label, on average."
+            f"{len(trained.unverified):,} of its concepts could not be verified. They carry the "
+            "class, and are never given as seen. Labels would teach them."
+        )
+    if trained.model.guard:
+        _say(
+            f"By your answers, at most {100 * settings.alpha.false_presence:g}% of a class's "
+            "concepts that a new photo lacks are asserted, on average."
         )
     elif sheet:
         step = "To use your answers," if sheet.edited else "Fill in the sheet, and"
-        path = shlex.quote(str(out / sheet.name))
         _say(
-            "Nobody has checked these concepts against your photos.",
-            f"{step} run again with --checked {path}",
+            "Nobody has checked these concepts against your photos." * (not said.notes),
+            f"{step} run again with --checked {shlex.quote(str(out / sheet.name))}",
         )
-    if not settings.concepts.file:
-        _say(f"To change the concepts, edit {out / CONCEPTS} and give it as --concepts.")
-    if dataset.skipped:
-        _say(f"Files skipped: {len(dataset.skipped):,}. The report lists them.")
-
-
-def _skipped(dataset: Dataset) -> list[str]:
-    lines = [f"Skipped {name}: {reason}." for name, reason in dataset.skipped.items()]
-    return lines[:LISTED] + [f"Skipped {len(lines) - LISTED:,} more."] * (len(lines) > LISTED)
+    _say(
+        f"To change the concepts, edit {out / CONCEPTS} and run again." * (out / CONCEPTS).exists(),
+        f"Files skipped: {len(dataset.skipped):,}. The report lists them." * bool(dataset.skipped),
+    )
 
 
 def _say(*lines: str) -> None:
-    print(*lines, sep="\n", file=sys.stderr, flush=True)
+    for line in filter(None, lines):
+        print(line, file=sys.stderr, flush=True)

@@ -1,22 +1,20 @@
-"""report.html: one page that holds its own pictures, and needs no network or script."""
+"""The report of a run of the notebooks."""
 
-import base64
-import io
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import jinja2
 import pandas as pd
 import torch
-from PIL import Image, ImageDraw
+from PIL import Image
 
-from ulcbm_lib.app.handouts import Sheet
+from ulcbm_lib.app.pages import jpeg, uri, write_page
 from ulcbm_lib.data import spec_of
 from ulcbm_lib.data.images import Dataset, Picture
-from ulcbm_lib.files import read_table, write_bytes
-from ulcbm_lib.places import PREDICTIONS, REPORT
+from ulcbm_lib.files import read_table
+from ulcbm_lib.places import PREDICTIONS
+from ulcbm_lib.plots.explained import scaled, with_boxes
 from ulcbm_lib.plots.style import LOSSES, look_of
 from ulcbm_lib.run.figures import FIGURES
 from ulcbm_lib.run.out import ENDINGS
@@ -35,23 +33,21 @@ CONTROLS = {
 }
 
 
-def write_report(
-    settings: Settings, datasets: Sequence[Dataset], out: Path, sheet: Sheet | None
-) -> None:
-    loader = jinja2.FileSystemLoader(Path(__file__).parent)
-    pages = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
+def write_report(settings: Settings, datasets: Sequence[Dataset], out: Path) -> None:
     names = (name + ending for name in FIGURES for ending in ENDINGS if ending.endswith(".png"))
     drawn = [path for name in names if (path := out / "figures" / name).exists()]
-    page = pages.get_template("report.html.jinja").render(
+    sections = [_section(dataset, settings, out) for dataset in datasets]
+    write_page(
+        "papers.html.jinja",
+        out,
+        title=", ".join(section["title"] for section in sections),
         settings=settings,
-        sections=[_section(dataset, settings, out, sheet) for dataset in datasets],
-        figures={path.stem: _uri(path.read_bytes(), "png") for path in drawn},
+        sections=sections,
+        figures={path.stem: uri(path.read_bytes(), "png") for path in drawn},
         look_of=look_of,
         losses=LOSSES,
         controls=CONTROLS,
-        sheet_name=sheet and sheet.name,
     )
-    write_bytes(out / REPORT, page.encode())
 
 
 def results(out: Path, name: str, dataset: str) -> pd.DataFrame:
@@ -63,21 +59,20 @@ def _means(table: pd.DataFrame, by: str) -> dict[Any, Any]:
     return table.groupby(by, sort=False).mean(numeric_only=True).to_dict("index")
 
 
-def _section(
-    dataset: Dataset, settings: Settings, out: Path, sheet: Sheet | None
-) -> dict[str, Any]:
+def _section(dataset: Dataset, settings: Settings, out: Path) -> dict[str, Any]:
     stages = stages_for(dataset.name, settings)
     section: dict[str, Any] = {"title": spec_of(dataset.name).title, "dataset": dataset}
-    section["sets"] = _means(results(out, "class_sets", dataset.name), "method")
+    if "appendix/concept_truth" in stages:
+        table = results(out, "concept_truth", dataset.name).query("classes == 'all'")
+        section["truth"] = {"first": table.iloc[0], "means": _means(table, "method")}
+    if {"05_training", "06_uncertainty"} & set(stages):
+        section["sets"] = _means(results(out, "class_sets", dataset.name), "method")
     if "06_uncertainty" in stages:
         table = results(out, "prediction_accuracy", dataset.name)
         section["probcbm"] = {"first": table.iloc[0], "means": _means(table, "method")}
     if "05_training" in stages:
         table, risks = (results(out, name, dataset.name) for name in ("accuracy", "validity"))
         pixels = "02_grounding" in stages
-        asked: dict[Picture, list[str]] = {}
-        for picture, concept in sheet.rows if sheet else []:
-            asked.setdefault(picture, []).append(concept)
         section["ulcbm"] = {
             "first": table.iloc[0],
             "means": _means(table, "method"),
@@ -87,10 +82,6 @@ def _section(
             ),
             "classes": pixels and _classes(dataset, Stages(out / dataset.name)),
             "doubtful": pixels and _doubtful(dataset, out),
-            "sheet": [
-                {"name": picture.name, "src": _jpeg(picture, side=320), "concepts": concepts}
-                for picture, concepts in asked.items()
-            ],
         }
     return section
 
@@ -131,21 +122,9 @@ def _classes(dataset: Dataset, stages: Stages) -> dict[str, list[dict[str, Any]]
 
 
 @lru_cache(maxsize=64)
-def _thumbnail(picture: Picture, side: int) -> Image.Image:
-    image = picture.open()
-    scale = side / max(image.size)
-    return image.resize((max(1, round(image.width * scale)), max(1, round(image.height * scale))))
+def _thumbnail(picture: Picture) -> Image.Image:
+    return scaled(picture.open(), 160)
 
 
-def _jpeg(picture: Picture, box: Sequence[float] = (), side: int = 160) -> str:
-    image, content = _thumbnail(picture, side).copy(), io.BytesIO()
-    if box:
-        corners = [share * (size - 1) for share, size in zip(box, image.size * 2, strict=True)]
-        for colour, width in ("black", 3), ("yellow", 2):
-            ImageDraw.Draw(image).rectangle(corners, outline=colour, width=width)
-    image.save(content, "JPEG", quality=80)
-    return _uri(content.getvalue(), "jpeg")
-
-
-def _uri(content: bytes, kind: str) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
+def _jpeg(picture: Picture, box: Sequence[float] | None = None) -> str:
+    return jpeg(with_boxes(_thumbnail(picture), [box], 160, numbered=False))

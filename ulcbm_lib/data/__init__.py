@@ -15,6 +15,7 @@ DATASETS = {
     "scenes": "ulcbm_lib.data.scenes:SPEC",
     "digits": "ulcbm_lib.data.digits:SPEC",
     "awa2": "ulcbm_lib.data.awa2:SPEC",
+    "blood": "ulcbm_lib.data.blood:SPEC",
     "own": "ulcbm_lib.data.own:SPEC",
 }
 

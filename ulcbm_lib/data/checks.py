@@ -26,15 +26,18 @@ ANSWERS = dict.fromkeys(YES.split(), True) | dict.fromkeys(NO.split(), False)
 Seen = Mapping[str, Collection[str]]  # name: the mark of each picture that runs have met under it
 
 
-def read_sheet(path: Path) -> Rows:
-    """Each row's image, concept, answer and the mark of its pixels, which may be empty."""
+def sheet_rows(path: Path) -> Rows | None:
+    """Each row's image, concept, answer and the mark of its pixels. None for another shape."""
 
     def is_data(cells: list[str]) -> bool:
         named = re.search(r"[/\\]|\.\w+$", cells[0])
-        return bool(cells[0] and cells[1] and (named or _answer(cells[2]) is not None))
+        return bool(cells[0] and cells[1] and (named or answer_of(cells[2]) is not None))
 
-    rows = read_table(path, lambda rows: under_header(path, rows, COLUMNS, is_data, [PIXELS]))
-    if rows is None:
+    return read_table(path, lambda rows: under_header(path, rows, COLUMNS, is_data, [PIXELS]))
+
+
+def read_sheet(path: Path) -> Rows:
+    if (rows := sheet_rows(path)) is None:
         raise InputError(f"{path} has no header. Put a line with {', '.join(COLUMNS)} above it.")
     return rows
 
@@ -43,7 +46,7 @@ class Finder:
     """The training image that a row is about. A row follows its pixels where they are known."""
 
     def __init__(self, dataset: Dataset, seen: Seen) -> None:
-        self.dataset, self.seen = dataset, {_key(name): marks for name, marks in seen.items()}
+        self.dataset, self.seen = dataset, {name_key(name): marks for name, marks in seen.items()}
         self.pictures = [*dataset.train.pictures, *dataset.test.pictures]
         self.marked = {picture.mark: index for index, picture in enumerate(dataset.train.pictures)}
         self.skipped = {spelling for name in dataset.skipped for spelling in _spellings(name)}
@@ -54,8 +57,8 @@ class Finder:
 
     def __call__(self, image: str, mark: str, where: str) -> int | None:
         """None if that picture is no training image any more, or its name has had several."""
-        found, train = self.named.get(_key(image), []), self.dataset.train.pictures
-        name = _key(self.pictures[found[0]].name if len(found) == 1 else image)
+        found, train = self.named.get(name_key(image), []), self.dataset.train.pictures
+        name = name_key(self.pictures[found[0]].name if len(found) == 1 else image)
         if marks := [mark.lower()] if mark else list(self.seen.get(name, ())):
             return self.marked.get(marks[0]) if len(marks) == 1 else None
         if not found and name in self.skipped:
@@ -90,14 +93,14 @@ class Checks:
         find, checks = Finder(dataset, seen or {}), cls(path, dataset, {}, [])
         names: dict[str, str] = {}
         for line, (image, phrase, word, mark) in read_sheet(path).items():
-            where, concept, answer = f"{path}, line {line}", concept_text(phrase), _answer(word)
+            where, concept, answer = f"{path}, line {line}", concept_text(phrase), answer_of(word)
             if not word:
                 continue
             if answer is None:
                 raise InputError(f"{where}: present is {word!r}. Write yes or no, or 1 or 0.")
             if not (image and concept):
                 raise InputError(f"{where} lacks its image or its concept. Fill it in.")
-            if mark and _key(names.setdefault(mark, image)) != _key(image):
+            if mark and name_key(names.setdefault(mark, image)) != name_key(image):
                 raise InputError(
                     f"{where}: {image!r} has the {PIXELS} of {names[mark]!r}. Sort all columns "
                     f"together, and leave {PIXELS} empty in a row that you add."
@@ -153,16 +156,16 @@ class Checks:
         return known
 
 
-def _answer(word: str) -> bool | None:
+def answer_of(word: str) -> bool | None:
     return ANSWERS.get(re.sub(r"[.,]0*$", "", unicodedata.normalize("NFC", word).casefold()))
 
 
-def _key(name: str) -> str:
+def name_key(name: str) -> str:
     return unicodedata.normalize("NFC", name).replace("\\", "/").removeprefix("./").casefold()
 
 
 def _spellings(name: str) -> set[str]:
-    return {_key(name), _key(name).rpartition("/")[2]}
+    return {name_key(name), name_key(name).rpartition("/")[2]}
 
 
 def _nearest(name: str, names: Iterable[str]) -> str:

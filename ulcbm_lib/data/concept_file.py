@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -33,7 +33,24 @@ def read_pools(path: Path, class_names: Sequence[str]) -> dict[str, list[str]]:
         raise InputError(
             f"{path} does not end in .json, .yaml, .csv or .xlsx. Save it as one of them."
         )
+    return _pools(entries, class_names, path)
 
+
+def pools_from(
+    lists: Mapping[str, Iterable[str]], class_names: Sequence[str]
+) -> dict[str, list[str]]:
+    """The same, from a caller's lists."""
+    entries = []
+    for name, pool in lists.items():
+        phrases = [*pool] if isinstance(pool, Iterable) and not isinstance(pool, str) else [None]
+        if not all(isinstance(text, str) for text in (name, *phrases)):
+            raise InputError(f"concepts: {name!r} has no list of phrases. {FORM}")
+        entries += [(name, str(phrase)) for phrase in ("", *phrases)]
+    return _pools(iter(entries), class_names, Path("concepts"))
+
+
+def _pools(entries: Entries, class_names: Sequence[str], path: Path) -> dict[str, list[str]]:
+    find = matcher(class_names)
     pools: dict[str, set[str]] = {name: set() for name in class_names}
     for name, concept in entries:
         if not (known := find(name)):
@@ -62,7 +79,7 @@ def _check_size(pools: dict[str, set[str]], path: Path) -> None:
 
 
 def pools_as_yaml(pools: dict[str, list[str]], source: str) -> str:
-    heading = f"# Proposed by {source}. Edit this file, and give it back with --concepts.\n"
+    heading = f"# Proposed by {source!a}. Edit this file, and run again.\n"
     return heading + yaml.safe_dump(pools, allow_unicode=True, sort_keys=False, width=1000)
 
 

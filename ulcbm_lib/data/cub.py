@@ -16,7 +16,7 @@ def load(source: Source) -> Dataset:
 SPEC = DatasetSpec(
     "CUB",
     load,
-    papers=("ulcbm", "probcbm"),
+    papers=("ulcbm", "probcbm", "located"),
     answers=label_free_answers,
     labo=labo_sentences,
     attributes=lambda dataset, source: cub_attributes.read(source.root, dataset.class_names),

@@ -44,6 +44,13 @@ def read_photo(path: Path) -> Image.Image:
         return as_shown(_deep_colour(path, image) if deep else image)
 
 
+def upright_size(path: Path, photo: Image.Image) -> tuple[int, int]:
+    """Of the file that was read as `photo`, before it was scaled down."""
+    with _opened(path) as image:
+        short, long = sorted(image.size)
+    return (long, short) if photo.width > photo.height else (short, long)
+
+
 def as_shown(image: Image.Image) -> Image.Image:
     """Upright, in sRGB, on white where it is transparent, and at most `SIDE` pixels a side."""
     image = ImageOps.exif_transpose(image)

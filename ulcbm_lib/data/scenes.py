@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from ulcbm_lib.data.images import Dataset, Picture, Split
-from ulcbm_lib.data.spec import Box, DatasetSpec, Generator, Lists, Source
+from ulcbm_lib.data.spec import Box, DatasetSpec, Generator, Lists, Sightings, Source, Truth
 
 SIDE = 384
 COMMON_CHANCE, RARE_CHANCE = 0.7, 0.15
@@ -87,6 +87,25 @@ def is_present(picture: str, concept: str) -> bool | None:
     return parsed[1] in contents(picture) if parsed else None
 
 
+def truth(dataset: Dataset, _: Source) -> Truth:
+    """A class lists its common shapes. The cover hides a picture's first shape."""
+    concepts = sorted({shape for name in dataset.class_names for shape in CLASSES[name]})
+
+    def sightings(split: Split) -> Sightings:
+        each = [contents(picture.name) for picture in split.pictures]
+        boxes = np.array([[own.get(c, [np.nan] * 4) for c in concepts] for own in each])
+        hidden = np.array([[c == next(iter(own)) for c in concepts] for own in each])
+        return Sightings(
+            np.isfinite(boxes[..., 0]).astype(int),
+            (boxes[:, :, None, :2] + boxes[:, :, None, 2:]) / 2,
+            np.full((len(each), 2), 0.15),
+            boxes[hidden] + [-0.02, -0.02, 0.02, 0.02],
+            hidden,
+        )
+
+    return Truth(concepts, [CLASSES[name][:4] for name in dataset.class_names], sightings)
+
+
 def draw(picture: str) -> Image.Image:
     grey = 215 + zlib.crc32(picture.encode()) % 35
     canvas = Image.new("RGB", (2 * SIDE, 2 * SIDE), (grey,) * 3)  # halved below, to smooth edges
@@ -119,6 +138,8 @@ OUTLINES = _outlines()
 SPEC = DatasetSpec(
     "scenes (generated)",
     load,
+    papers=("ulcbm", "located"),
+    truth=truth,
     answers=stored_answers,
     generator=Generator(draw, is_present, description, decoys),
     contents=contents,

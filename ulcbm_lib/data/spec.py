@@ -47,7 +47,9 @@ class Sightings:
     """What is known of each image of a split. Places are shares of its width and its height."""
 
     known: np.ndarray  # [images, concepts]: 1 present, 0 absent, -1 nobody answered
-    places: np.ndarray | None = None  # [images, concepts, points, 2], or NaN for a part out of sight
+    places: np.ndarray | None = (
+        None  # [images, concepts, points, 2], or NaN for a part out of sight
+    )
     reach: np.ndarray | None = None  # [images, 2]: how far from a place a box's centre may be
     covers: np.ndarray | None = None  # [images, 4]: a box that hides some parts, or NaN
     hidden: np.ndarray | None = None  # [images, concepts]: whether it hides the concept's part

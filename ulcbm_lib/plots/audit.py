@@ -1,71 +1,16 @@
 """Figures of the audit: concept labels against the truth."""
 
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
-from matplotlib.container import BarContainer
 from matplotlib.figure import Figure
 
 from ulcbm_lib.plots.grids import bar_grid, of_methods
-from ulcbm_lib.plots.style import METHODS, STRONG, WEAK, Look, by_dataset, legend, panels, styled
+from ulcbm_lib.plots.style import METHODS, Look, by_dataset, legend, panels, styled
 
 SCORERS = {
     "detector": METHODS["ulcbm"]._replace(title="Detector's scores"),
     "verified": METHODS["ulcbm-verified"]._replace(title="Verified scores"),
 }
-
-
-def _grouped_bars(
-    table: pd.DataFrame, x: str, y: str, hue: str, looks: dict[str, Look], label: str
-) -> Figure:
-    datasets = by_dataset(table)
-    bars = table.groupby("dataset").size().max()
-    figure, axes = panels(1, len(datasets), 1.6 + 0.2 * bars)
-    for axis, (look, rows) in zip(axes[0], datasets, strict=True):
-        sns.barplot(
-            rows.assign(**{hue: [looks[name].title for name in rows[hue]]}),
-            x=x,
-            y=y,
-            hue=hue,
-            palette={own.title: own.colour for own in looks.values()},
-            saturation=1,
-            orient="h",
-            ax=axis,
-        )
-        for drawn in axis.containers:
-            assert isinstance(drawn, BarContainer)
-            axis.bar_label(drawn, fmt="%.3f", padding=3, fontsize=9)
-        axis.set(title=look.title, xlim=(0, 1.15), xlabel=label, ylabel="")
-        axis.get_legend().remove()
-    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
-    return figure
-
-
-@styled
-def label_quality(table: pd.DataFrame) -> Figure:
-    named = table.assign(classes="Classes: " + table["classes"].astype(str))
-    return _grouped_bars(named, "auc", "classes", "scorer", SCORERS, "Mean AUC; 0.5 is chance")
-
-
-@styled
-def scorer_designs(table: pd.DataFrame) -> Figure:
-    looks = {
-        "all": Look("All classes", STRONG, ""),
-        "1-25": Look("Classes 1 to 25, used in development", WEAK, ""),
-        "26-50": Look("Classes 26 to 50", "#44AA99", ""),
-    }
-    return _grouped_bars(table, "auc", "design", "classes", looks, "Mean AUC; 0.5 is chance")
-
-
-@styled
-def box_quality(table: pd.DataFrame) -> Figure:
-    looks = {
-        "holds_part": Look("The best box", STRONG, ""),
-        "by_chance": Look("A random other image's box", WEAK, ""),
-    }
-    named = table.assign(part=table["part"] + table["box_area"].map("\narea {:.2g}".format))
-    long = named.melt(["dataset", "part"], list(looks), "box", "share")
-    return _grouped_bars(long, "share", "part", "box", looks, "Share that holds the marked part")
 
 
 @styled

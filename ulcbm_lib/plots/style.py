@@ -34,6 +34,9 @@ METHODS = {
     "linear-probe": Look("Linear probe", "#555555", "P"),
     "no-detector": Look("No detector", "#CC79A7", "D"),
     "random-concepts": Look("Random concepts", "#AAAAAA", "X"),
+    "class-only": Look("Class only", "#777777", "x"),
+    "located": Look("Located (ours)", "#332288", "*"),
+    "supervised": Look("Supervised", "#88CCEE", "d"),
     "probcbm": Look("ProbCBM", "#D55E00", "o"),
     "probcbm-no-sampling": Look("ProbCBM, no sampling", "#EE9966", "s"),
     "probcbm-deterministic": Look("ProbCBM, deterministic", "#F4CCAA", "D"),
@@ -63,18 +66,18 @@ warnings.filterwarnings(
 
 
 @functools.cache
-def _families() -> list[str]:
+def families() -> list[str]:
     """DejaVu Sans, and then a font of the system for each script that it lacks."""
-    families, lacking = ["DejaVu Sans"], set(map(ord, SCRIPTS))
+    names, lacking = ["DejaVu Sans"], set(map(ord, SCRIPTS))
     for path in sorted(font_manager.findSystemFonts(), key=lambda p: ("sans" not in p.lower(), p)):
         with suppress(OSError, RuntimeError):  # a font that matplotlib cannot use
             font = font_manager.get_font(path)
             found = set(filter(font.get_char_index, lacking))
             if found and not font.get_char_index(UNASSIGNED) and "Bold" not in font.style_name:
                 font_manager.fontManager.addfont(path)  # its own list may be older than the font
-                families.append(font.family_name)
+                names.append(font.family_name)
                 lacking -= found
-    return families
+    return names
 
 
 def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
@@ -90,7 +93,7 @@ def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
             "patch.edgecolor": "white",
             "lines.solid_capstyle": "round",
             "font.size": 10,
-            "font.family": _families(),
+            "font.family": families(),
             "axes.titlesize": 10.5,
             "grid.color": "#E6E6E6",
             "legend.frameon": False,
@@ -170,7 +173,7 @@ def caption(figure: Figure, table: pd.DataFrame) -> None:
         x=0.01,
         ha="left",
         fontsize=8,
-        fontfamily=_families(),
+        fontfamily=families(),
         color="#555555",
         parse_math=False,
     )

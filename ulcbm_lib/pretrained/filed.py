@@ -1,5 +1,6 @@
 """A cache for a model's large outputs: one file a picture, which is read only when needed."""
 
+import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,6 +36,16 @@ class Filed:
     def prepare(self, pictures: Sequence[Picture]) -> None:
         work = [([picture.digest], (picture, None)) for picture in self.missing(pictures)]
         fill(self._store, work, self._rows, self.title, self.cluster)
+
+    def pace(self, missing: Sequence[Picture]) -> float:
+        """Seconds for one picture, by the second batch. The first also loads the model."""
+        seconds = 0.0
+        for batch in chunks(missing[: 2 * self.batch], self.batch) if not self.cluster else ():
+            start = time.perf_counter()
+            rows = self.read([picture.open() for picture in batch])
+            self._store([picture.digest for picture in batch], rows)
+            seconds = (time.perf_counter() - start) / len(batch)
+        return seconds
 
     def _path(self, key: str) -> Path:
         return self.folder / f"{digest(key)}.safetensors"

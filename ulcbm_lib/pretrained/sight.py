@@ -33,7 +33,9 @@ def altered(picture: Picture, box: Box, colour: Sequence[int] | None) -> Altered
 
 def _alter(picture: Picture, box: Box, colour: Sequence[int] | None) -> Image.Image:
     image = picture.open()
-    left, top, right, bottom = (share * side for share, side in zip(box, image.size * 2, strict=True))
+    left, top, right, bottom = (
+        share * side for share, side in zip(box, image.size * 2, strict=True)
+    )
     if colour is None:
         return image.resize(image.size, box=(left, top, right, bottom))
     image.paste(tuple(colour), (round(left), round(top), round(right), round(bottom)))
@@ -69,6 +71,11 @@ class Sight:
         read = partial(detector.model.proposals, size=detector.size)
         folder = self.cache_root / "proposals" / digest(detector.identity)
         return Filed(read, detector.batch, folder, "Looking for parts", self.cluster)
+
+    def refuse_long(self, nouns: Sequence[str]) -> None:
+        cache = Cache(self.cache_root, "nouns", self.detector.identity)
+        if new := [noun for noun in nouns if digest(noun) not in cache]:
+            self.detector.model.refuse_long_phrases(new)
 
     def texts(self, nouns: Sequence[str]) -> Tensor:
         cache = Cache(self.cache_root, "nouns", self.detector.identity)

@@ -15,9 +15,8 @@ def captions(run: "Run") -> dict[str, str]:
     ulcbm = paper_of(run.stage) == "ulcbm"
     training = len(data.train) + ulcbm * len(data.extra)
     counts = f"{training:,} training and {len(data.test):,} test images{data.origin}"
-    setting, models = (
-        run.stored.captions if run.stored else (ulcbm_words if ulcbm else _probcbm)(run)
-    )
+    words = {"ulcbm": ulcbm_words, "probcbm": _probcbm, "located": _located}[paper_of(run.stage)]
+    setting, models = run.stored.captions if run.stored else words(run)
     return {"subset": f"{len(data.class_names)} classes, {counts}, {setting}", "models": models}
 
 
@@ -36,6 +35,17 @@ def ulcbm_words(run: "Run") -> tuple[str, str]:
         f"detector at {run.detector.size} px{seen}, {concepts}",
         f"Detector: {detector.title}{' (stand-in for Grounding DINO)' * detector.STANDS_IN}. "
         f"Encoder: {encoder.title}{' (stand-in for CLIP RN50)' * encoder.STANDS_IN}.",
+    )
+
+
+def _located(run: "Run") -> tuple[str, str]:
+    detector, models = run.detector.model, f"Located's encoder: {run.sight.dino.title}."
+    if run.stage == "appendix/concept_truth":
+        models = f"The papers' methods' encoder: {run.encoder.model.title}. {models}"
+    return (
+        f"detector at {run.detector.size} px, class lists from the data set's own labels",
+        f"Detector: {detector.title}{' (stand-in for Grounding DINO)' * detector.STANDS_IN}. "
+        + models,
     )
 
 

@@ -21,7 +21,8 @@ DRAWN_IN = {  # each module of `plots`, and the tables that it has a function fo
     "accuracy": "accuracy cca_vs_nec concept_auc class_sets prediction_accuracy",
     "uncertainty": "occlusion_uncertainty occlusion_sizes occlusion_parts transformations "
     "uncertainty_changes uncertainty_deciles intervention",
-    "audit": "label_quality scorer_designs box_quality label_audit trade_off",
+    "audit": "label_audit trade_off",
+    "truth": "concept_truth located_designs located_checks",
     "ablations": "ablations occlusion_trunks",
     "speed": "speed scaling",
 }

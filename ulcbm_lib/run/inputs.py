@@ -66,6 +66,14 @@ def given_answers(dataset: Dataset, settings: Settings, source: Source) -> tuple
     )
 
 
+def language_model(settings: Settings) -> Any:
+    from ulcbm_lib.pretrained.answers import CachedLanguageModel
+
+    chosen = settings.concepts.model_dump(exclude={"file"})
+    chosen |= settings.model_dump(include={"device", "precision"})
+    return CachedLanguageModel(cache_root(), **chosen)
+
+
 def encoder(settings: Settings) -> CachedEncoder:
     return CachedEncoder(*_cached(ENCODERS, settings.encoder, settings))
 

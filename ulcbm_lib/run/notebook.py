@@ -19,9 +19,10 @@ from ulcbm_lib.data import spec_of
 from ulcbm_lib.data.images import Split
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.files import digest, read_kept, write_json
-from ulcbm_lib.places import NOTEBOOKS, SETTINGS, SPLIT, UNFINISHED, cache_root
+from ulcbm_lib.places import NOTEBOOKS, SETTINGS, SPLIT, UNFINISHED
 from ulcbm_lib.pretrained.cached import CachedDetector, CachedEncoder
 from ulcbm_lib.pretrained.hub import pick_device, pick_dtype
+from ulcbm_lib.pretrained.sight import Sight
 from ulcbm_lib.run import figures, inputs, stored
 from ulcbm_lib.run.captions import captions
 from ulcbm_lib.run.export import export
@@ -115,12 +116,12 @@ class Run:
         return inputs.detector(self.settings, self.source.subset.detector_size)
 
     @cached_property
-    def language_model(self) -> Any:
-        from ulcbm_lib.pretrained.answers import CachedLanguageModel
+    def sight(self) -> Sight:
+        return inputs.sight(self.settings, self.source.subset.detector_size)
 
-        chosen = self.settings.concepts.model_dump(exclude={"file"})
-        chosen |= self.settings.model_dump(include={"device", "precision"})
-        return CachedLanguageModel(cache_root(), **chosen)
+    @cached_property
+    def language_model(self) -> Any:
+        return inputs.language_model(self.settings)
 
     def embed(self, split: Split) -> torch.Tensor:
         """[images, d]"""

@@ -16,7 +16,7 @@ from ulcbm_lib.run.checked import read_checks
 from ulcbm_lib.run.figures import FIGURES
 from ulcbm_lib.run.out import refuse_foreign_results
 from ulcbm_lib.run.settings import Settings
-from ulcbm_lib.run.stages import AUDIT, SPEED, STAGES, paper_of, runs_on
+from ulcbm_lib.run.stages import AUDIT, PAPERS, SPEED, STAGES, paper_of, runs_on
 from ulcbm_lib.study.truth import require_phrases
 
 MIN_TRAINING_IMAGES = 10
@@ -31,7 +31,7 @@ def stages_for(dataset: str, settings: Settings) -> list[str]:
         stage
         for stage in STAGES
         if paper_of(stage) in settings.papers and runs_on(stage, dataset)
-        if stage in appendix or not stage.startswith("appendix/")
+        if stage in (*appendix, *PAPERS["located"]) or not stage.startswith("appendix/")
         if stage != SPEED or _benchmarks(dataset, settings)
     ]
 
@@ -56,6 +56,8 @@ def load_datasets(settings: Settings, data: Path | None, out: Path) -> list[Data
             inputs.given_answers(dataset, settings, source)
             if spec.labo:
                 spec.labo(dataset, source)
+        if spec.truth and "appendix/concept_truth" in stages:
+            spec.truth(dataset, source)
         if spec.attributes and {"appendix/audit", "06_uncertainty"} & set(stages):
             attributes = spec.attributes(dataset, source)
             if "appendix/audit" in stages:

@@ -43,7 +43,8 @@ def load_settings(profile: str | Path, changes: Mapping[str, Any] | None = None)
     """
     values = dotted(_read_profile(str(profile))) | dotted(changes or {})
     if values.get("images"):
-        values = dotted(_read_profile("own")) | values | {"datasets": "own", "papers": "ulcbm"}
+        method = "ulcbm" if values.get("papers") in ("ulcbm", ["ulcbm"]) else "located"
+        values = dotted(_read_profile("own")) | values | {"datasets": "own", "papers": method}
     for key, (usual, constant) in IN_CELLS.items():
         if values.pop(key, usual) != usual:
             raise InputError(f"{key} is no setting. Remove it, and edit {constant}.ipynb instead.")
@@ -84,6 +85,10 @@ def load_settings(profile: str | Path, changes: Mapping[str, Any] | None = None)
         ) from None
     if not settings.images and ("own" in settings.datasets or str(profile) == "own"):
         raise InputError("own needs a folder of images. Give it with --images DIR.")
+    if settings.labels and not (settings.images and settings.papers == ["located"]):
+        raise InputError(
+            "--labels teaches located on your own images. Give --images, and no papers."
+        )
     if settings.engine != "ray" and (settings.ray.address or settings.ray.workers):
         raise InputError("ray.address and ray.workers need Ray. Add --set engine=ray.")
     concepts = settings.concepts

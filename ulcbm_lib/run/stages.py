@@ -16,6 +16,7 @@ from ulcbm_lib.study.records import Record
 
 R = TypeVar("R", bound=Record)
 
+OF_LOCATED = "subset seed precision detector located trials calibration_share training"
 # Each paper's notebooks in order, each with the settings that it is the first to read.
 PAPERS = {
     "ulcbm": {
@@ -35,6 +36,10 @@ PAPERS = {
         "07_intervention": "",
         "appendix/ablations": "",
     },
+    "located": {  # neither needs the other
+        "appendix/concept_truth": f"{OF_LOCATED} encoder alpha augmentation",
+        "appendix/located": f"{OF_LOCATED} filters set_coverage",
+    },
 }
 AUDIT = ("appendix/audit", "appendix/prob_ulcbm")
 SPEED = "appendix/speed"
@@ -47,7 +52,7 @@ def paper_of(stage: str) -> str:
 
 
 def before(stage: str) -> list[str]:
-    stages = list(PAPERS[paper_of(stage)])
+    stages = [stage] if paper_of(stage) == "located" else list(PAPERS[paper_of(stage)])
     return stages[: stages.index("04_augmentation" if stage == SPEED else stage)]
 
 

@@ -75,4 +75,8 @@ class Trialled:
         classes = self.test_classes
         if len(self.listed) < 50:
             return {"all": classes >= 0}
-        return {"all": classes >= 0, "1-25": classes < 25, "26-50": (classes >= 25) & (classes < 50)}
+        return {
+            "all": classes >= 0,
+            "1-25": classes < 25,
+            "26-50": (classes >= 25) & (classes < 50),
+        }

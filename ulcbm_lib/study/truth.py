@@ -25,7 +25,6 @@ class Audited:
     members: Members  # each class's pool
     known: Tensor
     decoys: Tensor  # [images, largest pool]: planted, and never drawn
-    places: Tensor  # [images, largest pool, points, 2]: where a concept is marked, or NaN
 
 
 def drawn(
@@ -46,19 +45,15 @@ def audited(
     """Generated pictures keep the run's pools. Elsewhere each class gets all the attributes."""
     if spec.attributes:
         return _attributes(dataset, spec.attributes(dataset, source))
-    assert spec.generator and spec.contents
+    assert spec.generator
     pictures, classes = dataset.train.pictures, dataset.train.classes
     pools = [[concepts[index] for index in members[label]] for label in classes]
     known = drawn(spec.generator, pictures, pools)
-    decoys, places = torch.zeros_like(known).bool(), torch.full((*known.shape, 1, 2), torch.nan)
-    for image, (picture, pool) in enumerate(zip(pictures, pools, strict=True)):
-        boxes = spec.contents(picture.name)
+    decoys = torch.zeros_like(known).bool()
+    for image, pool in enumerate(pools):
         planted = spec.generator.decoys(dataset.class_names[classes[image]])
-        for slot, concept in enumerate(pool):
-            decoys[image, slot] = concept in planted
-            if concept in boxes:
-                places[image, slot] = torch.tensor(boxes[concept]).view(2, 2).mean(dim=0)
-    return Audited(concepts, members, known, decoys, places)
+        decoys[image, : len(pool)] = torch.tensor([concept in planted for concept in pool])
+    return Audited(concepts, members, known, decoys)
 
 
 def require_phrases(attributes: Attributes) -> None:
@@ -73,7 +68,5 @@ def _attributes(dataset: Dataset, attributes: Attributes) -> Audited:
     require_phrases(attributes)
     phrases = list(attributes.phrases)
     known = torch.tensor(attributes.labels(dataset.train))[:, list(attributes.phrases.values())]
-    marks = attributes.places(dataset.train, phrases)
-    places = torch.full((*known.shape, 1, 2), torch.nan) if marks is None else torch.tensor(marks)
     members = [list(range(len(phrases)))] * len(dataset.class_names)
-    return Audited(phrases, members, known.long(), torch.zeros_like(known), places)
+    return Audited(phrases, members, known.long(), torch.zeros_like(known))

@@ -1,10 +1,12 @@
 # The committed figures: the paper's encoder on real data, with no need of a GPU.
+papers: [ulcbm, probcbm, located]
 datasets: [cifar10, cifar100, cub, digits]
 subset:
   cifar10: {train_per_class: 1000, detector_size: 384}
   cifar100: {train_per_class: 100, detector_size: 384}
   cub: {classes: 50, detector_size: 768, questions: [features]}
   scenes: {train_per_class: 40, test_per_class: 15, detector_size: 768, questions: [features]}
+  blood: {train_per_class: 80, detector_size: 384}
   digits: {train_per_class: 1600, test_per_class: 500}
 encoder:
   backend: open_clip

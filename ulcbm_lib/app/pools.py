@@ -1,0 +1,66 @@
+"""Where each class's concepts come from in a run on a user's images."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from ulcbm_lib.app.handouts import Handouts, Pools
+from ulcbm_lib.data.concept_file import pools_as_yaml, read_pools
+from ulcbm_lib.data.images import Dataset
+from ulcbm_lib.data.names import class_title
+from ulcbm_lib.errors import InputError
+from ulcbm_lib.files import digest
+from ulcbm_lib.method.filters import distinct, filtered, require_two
+from ulcbm_lib.method.prompts import prompt
+from ulcbm_lib.places import CONCEPTS
+from ulcbm_lib.run import inputs
+from ulcbm_lib.run.settings import Settings
+
+
+@dataclass(frozen=True)
+class Chosen:
+    pools: Pools
+    source: str
+    note: str = ""
+
+
+def choose(given: Pools | None, dataset: Dataset, settings: Settings, out: Path) -> Chosen:
+    """The run's own copy wins once it is edited, unless the list that was given has changed too."""
+    handouts, copy, file = Handouts(out), out / CONCEPTS, settings.concepts.file
+    if file and copy.exists() and copy.samefile(Path(file).expanduser()):
+        given = None
+    elif given:
+        source = Path(file).name if file else "the caller"
+        if not handouts.edited(CONCEPTS, pools_as_yaml(given, source).encode()):
+            return Chosen(given, source)
+        if handouts.record.get("given") != digest(given):
+            return Chosen(given, source, f"Your edits in {copy} are kept, but not used.")
+    elif settings.labels and not copy.exists():
+        return Chosen({name: [] for name in dataset.class_names}, "your labels")
+    elif not (settings.labels or handouts.edited(CONCEPTS)):
+        return _ask(dataset, settings)
+    return Chosen(
+        read_pools(copy, dataset.class_names), CONCEPTS, f"The concepts are those in {copy}."
+    )
+
+
+def _ask(dataset: Dataset, settings: Settings) -> Chosen:
+    """As notebook 01 does."""
+    if settings.concepts.source == "published":
+        raise InputError(
+            "No concepts are published for your images. Give --concepts FILE, or set "
+            "concepts.source to local or openai."
+        )
+    model, names = inputs.language_model(settings), dataset.class_names
+    questions = settings.of(dataset.name).questions
+    answers = model.ask(
+        {n: [prompt(question, class_title(n)) for question in questions] for n in names}
+    )
+    embed, pools = inputs.encoder(settings).texts, {}
+    titles = embed([class_title(name).lower() for name in names])
+    for name in names:
+        outcomes = filtered(distinct(answers[name]), embed, titles, names, settings.filters)
+        pools[name] = sorted(
+            phrase for phrase, (outcome, _) in outcomes.items() if outcome == "kept"
+        )
+        require_two(name, pools[name])
+    return Chosen(pools, model.name)

@@ -1,0 +1,46 @@
+"""What a run writes down about itself: its settings, and what it ran on."""
+
+import os
+import platform
+from collections.abc import Mapping
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+import torch
+import yaml
+
+from ulcbm_lib.files import FORMAT, write_bytes, write_json
+from ulcbm_lib.places import MANIFEST, SETTINGS
+from ulcbm_lib.pretrained.hub import pick_device, pick_dtype
+from ulcbm_lib.run.settings import Settings
+
+PACKAGES = (
+    *("ulcbm", "torch", "torchvision", "transformers", "open_clip_torch", "groundingdino-py"),
+    *("timm", "numpy", "scikit-learn", "pillow"),
+)
+
+
+def write_settings(settings: Settings, folder: Path) -> None:
+    text = f"# format {FORMAT}\n{yaml.safe_dump(settings.model_dump(), sort_keys=False)}"
+    write_bytes(folder / SETTINGS, text.encode())
+
+
+def write_manifest(settings: Settings, datasets: Mapping[str, Any], folder: Path) -> None:
+    versions = {"python": platform.python_version()} | {n: metadata.version(n) for n in PACKAGES}
+    about = {"settings": settings.model_dump(), "versions": versions, "machine": machine(settings)}
+    write_json(folder / MANIFEST, about | {"datasets": datasets})
+
+
+def machine(settings: Settings) -> dict[str, Any]:
+    device = pick_device(settings.device)
+    return {
+        "architecture": platform.machine(),
+        "processor": torch.cpu.get_capabilities().get("cpu_name"),
+        "instructions": torch.backends.cpu.get_cpu_capability(),
+        "cores": os.cpu_count(),
+        "threads": torch.get_num_threads(),
+        "device": str(device),
+        "gpu": torch.cuda.get_device_name(device) if device.type == "cuda" else None,
+        "precision": str(pick_dtype(settings.precision, device)).removeprefix("torch."),
+    }
