@@ -43,7 +43,7 @@ class Results:
             (name, concept, outcome)
             for name, own in zip(self.dataset.class_names, self.trained.outcomes, strict=True)
             for concept, outcome in own.items()
-            if outcome not in OUTCOMES[:2] and concept not in self.trained.unverified
+            if outcome in OUTCOMES[2:-1]
         ]
 
 
@@ -87,7 +87,7 @@ def store_results(
     }
     write_table(pd.DataFrame(tested), folder / PREDICTIONS)
     verdicts = [
-        (name, concept, "unverified" if concept in trained.unverified else outcome)
+        (name, concept, outcome)
         for name, own in zip(names, trained.outcomes, strict=True)
         for concept, outcome in own.items()
     ]

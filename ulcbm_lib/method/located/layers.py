@@ -1,6 +1,7 @@
 """Exported from notebooks/appendix/located.ipynb. Edit the cells there."""
 
 from dataclasses import dataclass
+from dataclasses import replace
 from torch import Tensor
 from typing import Any
 from ulcbm_lib.method.bottleneck import Linear
@@ -11,6 +12,7 @@ from ulcbm_lib.method.located.model import by_part
 from ulcbm_lib.method.located.model import colour_shares
 from ulcbm_lib.method.located.model import colour_term
 from ulcbm_lib.method.located.phrases import colour_masks
+from ulcbm_lib.method.located.verdicts import OUTCOMES
 from ulcbm_lib.method.located.verdicts import Task
 from ulcbm_lib.method.located.verdicts import UNVERIFIED
 from ulcbm_lib.method.located.verdicts import Verdicts
@@ -71,14 +73,18 @@ def train_reader(
         judge(task, view, classes, answers),
         torch.stack(list(map(colour_masks, task.phrases))),
     )
-    doubtful = unverified(task, verdicts)
+    stays = unverified(task, verdicts)
+    doubtful, outcomes = (
+        stays.any(dim=0),
+        verdicts.outcomes.masked_fill(stays, OUTCOMES.index("unverified")),
+    )
     part, needed = (
         verdicts.part.masked_fill(doubtful, view.seen.shape[1] - 1),
         verdicts.needed * ~doubtful,
     )
     shares = colour_shares(view, part, masks)
     labels, weights = labels_for(task, verdicts, shares, classes, answers)
-    labels = labels.where(~doubtful, task.listed[classes])
+    labels = labels.where(~doubtful, stays[classes])
     weights = weights.masked_fill(doubtful, 1) * view.seen[:, part]
     words = sorted({word for phrase in task.phrases for word in phrase.words})
     uses = torch.tensor(
@@ -99,7 +105,9 @@ def train_reader(
     minimise(loss, own, shared, bias)
     weight = (0.6 * own + uses @ shared) * scale[part]
     layer = Linear(weight, bias - 2 - (weight * centre[part]).sum(dim=1))
-    return Reader(part, layer, masks, needed, torch.where(doubtful, UNVERIFIED, 1.0)), verdicts
+    return Reader(part, layer, masks, needed, torch.where(doubtful, UNVERIFIED, 1.0)), replace(
+        verdicts, rates=verdicts.rates + stays, outcomes=outcomes
+    )
 
 
 HEAD_PENALTY = 0.02

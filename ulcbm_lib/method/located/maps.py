@@ -45,7 +45,7 @@ def view_of(maps: Maps, patches: Tensor) -> tuple[View, Tensor]:
     """The view, and the maps [images, parts + 1, cells]."""
     features = patches[:, 1:, :-PIXELS].float()
     logits = F.pad(maps(features), (0, 0, 0, 1))
-    seen = F.pad(logits[:, :-1].logsumexp(dim=2).sigmoid(), (0, 1), value=1)
+    seen = F.pad((1.5 * logits[:, :-1].logsumexp(dim=2) + 1.2).sigmoid(), (0, 1), value=1)
     heat, pooled = logits.softmax(dim=2), logits.softmax(dim=2) @ features
     pooled[:, -1] = (pooled[:, -1] + patches[:, 0, :-PIXELS]) / 2
     colours = (2 * logits).softmax(dim=2) @ torch.stack([swatch_shares(p[1:]) for p in patches])

@@ -21,7 +21,7 @@ QUALITIES = (
     "large big huge small tiny little long short stubby tall thick stout thin slender slim wide "
     "broad narrow flat curved hooked straight rounded round pointed pointy sharp plain solid "
     "striped streaked barred spotted speckled mottled glossy shiny iridescent bushy fluffy furry "
-    "shaggy smooth dark pale light bright two three four six eight"
+    "plump stocky sleek hairy webbed shaggy smooth dark pale light bright two three four six eight"
 )
 FILLERS = "a an the and or to very mostly slightly medium sized color colour colored coloured"
 MARKINGS = "stripe spot patch bar streak band ring mark marking tip line dot eye"
@@ -47,11 +47,14 @@ def singular(word: str) -> str:
 
 
 def read_phrase(text: str) -> Phrase:
-    words = re.findall(r"[^\W_]+", re.split(r" (?:with|that|which) ", text.lower())[0])
+    words = re.findall(r"[^\W_]+", re.split(r" (?:with|that|which|on|around) ", text.lower())[0])
+    said = {*MEANINGS, *QUALITIES.split(), *FILLERS.split()}
+    ends = [n for n, word in enumerate(words) if word == "and" and not said.issuperset(words[:n])]
+    words = words[: min(ends, default=len(words))]
     colours = [MEANINGS[word] for word in words if word in MEANINGS]
     colours = [",".join(colours)] if colours and "and" not in words else colours[:2]
-    rest = [word for word in words if word not in (*MEANINGS, *QUALITIES.split(), *FILLERS.split())]
-    return Phrase(" ".join(rest) or "object", colours, [w for w in words if w in QUALITIES.split()])
+    rest = [word for word in words if word not in said]
+    return Phrase(" ".join(rest) or "body", colours, [w for w in words if w in QUALITIES.split()])
 
 
 def colour_masks(phrase: Phrase) -> Tensor:

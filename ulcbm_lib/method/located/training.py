@@ -27,6 +27,7 @@ from ulcbm_lib.method.located.model import probability_by
 from ulcbm_lib.method.located.phrases import read_phrase
 from ulcbm_lib.method.located.teacher import Photos
 from ulcbm_lib.method.located.teacher import better_half
+from ulcbm_lib.method.located.teacher import comparable
 from ulcbm_lib.method.located.teacher import levels
 from ulcbm_lib.method.located.teacher import sightings
 from ulcbm_lib.method.located.teacher import teachers
@@ -63,7 +64,8 @@ def learn_parts(
         for part in nouns
     ]
     seen, common = sightings(photos, images, list(nouns.values())).tensor_split([len(nouns)], dim=1)
-    usual = better_half(seen[..., 4], classes[images], len(wanted))
+    scores = comparable(seen, common)
+    usual = better_half(scores, classes[images], len(wanted))
     level = levels(usual, wanted, list(map(len, colours)), design.level)
     mapped = ((usual >= level) & wanted).any(dim=0)
     rows = (mapped.cumsum(dim=0) - 1).where(mapped, mapped.sum())
@@ -72,7 +74,7 @@ def learn_parts(
     if not mapped.any():
         return None, task
     some = photos.lots[images].argsort(descending=True)[:MOST_LESSONS]
-    states = states_of(seen[..., 4], usual[classes[images]], level)[some][:, mapped]
+    states = states_of(scores, usual[classes[images]], level)[some][:, mapped]
     boxes, batches = seen[some][:, mapped, :4], [*photos.patches(images[some])]
     lessons = Lessons(boxes, states, torch.zeros(len(some), 4))
     if design.altered:
@@ -138,7 +140,7 @@ def train_located(
     answers: Tensor | None = None,
     bound: tuple[Tensor, float] | None = None,
     seed: int = 0,
-    design: Design = Design(),
+    design: Design = Design(),  # noqa: B008
     keep_all: bool = False,
 ) -> Trained:
     """`listed` is [classes, concepts]. `bound` has the answers on random images, and the level."""
@@ -162,12 +164,12 @@ def train_located(
 
     reader, verdicts = learn(order)
     doubtful = reader.trust < 1
-    kept = (verdicts.rates > 0).any(dim=0) | doubtful | keep_all
+    kept = (verdicts.rates > 0).any(dim=0) | keep_all
     if not kept.any():
         raise InputError("The answers deny every concept. Add concepts that the photos show.")
     reader = select(reader, kept)
     evidence = [evidence_of(*reader(view_of(maps, batch)[0])) for batch in photos.patches(images)]
-    usual = 2 * verdicts.rates.where(~doubtful, listed)[:, kept] - 1
+    usual = 2 * verdicts.rates[:, kept] - 1
     model = Located(
         maps, reader, train_head(torch.cat(evidence), classes, usual, reader.part, generator)
     )

@@ -20,7 +20,7 @@ class Task:
     part: Tensor  # [concepts]: its row of a view, which is the last if it has no map
 
 
-OUTCOMES = "verified", "confirmed", "part not found", "colour not seen", "denied"
+OUTCOMES = "verified", "confirmed", "part not found", "colour not seen", "denied", "unverified"
 
 
 @dataclass(frozen=True)
@@ -54,12 +54,12 @@ UNVERIFIED = 0.49
 
 
 def unverified(task: Task, verdicts: Verdicts) -> Tensor:
-    """[concepts]"""
+    """[classes, concepts]"""
     has = verdicts.rates > 0
     _, kind, alike = has.unique(dim=0, return_inverse=True, return_counts=True)
-    bare = (has.sum(dim=1) < 2) | (alike[kind] > 1)
+    bare = ~has.any(dim=1) | (alike[kind] > 1)
     standing = task.listed & (verdicts.outcomes != OUTCOMES.index("denied"))
-    return standing[bare].any(dim=0) & ~has.any(dim=0)
+    return standing & bare[:, None] & ~has.any(dim=0)
 
 
 def labels_for(
