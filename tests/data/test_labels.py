@@ -80,6 +80,12 @@ def test_a_row_on_another_folders_image_of_the_same_name_is_a_stray(tmp_path):
     assert read(tmp_path, [["file", "tail"], ["test/cat/2.jpg", "yes"]]) == ({}, ["test/cat/2.jpg"])
 
 
+def test_an_image_whose_pixels_are_unknown_gets_only_its_own_rows(tmp_path):
+    (tmp_path / "a.csv").write_text("file,tail\ncat1.jpg,yes\n")
+    images = [*IMAGES, Known("cat/skipped.jpg", "", "")]
+    assert read_labels(tmp_path / "a.csv", ["cat"]).about(images, tmp_path)[0] == {(0, "tail"): True}
+
+
 def test_an_attribute_may_have_a_value_that_also_means_no(tmp_path):
     answers, _ = read(tmp_path, [["file", "sex"], ["cat1.jpg", "f"], ["dog1.jpg", "m"]])
     assert [key for key, present in answers.items() if present] == [(0, "sex: f"), (2, "sex: m")]

@@ -30,12 +30,15 @@ class Animals:
         )
         self.noise = 0.1 * torch.randn(count, 401, 8, generator=self.generator)
 
+    def headless(self, image):
+        return int(image >= 30)
+
     def boxes(self, image):
         return torch.cat([self.corners[image], self.corners[image] + 2], dim=1) / 20
 
     def draw(self, image, parts=(0, 1)):
         grid = F.pad(torch.zeros(20, 20, 8), (0, 48), value=0.5)
-        for part in parts:
+        for part in parts[self.headless(image) :]:
             x, y = self.corners[image, part]
             grid[y : y + 2, x : x + 2, part] = 3
             grid[y : y + 2, x : x + 2, 8:] = RGB[(self.classes[image] + part) % 2].repeat(16)
@@ -49,7 +52,7 @@ class Animals:
 
     def proposals(self, images):
         yield torch.stack(
-            [torch.cat([self.boxes(image), 8 * torch.eye(2)], dim=1) for image in images]
+            [torch.cat([self.boxes(image), torch.tensor([8.0 - 8 * self.headless(image), 8]).diag()], dim=1) for image in images]
         )
 
 
@@ -95,21 +98,22 @@ def test_a_missing_part_is_uncertain_and_gives_the_class_nothing(trained):
 
 def test_the_bound_holds_where_people_disagree_and_leaves_the_classes_alone():
     """People deny a third of the true concepts at random, which no model can foresee."""
-    animals, new = Animals(90, 2), Animals(400, 3)
 
     def answers(own):
-        listed, agreed = (
-            LISTED[own.classes],
-            torch.rand(len(own.lots), 6, generator=own.generator) > 1 / 3,
-        )
-        return (agreed & (torch.arange(6) < 4)).long().where(listed, -1)
+        agreed = torch.rand(len(own.lots), 6, generator=own.generator) > 1 / 3
+        return (agreed & (torch.arange(6) < 4)).long().where(LISTED[own.classes], -1)
 
-    sheet, truth = answers(animals), answers(new)[:, :4]
-    free, bounded = (train(animals, answers=sheet, bound=own).model for own in (None, (sheet, 0.1)))
-    seen = [model.read(new.patches(range(400))) for model in (free, bounded)]
-    risks = [float(false_presence(own.probability >= 0.5, truth).mean()) for own in seen]
-    assert risks[0] > 0.4 and risks[1] < 0.17
-    assert (bounded.probabilities(seen[1]).argmax(dim=1) == new.classes).all()
+    risks = []
+    for seed in range(20):
+        animals, new = Animals(30, seed), Animals(30, 100 + seed)
+        sheet, truth = answers(animals), answers(new)[:, :4]
+        given = animals, animals.classes, CONCEPTS, LISTED, sheet
+        models = [train_located(*given, own, design=Design(detector=False)).model for own in (None, (sheet, 0.1))]
+        free, bounded = (model.read(new.patches(range(30))) for model in models)
+        risks.append([false_presence(own.probability >= 0.5, truth).mean() for own in (free, bounded)])
+        assert torch.equal(models[0].probabilities(free), models[1].probabilities(bounded))
+    free, bounded = torch.tensor(risks).mean(dim=0)
+    assert free > 0.2 and 0.02 < bounded < 0.11
 
 
 def test_at_most_a_twentieth_of_familiar_images_is_flagged():
@@ -127,7 +131,7 @@ def test_at_most_a_twentieth_of_familiar_images_is_flagged():
         ("long, black bill", "bill", ["black"]),
         ("black and white stripes", "stripe", ["black", "white"]),
         ("blue-gray wings with bars", "wing", ["blue,grey"]),
-        ("webbed feet", "webbed foot", []),
+        ("webbed feet", "foot", []),
         ("grass", "grass", []),
     ],
 )

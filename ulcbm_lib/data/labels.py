@@ -58,7 +58,7 @@ class Labels:
             for ending in ("/".join(steps[start:]) for start in range(len(steps))):
                 for spelling in {ending, ENDING.sub("", ending)}:
                     named[spelling].append(index)
-        marked = {image.mark: index for index, image in enumerate(images)}
+        marked = {image.mark: index for index, image in enumerate(images) if image.mark}
         folder = name_key(base).rpartition("/")[2]
         answers: Answers = {}
         lines, strays = {}, []

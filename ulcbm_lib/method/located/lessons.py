@@ -39,7 +39,7 @@ class Lessons(NamedTuple):
 
 
 def states_of(scores: Tensor, usual: Tensor, level: Tensor) -> Tensor:
-    """`usual` is that of each image's class."""
+    """`usual` and `level` are those of each image's class."""
     has = usual >= level
     absent = torch.where(has, scores < usual - 2.2, scores < level)
     return torch.where(has & (scores > usual - 1.2), 1, absent.long() - 1)

@@ -65,7 +65,8 @@ def better_half(values: Tensor, classes: Tensor, count: int) -> Tensor:
 
 
 def levels(usual: Tensor, wanted: Tensor, colours: Sequence[int], level: float) -> Tensor:
-    """`usual` and `wanted` are [classes, parts]. `colours` counts those that each part is given."""
+    """All tensors are [classes, parts]. `colours` counts those that each part is given."""
     vouched = (wanted.sum(dim=0) >= 3) & (torch.tensor(colours) >= 2)
     typical = usual.where(wanted, torch.nan).nanmedian(dim=0).values
-    return (typical - 1.5).clamp(max=level).where(vouched, level)
+    listing = (typical - 1.5).clamp(max=level).where(vouched, level)
+    return listing.where(wanted, listing.fmax(typical - 1.2))

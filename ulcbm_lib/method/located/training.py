@@ -74,7 +74,7 @@ def learn_parts(
     if not mapped.any():
         return None, task
     some = photos.lots[images].argsort(descending=True)[:MOST_LESSONS]
-    states = states_of(scores, usual[classes[images]], level)[some][:, mapped]
+    states = states_of(scores, usual[classes[images]], level[classes[images]])[some][:, mapped]
     boxes, batches = seen[some][:, mapped, :4], [*photos.patches(images[some])]
     lessons = Lessons(boxes, states, torch.zeros(len(some), 4))
     if design.altered:

@@ -57,7 +57,8 @@ def unverified(task: Task, verdicts: Verdicts) -> Tensor:
     """[classes, concepts]"""
     has = verdicts.rates > 0
     _, kind, alike = has.unique(dim=0, return_inverse=True, return_counts=True)
-    bare = ~has.any(dim=1) | (alike[kind] > 1)
+    parts = (has.float() @ F.one_hot(verdicts.part).float()).count_nonzero(dim=1)
+    bare = (parts < 2) | (alike[kind] > 1)
     standing = task.listed & (verdicts.outcomes != OUTCOMES.index("denied"))
     return standing & bare[:, None] & ~has.any(dim=0)
 
@@ -71,7 +72,8 @@ def labels_for(
     given = (verdicts.rates * coloured).T
     colours = torch.zeros(int(part.max()) + 1, len(task.listed)).index_add(0, part, given)[part].T
     unasked = ~task.listed & (verdicts.answered == 0)
-    labels = verdicts.rates[classes].lerp(shares, 0.15 * coloured)
+    visible = (20 * shares / verdicts.needed).clamp(max=1).where(coloured, 1)
+    labels = (verdicts.rates[classes] * visible).lerp(shares, 0.15 * coloured)
     labels = labels.where(
         ~(unasked & coloured & (colours == 0))[classes], (1.5 * shares).clamp(max=1)
     )
