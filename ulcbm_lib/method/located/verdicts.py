@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from torch import Tensor
+from ulcbm_lib.method.located.colours import NAMES
 from ulcbm_lib.method.located.maps import View
 from ulcbm_lib.method.located.model import colour_shares
 from ulcbm_lib.method.located.phrases import Phrase
@@ -37,9 +38,14 @@ def judge(task: Task, view: View, classes: Tensor, answers: Tensor) -> Verdicts:
     missed = ((view.seen[:, task.part] - 0.5) * said_yes).sum(dim=0) < -0.5
     part = task.part.masked_fill(missed, whole)
     seen, members = view.seen[:, part], F.one_hot(classes, len(task.listed)).float().T
-    shares = colour_shares(view, part, torch.stack(list(map(colour_masks, task.phrases))))
+    masks = torch.stack(list(map(colour_masks, task.phrases)))
+    shares, around = (colour_shares(view, own, masks) for own in (part, part * 0 + whole))
     needed = torch.tensor(list(map(share_needed, task.phrases))).float() * (part < whole)
-    coloured = better_half(shares * seen, classes, len(members)) >= needed
+    outdoors = masks[:, 0, NAMES.index("blue") :].amax(dim=1)  # or green, or olive
+    coloured = (
+        better_half((shares - outdoors * around / 2).clamp(min=0) * seen, classes, len(members))
+        >= needed
+    )
     yes, no = members @ said_yes, members @ ((answers == 0) * seen)
     denied = (yes == 0) & (no > 2.5)
     rates = (yes + (task.listed & task.found & coloured)) / (yes + no + 1) * ~denied
