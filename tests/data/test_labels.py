@@ -83,7 +83,9 @@ def test_a_row_on_another_folders_image_of_the_same_name_is_a_stray(tmp_path):
 def test_an_image_whose_pixels_are_unknown_gets_only_its_own_rows(tmp_path):
     (tmp_path / "a.csv").write_text("file,tail\ncat1.jpg,yes\n")
     images = [*IMAGES, Known("cat/skipped.jpg", "", "")]
-    assert read_labels(tmp_path / "a.csv", ["cat"]).about(images, tmp_path)[0] == {(0, "tail"): True}
+    assert read_labels(tmp_path / "a.csv", ["cat"]).about(images, tmp_path)[0] == {
+        (0, "tail"): True
+    }
 
 
 def test_an_attribute_may_have_a_value_that_also_means_no(tmp_path):

@@ -52,7 +52,13 @@ class Animals:
 
     def proposals(self, images):
         yield torch.stack(
-            [torch.cat([self.boxes(image), torch.tensor([8.0 - 8 * self.headless(image), 8]).diag()], dim=1) for image in images]
+            [
+                torch.cat(
+                    [self.boxes(image), torch.tensor([8.0 - 8 * self.headless(image), 8]).diag()],
+                    dim=1,
+                )
+                for image in images
+            ]
         )
 
 
@@ -108,9 +114,14 @@ def test_the_bound_holds_where_people_disagree_and_leaves_the_classes_alone():
         animals, new = Animals(30, seed), Animals(30, 100 + seed)
         sheet, truth = answers(animals), answers(new)[:, :4]
         given = animals, animals.classes, CONCEPTS, LISTED, sheet
-        models = [train_located(*given, own, design=Design(detector=False)).model for own in (None, (sheet, 0.1))]
+        models = [
+            train_located(*given, own, design=Design(detector=False)).model
+            for own in (None, (sheet, 0.1))
+        ]
         free, bounded = (model.read(new.patches(range(30))) for model in models)
-        risks.append([false_presence(own.probability >= 0.5, truth).mean() for own in (free, bounded)])
+        risks.append(
+            [false_presence(own.probability >= 0.5, truth).mean() for own in (free, bounded)]
+        )
         assert torch.equal(models[0].probabilities(free), models[1].probabilities(bounded))
     free, bounded = torch.tensor(risks).mean(dim=0)
     assert free > 0.2 and 0.02 < bounded < 0.11

@@ -78,12 +78,16 @@ def _explained(results: Results, album: Album) -> list[dict[str, Any]]:
 
 def _concepts(results: Results, album: Album, label: int) -> list[dict[str, Any]]:
     """A class's concepts, the most often seen first, each in the photo that shows it best."""
-    trained, cards = results.trained, []
+    trained = results.trained
+    cards: list[dict[str, Any]] = []
     images = (torch.tensor(results.dataset.train.classes) == label).nonzero()[:SAMPLED, 0]
     seen = trained.model.read(album.patches(images))
     counts, best = (seen.probability >= 0.5).sum(dim=0), seen.probability.argmax(dim=0)
     for column in counts.argsort(descending=True, stable=True).tolist():
-        name, picture = trained.concepts[column], album.pictures[images[best[column]]]
+        name, picture = (
+            trained.concepts[column],
+            results.dataset.train.pictures[int(images[best[column]])],
+        )
         if (outcome := trained.outcomes[label].get(name)) in OUTCOMES[:2]:
             card = {
                 "name": name,

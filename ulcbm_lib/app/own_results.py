@@ -69,7 +69,7 @@ def store_results(
         "concepts": trained.concepts,
         "unverified": trained.unverified,
         "set_threshold": class_threshold(probabilities, truth, settings.set_coverage),
-        "trained_on": sorted(picture.mark for picture in album.pictures),
+        "trained_on": sorted(picture.mark for picture in dataset.train.pictures),
     }
     store_located(folder / MODEL, model, familiar, sight.dino, about)
     write_json(folder / SPLIT, {"sides": dict(dataset.sides)})

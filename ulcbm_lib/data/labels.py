@@ -61,7 +61,8 @@ class Labels:
         marked = {image.mark: index for index, image in enumerate(images) if image.mark}
         folder = name_key(base).rpartition("/")[2]
         answers: Answers = {}
-        lines, strays = {}, []
+        lines: dict[tuple[int, str], int] = {}
+        strays = []
         for row in self.rows:
             key, where = name_key(row.image), f"{self.path}, line {row.line}"
             elsewhere = f"{folder}/{key.rpartition(f'/{folder}/')[2]}"  # on another machine

@@ -58,7 +58,9 @@ def with_words(image: Image.Image, lines: Sequence[str], warning: str = "") -> I
 
 @cache
 def _font_for(text: str) -> ImageFont.FreeTypeFont:
-    paths = [font_manager.findfont(font_manager.FontProperties(family=[name])) for name in families()]
+    paths = [
+        font_manager.findfont(font_manager.FontProperties(family=[name])) for name in families()
+    ]
     best = max(
         paths,
         key=lambda p: sum(bool(font_manager.get_font(p).get_char_index(ord(c))) for c in text),

@@ -101,7 +101,7 @@ class Album:
         return self.sight.patches([self.pictures[image] for image in images])
 
     def altered(self, changes: Sequence[Change]) -> Iterator[Tensor]:
-        return self.sight.patches([altered(self.pictures[i], *change) for i, *change in changes])
+        return self.sight.patches([altered(self.pictures[i], box, rgb) for i, box, rgb in changes])
 
     def proposals(self, images: Tensor) -> Iterator[Tensor]:
         return self.sight.proposals([self.pictures[image] for image in images])

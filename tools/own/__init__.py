@@ -1,0 +1,1 @@
+"""Measurements of `ulcbm run --images`. They write their tables to figures/own/."""

@@ -1,0 +1,102 @@
+"""python -m tools.own.quality DATA: what labels buy on blood cells, and what is unfamiliar."""
+
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from PIL import Image
+
+from tools.own.birds import CONCEPTS, TABLES, species, write_birds
+from ulcbm_lib import Classifier, fit
+from ulcbm_lib.app.classifier import Look
+from ulcbm_lib.app.models import LocatedModel
+from ulcbm_lib.data import cifar
+from ulcbm_lib.data.labels import read_labels
+from ulcbm_lib.data.spec import Source
+from ulcbm_lib.files import read_table, write_table
+from ulcbm_lib.method.concept_truth import aucs
+from ulcbm_lib.run import inputs
+from ulcbm_lib.run.settings import Settings
+
+
+def scores(run: Path) -> dict[str, Any]:
+    accuracy = read_table(run / "figures" / "accuracy.csv")["accuracy"]
+    flagged = read_table(run / "own" / "predictions.csv")["unfamiliar"].mean()
+    return {"accuracy": accuracy[0], "probe": accuracy[1], "flagged": flagged}
+
+
+def blood(data: Path, home: Path) -> Iterator[dict[str, Any]]:
+    """With no labels, a class lists the attributes of at least 40% of its training images."""
+    images, whole = data / "blood" / "images", data / "blood" / "attributes.csv"
+    table = pd.read_csv(whole)
+    table = table[table["img_name"].isin([path.name for path in images.glob("train/*/*")])]
+    table.groupby("label").sample(10, random_state=0).to_csv(home / "ten.csv", index=False)
+    said = {row.image: row.said for row in read_labels(whole, []).rows}
+    shares = (
+        pd.DataFrame([said[name] for name in table["img_name"]])
+        .groupby(table["label"].to_numpy())
+        .mean()
+    )
+    lists = {str(name): list(own.index[own >= 0.4]) for name, own in shares.iterrows()}
+    for case, concepts, labels in (
+        ("all", None, whole),
+        ("ten", None, home / "ten.csv"),
+        ("none", lists, None),
+    ):
+        classifier = fit(images, concepts, labels, home / case)
+        assert isinstance(model := classifier.model, LocatedModel)
+        test = inputs.load_dataset("own", Source(images=images)).test
+        seen = model.model.read(inputs.sight(Settings()).patches(test.pictures)).probability
+        known = [[said[Path(p.name).name][c] for c in classifier.concepts] for p in test.pictures]
+        auc = aucs(seen, torch.tensor(known).long(), torch.tensor(test.classes))["auc"]
+        counts = {"concepts": len(classifier.concepts), "unverified": len(classifier.unverified)}
+        yield {"case": f"blood, {case}", **scores(home / case), "concept_auc": auc, **counts}
+
+
+def flagged(classifier: Classifier, images: Sequence[Any]) -> float:
+    looks = (look for look in classifier.embed_all(images) if isinstance(look, Look))
+    return float(np.mean([bool(classifier.explain(look).unfamiliar) for look in looks]))
+
+
+def birds(data: Path, home: Path) -> Iterator[dict[str, Any]]:
+    write_birds(data, home)
+    classifier = fit(home / "birds", home / "birds.json", out=home / "run")
+    outcomes = read_table(home / "run" / "own" / "concepts.csv")
+    planted = np.array(
+        [c in CONCEPTS[k][-3:] for k, c in outcomes[["class", "concept"]].to_numpy()]
+    )
+    kept = outcomes["outcome"] == "verified"
+    shares = {"planted_kept": kept[planted].mean(), "true_kept": kept[~planted].mean()}
+    yield {"case": "birds", **scores(home / "run"), **shares}
+
+    things = cifar.CIFAR10.load(Source(data))
+    few, generator = things.test.subset(10, 5), np.random.default_rng(0)
+    noise = [
+        Image.fromarray(generator.integers(256, size=(side, side, 3), dtype=np.uint8))
+        for side in range(20, 420, 50)
+    ]
+    strangers = {
+        "other things": [
+            p.open()
+            for p, k in zip(few.pictures, few.classes, strict=True)
+            if things.class_names[k] != "bird"
+        ],
+        "blank or noise": [
+            Image.new("RGB", (300, 200), c) for c in ("white", "black", "grey", "skyblue")
+        ]
+        + noise,
+        "other species": [min(own.iterdir()) for own in species(data) if own.name not in CONCEPTS],
+    }
+    for case, images in strangers.items():
+        yield {"case": case, "flagged": flagged(classifier, images), "images": len(images)}
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder:
+        given = Path(sys.argv[1]), Path(folder)
+        write_table(pd.DataFrame([*blood(*given), *birds(*given)]), TABLES / "quality.csv")
