@@ -58,5 +58,6 @@ dependencies:
   - pip:
       - groundingdino-py==0.4.0
       - mapie>=1.5
+      - playwright>=1.49
       - ray[data]>=2.61
       - --editable .

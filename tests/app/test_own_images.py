@@ -153,7 +153,7 @@ def test_predict_agrees_with_what_the_run_evaluated(home, first, capsys):
     found = pd.DataFrame(map(json.loads, out.splitlines()))
     fields = "image unfamiliar class probability class_set uncertainty concepts"
     assert list(found) == fields.split()
-    assert list(found["concepts"][0][0]) == ["name", "probability", "uncertainty", "contribution", "box"]
+    assert " ".join(found["concepts"][0][0]) == "name probability uncertainty contribution box"
     assert list(found["class"]) == list(evaluated["predicted"])
     assert list(found["probability"]) == pytest.approx(list(evaluated["probability"]), abs=0.03)
     assert (err.count("\n"), "concepts.json" in err) == (1, True)
