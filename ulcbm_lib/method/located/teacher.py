@@ -17,13 +17,13 @@ COMMON = (
 
 
 def look_for(proposals: Tensor, texts: Tensor, rivals: Tensor) -> Tensor:
-    """Each noun's box, score and lead in one image, [nouns, 6]. The common nouns come last."""
+    """Each noun's box and score in one image, [nouns, 5]. The common nouns come last."""
     logits = proposals[:, 4:].float() @ texts.T  # [boxes, nouns]
     usual = logits[:, -len(COMMON.split()) :].mean(dim=1)
     best = (logits - usual[:, None] / 2).argmax(dim=0)
     own, other = logits[best].diagonal(), logits[best].where(rivals, -torch.inf).amax(dim=1)
     scores = own - usual[best] + (own - other).clamp(max=1) / 2
-    return torch.cat([proposals[best, :4].float(), scores[:, None], (own - other)[:, None]], dim=1)
+    return torch.cat([proposals[best, :4].float(), scores[:, None]], dim=1)
 
 
 class Photos(Protocol):
@@ -42,7 +42,7 @@ def teachers(images: Tensor, classes: Tensor, lots: Tensor) -> Tensor:
 
 
 def sightings(photos: Photos, images: Tensor, nouns: Sequence[str]) -> Tensor:
-    """[images, nouns and then common nouns, 6]"""
+    """[images, nouns and then common nouns, 5]"""
     asked = [*nouns, *COMMON.split()]
     words = [set(map(singular, noun.split())) for noun in asked]
     texts, rivals = photos.texts(asked), torch.tensor([[not a & b for a in words] for b in words])
@@ -53,8 +53,8 @@ def sightings(photos: Photos, images: Tensor, nouns: Sequence[str]) -> Tensor:
 def comparable(seen: Tensor, common: Tensor) -> Tensor:
     """[images, nouns]: the scores, on one scale for all kinds of image."""
     clarity = float(common[..., 4].topk(3).values.mean())
-    if clarity < 3:
-        return seen[..., 4].minimum(2 * seen[..., 5])
+    if clarity < 2.6:
+        return torch.full(seen.shape[:2], torch.nan)  # which reaches no level
     return seen[..., 4] + min(1, max(0, 0.8 * (4.75 - clarity)))
 
 
