@@ -131,8 +131,8 @@ def test_at_most_a_twentieth_of_familiar_images_is_flagged():
     draws = F.normalize(
         2 + torch.randn(300, 80, 16, generator=torch.Generator().manual_seed(0)), dim=2
     )
-    flagged = torch.stack([Familiar.of(own[:39]).flags(own[39:]) for own in draws])
-    assert 0.03 < flagged.double().mean() <= 0.055
+    flagged = torch.stack([Familiar.of(own[:49]).flags(own[49:]) for own in draws])
+    assert 0.025 < flagged.double().mean() <= 0.05
     assert Familiar.of(draws[0]).flags(-draws[1]).all()
 
 

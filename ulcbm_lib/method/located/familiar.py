@@ -7,7 +7,7 @@ import math
 import torch.nn.functional as F
 
 
-FLAGGED, NEAREST, MOST_REFERENCES = 0.05, 3, 4096
+FLAGGED, NEAREST, MOST_REFERENCES = 0.04, 3, 4096
 
 
 def summary_of(patches: Tensor) -> Tensor:
@@ -23,7 +23,7 @@ class Familiar:
     def of(cls, summaries: Tensor) -> "Familiar":
         cosines = (summaries @ summaries.T).fill_diagonal_(-1)
         distances = (1 - cosines.topk(NEAREST).values.mean(dim=1)).sort(descending=True).values
-        rank = math.floor(FLAGGED * (len(distances) + 1) + 1e-9)
+        rank = math.floor(FLAGGED * (len(distances) + 1) + 1e-9) or int(len(distances) >= 19)
         return cls(summaries, float(distances[rank - 1]) if rank else 2)
 
     def flags(self, summaries: Tensor) -> Tensor:
