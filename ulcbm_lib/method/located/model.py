@@ -6,8 +6,6 @@ from torch import Tensor
 from typing import NamedTuple
 from ulcbm_lib.method.bottleneck import Linear
 from ulcbm_lib.method.located.colours import NAMES
-from ulcbm_lib.method.located.colours import PIXELS
-from ulcbm_lib.method.located.maps import GRID
 from ulcbm_lib.method.located.maps import Maps
 from ulcbm_lib.method.located.maps import View
 from ulcbm_lib.method.located.maps import boxes_of
@@ -96,11 +94,8 @@ class Located:
         if self.guard:  # whose threshold becomes one half
             allowed = probability_by(self.guard, view) / (2 * self.threshold + 1e-12)
             probability = probability.minimum(allowed if self.threshold else probability)
-        if (whole := reader.part == heat.shape[1] - 1).any():
-            support = (
-                reader.layer.weight[whole, : -len(NAMES)] @ patches[:, 1:, :-PIXELS].float().mT
-            )
-            boxes[:, whole] = boxes_of((3 * F.layer_norm(support, (GRID**2,))).softmax(dim=2))
+        whole = reader.part == heat.shape[1] - 1
+        boxes[:, whole] = torch.tensor([0.0, 0, 1, 1])
         boxes[probability.where(whole, seen) < 0.5] = torch.nan
         return Sighting(probability, uncertainty_of(seen, logits), evidence_of(seen, logits), boxes)
 
