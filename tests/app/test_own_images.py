@@ -309,7 +309,10 @@ def test_the_next_run_uses_what_the_explorer_saved(again):
         explorer.image.label = name
         explorer.rows["green star"][-1].value = False
     explorer.strikes.value = [("=SUM(A1)", "red triangle")]
+    with (again / "concepts.yaml").open("a", encoding="utf-8") as file:
+        file.write("# ask about the stars\n")
     explorer.button.click()
+    assert "# ask about the stars" in (again / "concepts.yaml").read_text("utf-8")
     assert "Run again" in explorer.message.value
     reopened = Explorer(explorer.classifier, "my photos")
     reopened.image.label = denied[0]

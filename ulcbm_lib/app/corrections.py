@@ -1,5 +1,6 @@
 """Saving what a person corrects, in the two files that the next run reads."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from ulcbm_lib.data.checks import COLUMNS, PIXELS, answer_of, read_sheet
 from ulcbm_lib.data.concept_file import pools_as_yaml, read_pools
 from ulcbm_lib.data.images import Picture
 from ulcbm_lib.data.sheets import read_table
+from ulcbm_lib.data.text import read_text
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.files import write_bytes
 from ulcbm_lib.places import CONCEPTS, LABELS, SETTINGS
@@ -51,7 +53,9 @@ class Corrections:
             pools[name] = [other for other in pools[name] if other != concept]
             if len(pools[name]) < 2:
                 raise InputError(f"{name} needs two concepts. Add another to {path} first.")
-        write_bytes(path, pools_as_yaml(pools, "you").encode())
+        comments = re.findall(r"(?:^|\s)(#.*)", read_text(path))
+        lists = pools_as_yaml(pools, "").partition("\n")[2]
+        write_bytes(path, "\n".join([*comments, lists]).encode())
         return path
 
     def _rows(self) -> list[list[str]]:

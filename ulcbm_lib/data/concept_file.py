@@ -79,7 +79,7 @@ def _check_size(pools: dict[str, set[str]], path: Path) -> None:
 
 
 def pools_as_yaml(pools: dict[str, list[str]], source: str) -> str:
-    heading = f"# Proposed by {source!a}. Edit this file, and run again.\n"
+    heading = f"# Proposed by {' '.join(source.split())}. Edit this file, and run again.\n"
     return heading + yaml.safe_dump(pools, allow_unicode=True, sort_keys=False, width=1000)
 
 

@@ -1,0 +1,42 @@
+"""A stored run of `located` still opens. Never change the sample."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from ulcbm_lib import Classifier
+from ulcbm_lib.app.answers import Said
+from ulcbm_lib.data import scenes
+from ulcbm_lib.run import inputs
+from ulcbm_lib.run.profile import load_settings
+
+
+@pytest.fixture(autouse=True)
+def stored(tmp_path, monkeypatch):
+    shutil.copytree(Path(__file__).with_name("format_3"), tmp_path, dirs_exist_ok=True)
+    monkeypatch.chdir(tmp_path)
+    for name in "beach", "night":
+        Path("photos", name).mkdir(parents=True)
+        for number in range(15):
+            scenes.draw(f"train/{name}/{number}").save(f"photos/{name}/{number}.png")
+
+
+def test_the_settings_the_sheet_and_the_corrections_open():
+    settings, out = load_settings("run/settings.yaml"), Path("run")
+    dataset = inputs.load_dataset("own", inputs.source_of("own", settings, None, out))
+    said = Said.read(dataset, settings, out)
+    assert (settings.papers, list(said.corrections.values())) == (["located"], [True])
+    assert len(said.checks.images) == len(dataset.train)
+
+
+def test_the_model_predicts_as_it_did():
+    stored, classifier = pd.read_csv("run/own/predictions.csv"), Classifier("run")
+    found = [classifier.predict(f"photos/{name}") for name in stored["image"]]
+    assert [one.probability for one in found] == pytest.approx(
+        list(stored["probability"]), abs=1e-3
+    )
+    assert [one.unfamiliar for one in found] == list(stored["unfamiliar"])
+    for name, one in zip(stored["image"], found, strict=True):
+        assert {c.name for c in one.reasons} & scenes.contents(f"train/{name[:-4]}").keys()
