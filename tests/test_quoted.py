@@ -4,7 +4,9 @@ import pytest
 
 from tools.quoted.pages import PAGES, refreshed, untied
 
-WITH_RESULTS = [p for p in PAGES if p.stem.startswith(("README", "results", "claims", "cost"))]
+WITH_RESULTS = [
+    p for p in PAGES if p.stem.startswith(("README", "results", "claims", "cost", "located"))
+]
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -11,24 +11,6 @@ from ulcbm_lib.plots.style import METHODS
 AUDITED = {"cub": "CUB", "scenes": "`scenes`"}
 
 
-def headline() -> str:
-    pairs = list(product(AUDITED, ("ulcbm", "ulcbm-verified")))
-    measures = {
-        "Share of the absent concepts that get a label": "false_presence",
-        "Share of the present ones": "recall",
-    }
-    return grid(
-        ["", "CUB's colours: ULCBM", "Ours", "Generated `scenes`: ULCBM", "Ours"],
-        (
-            [
-                title,
-                *(mean(f"audit/label_audit.{column}", 2, dataset=d, method=m) for d, m in pairs),
-            ]
-            for title, column in measures.items()
-        ),
-    )
-
-
 def labels() -> str:
     cells = [
         *product(AUDITED, ("precision", "recall", "false_presence")),
@@ -78,7 +60,6 @@ def occlusion() -> str:
 
 
 TABLES: dict[str, Callable[[], str]] = {
-    "audit_headline": headline,
     "labels": labels,
     "trade_off": trade_off,
     "prob_ulcbm": occlusion,
