@@ -45,6 +45,8 @@ def test_any_way_of_saving_gives_the_same_answers(tmp_path, delimiter, encoding)
 @pytest.mark.parametrize(
     "rows",
     [
+        [row[::-1] for row in (HEADER, *ROWS)],
+        [HEADER, *ROWS, ["Total", "", "1", "2"]],
         sorted([HEADER, *ROWS]),
         [["Our labels", "", "", ""], [], HEADER, *ROWS],
         [["Our labels"], HEADER, *ROWS, HEADER, *ROWS],
@@ -54,7 +56,18 @@ def test_any_way_of_saving_gives_the_same_answers(tmp_path, delimiter, encoding)
         [HEADER, *([f"C:\\old\\pets\\{row[1]}\\{row[0].upper()}", *row[1:]] for row in ROWS)],
         [HEADER, ["cat1.jpg", "cat", "WAHR", "Café"], ["dog1.jpg", "dog", "0.0", "N/A"], ROWS[2]],
     ],
-    ids=["sorted", "title", "joined", "index", "notes", "stems", "elsewhere", "words"],
+    ids=[
+        "reversed",
+        "total",
+        "sorted",
+        "title",
+        "joined",
+        "index",
+        "notes",
+        "stems",
+        "elsewhere",
+        "words",
+    ],
 )
 def test_any_way_of_laying_it_out_does_too(tmp_path, rows):
     assert read(tmp_path, rows) == (WANTED, [])

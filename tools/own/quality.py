@@ -80,7 +80,7 @@ def birds(data: Path, home: Path) -> Iterator[dict[str, Any]]:
         Image.fromarray(generator.integers(256, size=(side, side, 3), dtype=np.uint8))
         for side in range(20, 420, 50)
     ]
-    strangers = {
+    strangers: dict[str, list[Any]] = {
         "other things": [
             p.open()
             for p, k in zip(few.pictures, few.classes, strict=True)

@@ -157,7 +157,7 @@ class Checks:
 
 
 def answer_of(word: str) -> bool | None:
-    return ANSWERS.get(re.sub(r"[.,]0*$", "", unicodedata.normalize("NFC", word).casefold()))
+    return ANSWERS.get(re.sub(r"[.,]0*$", "", unicodedata.normalize("NFKC", word).casefold()))
 
 
 def name_key(name: str) -> str:

@@ -18,7 +18,8 @@ from ulcbm_lib.errors import InputError
 ENDING = re.compile(r"\.(jpe?g|jp2|png|webp|tiff?|bmp|gif|avif|hei[cf]|p[pg]m)$", re.IGNORECASE)
 BLANK = ("", "?", "na", "n/a", "#n/a", "nan", "null", "unknown", "unsure")
 CLASS_COLUMNS = ("class", "label", "category", "species")
-OTHER_COLUMNS = ("id", "split", "path", "note", "notes", "comment", "comments", PIXELS)
+OTHER_COLUMNS = ("id", "split", "path", "note", "notes", "comment", "comments", "remarks", PIXELS)
+TOTALS = {"total", "totals", "sum", "count", "mean", "average"}
 MOST_VALUES = 20  # of an attribute
 
 Answers = dict[tuple[int, str], bool]  # by image and concept
@@ -151,13 +152,17 @@ def _header(path: Path, rows: Rows) -> list[str]:
 
 def _wide(path: Path, rows: Rows, class_names: Sequence[str]) -> Labels:
     header, width = _header(path, rows), max(map(len, rows.values()))
-    body = {n: row + [""] * (width - len(row)) for n, row in rows.items() if row != header}
+    body = {
+        n: row + [""] * (width - len(row))
+        for n, row in rows.items()
+        if row != header and row[0].casefold() not in TOTALS
+    }
     columns = [{n: row[place] for n, row in body.items()} for place in range(width)]
     files = [sum(bool(ENDING.search(cell)) for cell in own.values()) for own in columns]
     first = next((place for place, count in enumerate(files) if 2 * count > len(body)), 0)
     said: dict[int, dict[str, bool]] = {line: {} for line in body}
     labels, find, classes, headings = Labels(path, []), matcher(class_names), {}, set()
-    for place in range(first + 1, width):
+    for place in sorted(set(range(0 if header[0] else 1, width)) - {first}):  # or it numbers rows
         cells = {n: cell for n, cell in columns[place].items() if cell.casefold() not in BLANK}
         heading = (header + [""] * width)[place]
         name, values = concept_text(heading.replace("_", " ")), set(cells.values())

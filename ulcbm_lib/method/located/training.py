@@ -140,7 +140,7 @@ def train_located(
     answers: Tensor | None = None,
     bound: tuple[Tensor, float] | None = None,
     seed: int = 0,
-    design: Design = Design(),  # noqa: B008
+    design: Design = Design(),
     keep_all: bool = False,
 ) -> Trained:
     """`listed` is [classes, concepts]. `bound` has the answers on random images, and the level."""
