@@ -6,10 +6,10 @@ from pathlib import Path
 from ulcbm_lib.app.handouts import Handouts, Pools
 from ulcbm_lib.data.concept_file import pools_as_yaml, read_pools
 from ulcbm_lib.data.images import Dataset
-from ulcbm_lib.data.names import class_title
+from ulcbm_lib.data.names import class_title, distinct
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.files import digest
-from ulcbm_lib.method.filters import distinct, filtered, require_two
+from ulcbm_lib.method.filters import filtered, require_two
 from ulcbm_lib.method.prompts import prompt
 from ulcbm_lib.places import CONCEPTS
 from ulcbm_lib.run import inputs

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
 
 def class_title(name: str) -> str:
@@ -20,3 +21,8 @@ def concept_text(phrase: str) -> str:
     """`A black  bill.` -> `black bill`: the form in which models see a concept."""
     words = " ".join(unicodedata.normalize("NFC", phrase).lower().split())
     return re.sub(r"^(an?|the) ", "", words).rstrip(" .,;")
+
+
+def distinct(phrases: Iterable[str]) -> list[str]:
+    """Each concept once, in that form."""
+    return list(dict.fromkeys(filter(None, map(concept_text, phrases))))

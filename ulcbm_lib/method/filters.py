@@ -3,12 +3,7 @@
 from collections.abc import Sequence
 from torch import Tensor
 from typing import Any
-from ulcbm_lib.data.names import concept_text
 from ulcbm_lib.errors import InputError
-
-
-def distinct(phrases: Sequence[str]) -> list[str]:
-    return list(dict.fromkeys(filter(None, map(concept_text, phrases))))
 
 
 def nearest_class(concepts: Tensor, class_names: Tensor, limit: float) -> list[int | None]:

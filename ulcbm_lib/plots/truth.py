@@ -91,7 +91,11 @@ def concept_truth(table: pd.DataFrame) -> Figure:
 def located_designs(table: pd.DataFrame) -> Figure:
     whole = table["design"] == table["design"].iloc[0]
     colours = whole.map({True: METHODS["located"].colour, False: WEAK})
-    return _side_by_side(table.assign(title=table["design"], colour=colours))
+    figure = _side_by_side(table.assign(title=table["design"], colour=colours))
+    figure.suptitle(
+        "One run each. Of 50 classes or more, only the first 25 train and test", size=11
+    )
+    return figure
 
 
 @styled
