@@ -140,10 +140,11 @@ def train_located(
     answers: Tensor | None = None,
     bound: tuple[Tensor, float] | None = None,
     seed: int = 0,
-    design: Design = Design(),
+    design: Design | None = None,
     keep_all: bool = False,
 ) -> Trained:
     """`listed` is [classes, concepts]. `bound` has the answers on random images, and the level."""
+    design = design or Design()
     images, generator = torch.arange(len(classes)), torch.Generator().manual_seed(seed)
     answers = torch.tensor(-1).expand(len(images), len(concepts)) if answers is None else answers
     held = held_out(bound[0], photos.lots, classes, bound[1]) if bound else images[:0]
