@@ -52,7 +52,7 @@ def test_a_bad_profile_names_its_fault(tmp_path, text, message):
 
 def test_own_images_run_alone_under_any_profile():
     settings = load_settings("paper", {"images": "birds", "trials": 7})
-    assert (settings.datasets, settings.papers, settings.trials) == (["own"], ["ulcbm"], 7)
+    assert (settings.datasets, settings.papers, settings.trials) == (["own"], ["located"], 7)
     assert (settings.method, settings.detector.backend) == ("ulcbm-verified", "grounding_dino")
     with pytest.raises(InputError, match="--images DIR"):
         load_settings("own")
