@@ -1,5 +1,7 @@
 import json
+import shutil
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 from threading import Thread
 
 import pytest
@@ -48,6 +50,21 @@ def write_cub():
         return root
 
     return write
+
+
+@pytest.fixture
+def open_sample(tmp_path, monkeypatch):
+    """Moves into a copy of a stored run, and draws the photos that it learnt from."""
+
+    def copy(sample, photos):
+        shutil.copytree(Path(__file__).with_name(sample), tmp_path, dirs_exist_ok=True)
+        monkeypatch.chdir(tmp_path)
+        for name in "beach", "night":
+            Path("photos", name).mkdir(parents=True)
+            for number in range(photos):
+                scenes.draw(f"train/{name}/{number}").save(f"photos/{name}/{number}.png")
+
+    return copy
 
 
 @pytest.fixture

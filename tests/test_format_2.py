@@ -1,27 +1,20 @@
 """What format 2 added to a run on a user's images still opens. Never change the sample."""
 
 import json
-import shutil
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from ulcbm_lib import Classifier
-from ulcbm_lib.data import scenes
 from ulcbm_lib.method.prompts import prompt
 from ulcbm_lib.run.checked import read_checks
 from ulcbm_lib.run.notebook import Run
 
 
 @pytest.fixture(autouse=True)
-def stored(tmp_path, monkeypatch):
-    shutil.copytree(Path(__file__).with_name("format_2"), tmp_path, dirs_exist_ok=True)
-    monkeypatch.chdir(tmp_path)
-    for name in "beach", "night":
-        Path("photos", name).mkdir(parents=True)
-        for number in range(20):
-            scenes.draw(f"train/{name}/{number}").save(f"photos/{name}/{number}.png")
+def stored(open_sample):
+    open_sample("format_2", 20)
 
 
 def test_the_split_the_sheet_and_the_answers_open():

@@ -1,6 +1,5 @@
 """A stored run of `located` still opens. Never change the sample."""
 
-import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -14,13 +13,8 @@ from ulcbm_lib.run.profile import load_settings
 
 
 @pytest.fixture(autouse=True)
-def stored(tmp_path, monkeypatch):
-    shutil.copytree(Path(__file__).with_name("format_3"), tmp_path, dirs_exist_ok=True)
-    monkeypatch.chdir(tmp_path)
-    for name in "beach", "night":
-        Path("photos", name).mkdir(parents=True)
-        for number in range(15):
-            scenes.draw(f"train/{name}/{number}").save(f"photos/{name}/{number}.png")
+def stored(open_sample):
+    open_sample("format_3", 15)
 
 
 def test_the_settings_the_sheet_and_the_corrections_open():

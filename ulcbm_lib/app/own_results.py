@@ -13,7 +13,7 @@ from ulcbm_lib.app.models import store_located
 from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.files import write_json, write_table
 from ulcbm_lib.method.bottleneck import Examples
-from ulcbm_lib.method.class_sets import class_threshold, score_class_sets
+from ulcbm_lib.method.class_sets import class_threshold
 from ulcbm_lib.method.located.control import tuned_probe
 from ulcbm_lib.method.located.familiar import MOST_REFERENCES, Familiar, summary_of
 from ulcbm_lib.method.located.training import Trained
@@ -34,7 +34,6 @@ class Results:
     classes: list[ClassScore]
     accuracy: float
     probe_accuracy: float
-    sets: dict[str, float]
 
     @property
     def rejected(self) -> list[tuple[str, str, str]]:
@@ -106,9 +105,6 @@ def store_results(
         "models": f"Encoder: {sight.dino.title}.",
     }
     write_table(pd.DataFrame(table), out / "figures" / "accuracy.csv")
-    sets = score_class_sets(
-        probabilities, truth, settings.set_coverage, stream(settings.seed, 0, "class sets")
-    )
     return Results(
         dataset,
         trained,
@@ -118,5 +114,4 @@ def store_results(
         scores["located"],
         accuracy[0],
         accuracy[1],
-        sets,
     )
