@@ -17,4 +17,4 @@ augmentation: {max_images: 200}
 baselines: {labo_candidates: 100}
 probcbm:
   digits: {epochs: 5, class_epochs: 2, batch_size: 64, samples: 10}
-  cub: {trained: last_block, views: 3, epochs: 6, frozen_epochs: 1, class_epochs: 16, samples: 10}
+  cub: {trained: last_stage, views: 3, epochs: 6, frozen_epochs: 1, class_epochs: 16, samples: 10}
