@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from itertools import product
 from pathlib import Path
 
 import torch
@@ -9,6 +10,8 @@ import torch
 from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.method.boxes import best_boxes
 from ulcbm_lib.method.probcbm.baselines import MODELS
+from ulcbm_lib.method.probcbm.training import train_model
+from ulcbm_lib.method.probcbm.transforms import augment
 from ulcbm_lib.places import UNFINISHED
 from ulcbm_lib.pretrained.cached import CachedDetector, CachedEncoder
 from ulcbm_lib.pretrained.hub import pick_device, pick_dtype
@@ -50,8 +53,10 @@ def seconds_left(
     return fixed + _seconds(operations, settings)
 
 
-def whole_run(settings: Settings, datasets: Sequence[Dataset], out: Path) -> float:
-    """In seconds. The work of ProbCBM and `located` counts even if it is done."""
+def whole_run(
+    settings: Settings, datasets: Sequence[Dataset], data: Path | None, out: Path
+) -> float:
+    """In seconds, without the notebooks that the setting `appendix` adds."""
     seconds = 0.0
     for dataset in datasets:
         stages = stages_for(dataset.name, settings)
@@ -62,16 +67,30 @@ def whole_run(settings: Settings, datasets: Sequence[Dataset], out: Path) -> flo
         elif "05_training" in stages:
             seconds += 2 * NOTEBOOK_SECONDS + _training(dataset, settings)
         if "appendix/located" in stages:
-            passes = 2 * len(dataset.train) + 2 * len(dataset.test)
-            grounding = OTHER_GROUNDING * (settings.of(dataset.name).detector_size / 768) ** 2
-            seconds += _seconds(passes * OTHER_ENCODING + len(dataset.train) * grounding, settings)
+            seconds += _seconds(_located(dataset, settings), settings)
             seconds += 2 * NOTEBOOK_SECONDS + 8 * _training(dataset, settings)
         if "06_uncertainty" in stages:
-            recipe = settings.recipe(dataset.name)
-            steps = len(MODELS) * settings.probcbm.trials * recipe.epochs * len(dataset.train)
-            operations = steps * TRUNK[getattr(recipe, "trained", None)]
+            operations = _probcbm(dataset, settings, data, out)
             seconds += 2 * NOTEBOOK_SECONDS + _seconds(operations, settings)
     return seconds
+
+
+def _located(dataset: Dataset, settings: Settings) -> float:
+    """Operations. An image gets its patches after the detector has seen it."""
+    missing = inputs.sight(settings).patches.missing
+    train, test = (len(missing(split.pictures)) for split in (dataset.train, dataset.test))
+    grounding = OTHER_GROUNDING * (settings.of(dataset.name).detector_size / 768) ** 2
+    return 2 * (train + test) * OTHER_ENCODING + train * grounding
+
+
+def _probcbm(dataset: Dataset, settings: Settings, data: Path | None, out: Path) -> float:
+    """Operations. Even a stored model reads the test images, clean and altered."""
+    source = inputs.source_of(dataset.name, settings, data, out)
+    bench = inputs.workbench(dataset, settings, source, out, {})
+    models = list(product(MODELS, range(settings.probcbm.trials)))
+    new = sum(not bench.has(kind, trial, train_model, augment) for kind, trial in models)
+    steps = new * bench.recipe.epochs * len(dataset.train) + len(models) * len(dataset.test)
+    return float(steps * TRUNK[getattr(bench.recipe, "trained", None)])
 
 
 def _last_pools(dataset: Dataset, out: Path) -> dict[str, list[str]] | None:

@@ -18,7 +18,7 @@ def run(settings: Settings, data: Path | None, out: Path, published: Path | None
     if published and (problem := obstacle(published, settings.model_dump(), planned)):
         print(problem, file=sys.stderr)
     preflight.check(settings, datasets, out)
-    left = estimate.in_words(estimate.whole_run(settings, datasets, out))
+    left = estimate.in_words(estimate.whole_run(settings, datasets, data, out))
     print(f"Expect about {left}. If you stop it, the same command resumes.", file=sys.stderr)
     with unfinished(out) as work:
         pipeline.run_all(settings, datasets, data, out)

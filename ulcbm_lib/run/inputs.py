@@ -7,6 +7,8 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+import torch
+
 from ulcbm_lib.data import spec_of
 from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.data.spec import Lists, Source
@@ -15,6 +17,7 @@ from ulcbm_lib.places import cache_root
 from ulcbm_lib.pretrained import DETECTORS, ENCODERS
 from ulcbm_lib.pretrained.cached import CachedDetector, CachedEncoder
 from ulcbm_lib.pretrained.dino import Dino
+from ulcbm_lib.pretrained.hub import pick_device, pick_dtype
 from ulcbm_lib.pretrained.passes import Cluster
 from ulcbm_lib.pretrained.sight import Sight
 from ulcbm_lib.run.settings import Settings
@@ -85,6 +88,32 @@ def detector(settings: Settings, size: int = 768) -> CachedDetector:
 def sight(settings: Settings, size: int = 768) -> Sight:
     dino = Dino(settings.located.model, "", settings.device, settings.precision)
     return Sight(dino, partial(detector, settings, size), cache_root(), cluster(settings))
+
+
+def workbench(
+    dataset: Dataset,
+    settings: Settings,
+    source: Source,
+    out: Path,
+    changes: Mapping[str, object],
+    format_1: bool = False,
+) -> Any:
+    from ulcbm_lib.study.workbench import Workbench
+
+    spec, usual = spec_of(dataset.name), settings.recipe(dataset.name)
+    assert spec.attributes
+    device = pick_device(settings.device)
+    return Workbench(
+        dataset,
+        spec.attributes(dataset, source),
+        type(usual).model_validate({**usual.model_dump(), **changes}),
+        spec,
+        settings.seed,
+        device,
+        pick_dtype(settings.precision, device) == torch.bfloat16,
+        out / dataset.name / "models",
+        format_1,
+    )
 
 
 def cluster(settings: Settings) -> Cluster | None:

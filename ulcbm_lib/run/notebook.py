@@ -21,7 +21,7 @@ from ulcbm_lib.errors import InputError
 from ulcbm_lib.files import digest, read_kept, write_json
 from ulcbm_lib.places import NOTEBOOKS, SETTINGS, SPLIT, UNFINISHED
 from ulcbm_lib.pretrained.cached import CachedDetector, CachedEncoder
-from ulcbm_lib.pretrained.hub import pick_device, pick_dtype
+from ulcbm_lib.pretrained.hub import pick_device
 from ulcbm_lib.pretrained.sight import Sight
 from ulcbm_lib.run import figures, inputs, stored
 from ulcbm_lib.run.captions import captions
@@ -145,21 +145,9 @@ class Run:
 
     def workbench(self, **changes: object) -> Any:
         """For ProbCBM. `changes` override the data set's recipe."""
-        from ulcbm_lib.study.workbench import Workbench
-
-        assert self.spec.attributes
-        usual, first = self.settings.recipe(self.dataset.name), self.folder / "06_uncertainty.json"
-        return Workbench(
-            self.dataset,
-            self.spec.attributes(self.dataset, self.source),
-            type(usual).model_validate(usual.model_dump() | changes),
-            self.spec,
-            self.settings.seed,
-            self.device,
-            pick_dtype(self.settings.precision, self.device) == torch.bfloat16,
-            self.kept / "models",
-            self.stage == "07_intervention" and json.loads(first.read_bytes())["format"] == 1,
-        )
+        first = self.folder / "06_uncertainty.json"
+        old = self.stage == "07_intervention" and json.loads(first.read_bytes())["format"] == 1
+        return inputs.workbench(self.dataset, self.settings, self.source, self.out, changes, old)
 
     def load(self, kind: type[R]) -> R:
         """What an earlier notebook saved."""

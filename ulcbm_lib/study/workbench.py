@@ -95,28 +95,43 @@ class Workbench:
         first. A change to the data, the recipe or the code that these name trains a new one.
         """
         recipe = type(self.recipe).model_validate(self.recipe.model_dump() | changes)
-        seed, feed = int(digest(self.seed, trial)[:8], 16), self._feed(augment)
+        seed, feed = self._seed(trial), self._feed(augment)
         counts = len(self.names), len(self.dataset.class_names)
         sizes = Sizes(*counts, recipe.concept_dim, recipe.class_dim, recipe.samples)
         with seeded(seed):
             model = kind(self._trunk(), sizes).to(self.device, memory_format=torch.channels_last)
 
-        code = code_key(kind, train, augment, trunks.small_blocks, trunks.resnet_blocks)
-        images = [picture.digest for picture in self.dataset.train.pictures]
-        labels = hashlib.sha256(self.attributes.labels(self.dataset.train).tobytes()).hexdigest()
-        key = digest(code, images, self.dataset.train.classes, labels, self.identity, seed)
+        files = self._files(kind, trial, train, augment, recipe)
 
         def resume(stage: str, *state: Any) -> Iterable[int]:
-            later = {"class_dim", "class_epochs", "p_replace"} if stage == "concepts" else None
-            name = f"{kind.name}-{trial}-{stage}-{digest(key, recipe.model_dump(exclude=later))}"
             old = self.format_1 and of_format_1(self.folder, kind.name, trial, stage)
-            return stored_epochs(old or self.folder / f"{name}.safetensors", *state)
+            return stored_epochs(old or files[stage], *state)
 
         steps = math.ceil(len(feed.classes) / recipe.batch_size)
         first = Schedule(steps * recipe.epochs, recipe.batch_size, recipe.learning_rate, seed)
         second = replace(first, steps=steps * recipe.class_epochs)
         waits = self.photo.frozen_epochs if self.photo else 0
         return train(model, feed, first, second, recipe.p_replace, waits, resume)
+
+    def has(self, kind: Any, trial: int, train: Callable[..., Any], augment: Augment) -> bool:
+        """Whether this model's first stage, which is the slow one, is in the folder."""
+        return self._files(kind, trial, train, augment, self.recipe)["concepts"].exists()
+
+    def _seed(self, trial: int) -> int:
+        return int(digest(self.seed, trial)[:8], 16)
+
+    def _files(
+        self, kind: Any, trial: int, train: Callable[..., Any], augment: Augment, recipe: Recipe
+    ) -> dict[str, Path]:
+        code = code_key(kind, train, augment, trunks.small_blocks, trunks.resnet_blocks)
+        images, seed = [p.digest for p in self.dataset.train.pictures], self._seed(trial)
+        labels = hashlib.sha256(self.attributes.labels(self.dataset.train).tobytes()).hexdigest()
+        key = digest(code, images, self.dataset.train.classes, labels, self.identity, seed)
+        first = recipe.model_dump(exclude={"class_dim", "class_epochs", "p_replace"})
+        return {
+            stage: self.folder / f"{kind.name}-{trial}-{stage}-{digest(key, read)}.safetensors"
+            for stage, read in {"concepts": first, "classes": recipe.model_dump()}.items()
+        }
 
     def _trunk(self) -> Trunk:
         if not self.weights:
