@@ -17,31 +17,37 @@ def of_methods(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(title=[own.title for own in looks], colour=[own.colour for own in looks])
 
 
+def bars(axis: Axes, rows: pd.DataFrame, measure: str, titles: list[str], digits: int = 3) -> None:
+    """A bar for each `title` that has the measure: its mean and deviation over trials."""
+    groups = rows.groupby("title")
+    means = groups[measure].mean().dropna()
+    drawn = axis.barh(
+        [titles.index(title) for title in means.index],
+        means,
+        xerr=groups[measure].std().fillna(0)[means.index],
+        color=list(groups["colour"].first()[means.index]),
+        error_kw={"linewidth": 1, "capsize": 2},
+    )
+    axis.bar_label(drawn, fmt=f"%.{digits}f", padding=3, fontsize=9)
+    if means.empty:
+        axis.text(0.5, 0.5, "not measured", ha="center", transform=axis.transAxes)
+    axis.set_yticks(range(len(titles)), titles)
+    axis.set_ylim(len(titles) - 0.4, -0.6)
+    axis.grid(axis="y", visible=False)
+
+
 def bar_grid(table: pd.DataFrame, measures: Mapping[str, str], digits: int = 3) -> Figure:
-    """A row for each measure, and a bar for each `title`: its mean and deviation over trials."""
+    """A row of `bars` for each measure."""
     datasets, titles = by_dataset(table), list(table["title"].unique())
     height = 0.6 + len(measures) * (0.6 + 0.27 * len(titles))
     figure, axes = panels(len(measures), len(datasets), height, sharey=True)
     for column, (look, rows) in zip(axes.T, datasets, strict=True):
-        groups = rows.groupby("title")
         for axis, (measure, label) in zip(column, measures.items(), strict=True):
-            means = groups[measure].mean().dropna()
-            bars = axis.barh(
-                [titles.index(title) for title in means.index],
-                means,
-                xerr=groups[measure].std().fillna(0)[means.index],
-                color=list(groups["colour"].first()[means.index]),
-                error_kw={"linewidth": 1, "capsize": 2},
-            )
-            axis.bar_label(bars, fmt=f"%.{digits}f", padding=3, fontsize=9)
-            if means.empty:
-                axis.text(0.5, 0.5, "not measured", ha="center", transform=axis.transAxes)
-            axis.set_yticks(range(len(titles)), titles)
-            axis.set(xlabel=label, ylim=(len(titles) - 0.4, -0.6))
+            bars(axis, rows, measure, titles, digits)
+            axis.set_xlabel(label)
             axis.set_xlim(0, 1.35 * max(1, rows[measure].max()))
             if table[measure].max() <= 1:
                 axis.set_xticks([0, 0.5, 1])
-            axis.grid(axis="y", visible=False)
         column[0].set_title(look.title)
     figure.suptitle(over_trials(table), fontsize=11)
     return figure

@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ulcbm_lib.plots.grids import bar_grid, of_methods
+from ulcbm_lib.plots.grids import bar_grid, bars, of_methods
 from ulcbm_lib.plots.style import METHODS, WEAK, by_dataset, over_trials, panels, styled
 
 MEASURES = {
@@ -59,23 +59,12 @@ def _side_by_side(table: pd.DataFrame) -> Figure:
         lines += [(look.title, rows, measured[at : at + 4]) for at in range(0, len(measured), 4)]
     figure, axes = panels(len(lines), 4, 0.5 + len(lines) * (0.7 + 0.21 * len(titles)), sharey=True)
     for line, (name, rows, measures) in zip(axes, lines, strict=True):
-        groups = rows.groupby("title")
         for axis in line[len(measures) :]:
             axis.axis("off")
         for axis, measure in zip(line, measures, strict=False):
-            means = groups[measure].mean().dropna()
-            bars = axis.barh(
-                list(map(titles.index, means.index)),
-                means,
-                xerr=groups[measure].std().fillna(0)[means.index],
-                color=list(groups["colour"].first()[means.index]),
-                error_kw={"linewidth": 1},
-            )
-            axis.bar_label(bars, fmt="%.3f", padding=3, fontsize=9)
+            bars(axis, rows, measure, titles)
             axis.set(title=MEASURES[measure], xlim=(0, 1.3), xticks=[0, 0.5, 1])
-            axis.set_yticks(range(len(titles)), titles)
-            axis.grid(axis="y", visible=False)
-        line[0].set(ylabel=name, ylim=(len(titles) - 0.4, -0.6))
+        line[0].set_ylabel(name)
     figure.suptitle(over_trials(table), fontsize=11)
     return figure
 
