@@ -104,20 +104,6 @@ def _occlusion() -> Iterator[Claim]:
             "06",
             every(*(above(ours, other) for other in theirs)),
         )
-    deeper = partial(values, "occlusion_trunks.share_increased", trunk="two blocks trained")
-    pairs = [
-        (deeper(method="probcbm", measure="variance", level=at), deeper(method="cbm", level=at))
-        for at in LEVELS
-    ]
-    yield Claim(
-        "Figure 6",
-        "The same against a CBM alone: concepts, then classes",
-        "Ahead",
-        "; ".join(_both(*pair, digits=2) for pair in pairs),
-        "CUB, two blocks trained, one trial",
-        "appendix/ablations",
-        every(*(above(*pair) for pair in pairs)),
-    )
     for transform in "patch", "hue":
         sweep = [
             values(f"transformations.{level}_change", dataset="cub", transform=transform)

@@ -36,6 +36,7 @@ def headline() -> str:
         ("The same with 7 of 28 groups corrected, at random", _corrected(7, "random")),
         ("The same, the most uncertain groups first", _corrected(7, "uncertainty")),
         ("Share whose concept uncertainty rises under the patch", _rises("cub", PATCH, "concept")),
+        ("The same for class uncertainty", _rises("cub", PATCH, "class")),
     ]
     return on_cub(rows, ("probcbm", "cbm", "cem"))
 
