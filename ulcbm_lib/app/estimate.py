@@ -86,7 +86,7 @@ def _located(dataset: Dataset, settings: Settings) -> float:
 def _probcbm(dataset: Dataset, settings: Settings, data: Path | None, out: Path) -> float:
     """Operations. Even a stored model reads the test images, clean and altered."""
     source = inputs.source_of(dataset.name, settings, data, out)
-    bench = inputs.workbench(dataset, settings, source, out, {})
+    bench = inputs.workbench(dataset, settings, source, out, pick_device(settings.device), {})
     models = list(product(MODELS, range(settings.probcbm.trials)))
     new = sum(not bench.has(kind, trial, train_model, augment) for kind, trial in models)
     steps = new * bench.recipe.epochs * len(dataset.train) + len(models) * len(dataset.test)

@@ -17,7 +17,7 @@ from ulcbm_lib.places import cache_root
 from ulcbm_lib.pretrained import DETECTORS, ENCODERS
 from ulcbm_lib.pretrained.cached import CachedDetector, CachedEncoder
 from ulcbm_lib.pretrained.dino import Dino
-from ulcbm_lib.pretrained.hub import pick_device, pick_dtype
+from ulcbm_lib.pretrained.hub import pick_dtype
 from ulcbm_lib.pretrained.passes import Cluster
 from ulcbm_lib.pretrained.sight import Sight
 from ulcbm_lib.run.settings import Settings
@@ -95,6 +95,7 @@ def workbench(
     settings: Settings,
     source: Source,
     out: Path,
+    device: torch.device,
     changes: Mapping[str, object],
     format_1: bool = False,
 ) -> Any:
@@ -102,7 +103,6 @@ def workbench(
 
     spec, usual = spec_of(dataset.name), settings.recipe(dataset.name)
     assert spec.attributes
-    device = pick_device(settings.device)
     return Workbench(
         dataset,
         spec.attributes(dataset, source),

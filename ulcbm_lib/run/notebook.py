@@ -147,7 +147,9 @@ class Run:
         """For ProbCBM. `changes` override the data set's recipe."""
         first = self.folder / "06_uncertainty.json"
         old = self.stage == "07_intervention" and json.loads(first.read_bytes())["format"] == 1
-        return inputs.workbench(self.dataset, self.settings, self.source, self.out, changes, old)
+        return inputs.workbench(
+            self.dataset, self.settings, self.source, self.out, self.device, changes, old
+        )
 
     def load(self, kind: type[R]) -> R:
         """What an earlier notebook saved."""
