@@ -11,6 +11,7 @@ dependencies:
   - ipykernel>=6.29
   - ipywidgets>=8
   - jinja2>=3.1
+  - jupyter_client>=8
   - jupyterlab>=4.2
   - matplotlib-base>=3.10
   - nbclient>=0.10
@@ -21,11 +22,9 @@ dependencies:
   - pandas>=2.2
   - papermill>=2.6
   - pillow>=11
-  - pillow-heif>=1
   - platformdirs>=4
   - pooch>=1.8
   - protobuf>=4
-  - psutil>=6
   - pyarrow>=17
   - pydantic>=2.9
   - pytorch>=2.13
@@ -43,10 +42,10 @@ dependencies:
   - accelerate
   - fastapi
   - hypothesis>=6.100
-  - import-linter>=2.1
   - mypy>=1.15
   - nbval>=0.11
   - pandas-stubs
+  - psutil>=6
   - pytest>=8
   - pytest-xdist>=3.8
   - ruff>=0.12
@@ -57,7 +56,9 @@ dependencies:
   - pip
   - pip:
       - groundingdino-py==0.4.0
+      - import-linter>=2.1
       - mapie>=1.5
+      - pillow-heif>=1
       - playwright>=1.49
       - ray[data]>=2.61
       - --editable .

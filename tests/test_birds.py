@@ -65,6 +65,14 @@ def test_the_models_give_the_stored_numbers_for_real_photographs(open_run):
         torch.testing.assert_close(found, grounded.boxes[row, : len(found)], atol=1e-4, rtol=0)
 
 
+def test_each_images_best_proposal_is_its_best_box(open_run):
+    run = open_run({"subset.birds": {"classes": 30, "train_per_class": 5}})
+    best = run.load(Detections).boxes[:, :, 0, 4]
+    scores = run.ground([], None)[0].amax(dim=2).float()
+    torch.testing.assert_close(scores[scores >= 0], best[scores >= 0], atol=1e-4, rtol=2e-3)
+    assert (scores >= 0).sum() > 0.95 * (best >= 0).sum()
+
+
 def test_a_subset_keeps_each_images_own_numbers(open_run):
     whole, part = open_run({}), open_run({"subset.birds": {"classes": 3, "train_per_class": 2}})
     rows, grounded = [0, 1, 30, 31, 60, 61], part.load(Detections)
@@ -81,13 +89,11 @@ def test_a_subset_keeps_each_images_own_numbers(open_run):
         {"concepts.source": "local"},
         {"concepts.file": "mine.yaml"},
         {"encoder.backend": "siglip"},
-        {"control": "false_presence"},
-        {"scorer": "verified"},
     ],
 )
 def test_stored_numbers_never_answer_for_other_models(open_run, change):
     assert stages_for("birds", load_settings("demo")) == ["03_calibration", "05_training"]
     assert stages_for("birds", load_settings("demo", change)) == []
-    assert len(stages_for("scenes", load_settings("demo", change))) == 5
+    assert len(stages_for("scenes", load_settings("demo", change))) == 6
     with pytest.raises(InputError, match="birds holds stored numbers"):
         open_run(change)

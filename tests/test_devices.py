@@ -19,7 +19,7 @@ from ulcbm_lib.method.labo import train_labo
 from ulcbm_lib.method.losses import Pools
 from ulcbm_lib.method.prob_ulcbm import train_prob_ulcbm
 from ulcbm_lib.method.probcbm.baselines import MODELS
-from ulcbm_lib.method.probcbm.readings import Reading, encode, in_batches
+from ulcbm_lib.method.probcbm.readings import Predictions, encode
 from ulcbm_lib.method.probcbm.training import train_model
 from ulcbm_lib.method.probcbm.transforms import augment
 from ulcbm_lib.method.sparsity import sparse_bottlenecks
@@ -28,6 +28,7 @@ from ulcbm_lib.pretrained import hub
 from ulcbm_lib.pretrained.owlvit import OwlVit
 from ulcbm_lib.pretrained.siglip import Siglip
 from ulcbm_lib.run.notebook import Run
+from ulcbm_lib.tensors import in_batches
 
 CPU = torch.device("cpu")
 STAND_IN = torch.device("lazy", 0)
@@ -141,11 +142,11 @@ def test_probcbm_and_its_baselines_read_the_same(device, method, tmp_path):
 
     def read(on):  # the first call trains, and the second loads that model
         run.device = on
-        bench = run.workbench()
-        model = bench.train(method, 0, train_model, augment)
+        trainer = run.trainer()
+        model = trainer.train(method, 0, train_model, augment)
         assert next(model.parameters()).device.type == on.type
-        code, known = encode(model, bench.test_pixels), bench.test_labels.long() - 1
-        return vars(Reading.of(model, code)), in_batches(
+        code, known = encode(model, trainer.test_pixels), trainer.test_labels.long() - 1
+        return vars(Predictions.of(model, code)), in_batches(
             model, model.class_uncertainty, code, known
         )
 
@@ -160,8 +161,7 @@ def test_the_pretrained_models_see_the_same(device):
         encoder = Siglip("google/siglip-base-patch16-224", "", "cpu", "float32")
         detector = OwlVit("google/owlvit-base-patch32", "", "cpu", "float32")
         encoder.device = detector.device = on
-        regions = encoder.regions(images, [torch.tensor([[0, 0, 0.5, 0.5]])])
         scores = detector.propose(images, [pool], 224)[0][0].cpu()
-        return encoder.images(images), regions, encoder.texts(pool), scores
+        return encoder.images(images), encoder.texts(pool), scores
 
     torch.testing.assert_close(see(device), see(CPU), atol=0.005, rtol=0)

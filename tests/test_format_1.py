@@ -10,12 +10,12 @@ from ulcbm_lib import Classifier
 from ulcbm_lib.files import read_table
 from ulcbm_lib.method.boxes import best_boxes
 from ulcbm_lib.method.probcbm.baselines import MODELS
-from ulcbm_lib.method.probcbm.readings import Reading, encode
+from ulcbm_lib.method.probcbm.readings import Predictions, encode
 from ulcbm_lib.method.probcbm.training import train_model
 from ulcbm_lib.method.probcbm.transforms import augment
 from ulcbm_lib.run.notebook import Run
 from ulcbm_lib.run.publish import publish
-from ulcbm_lib.study.records import Calibrated, Candidates, Detections, Pasted, Tuned
+from ulcbm_lib.study.records import Candidates, Detections
 
 
 @pytest.fixture
@@ -33,7 +33,7 @@ def test_the_classifier_predicts_as_it_did(out):
     stored = read_table(out / "scenes" / "predictions.csv")
     classifier, pictures = (
         Classifier(out),
-        reopen(out, "05_training", "scenes").dataset.test.pictures,
+        reopen(out, "01_concepts", "scenes").dataset.test.pictures,
     )
     found = [classifier.predict(picture.open()) for picture in pictures]
     assert [one.class_name for one in found] == list(stored["predicted"])
@@ -43,31 +43,23 @@ def test_the_classifier_predicts_as_it_did(out):
 
 
 def test_a_later_notebook_opens_the_results_and_the_cache_holds_them(out):
-    run = reopen(out, "appendix/audit", "scenes")  # which checks notebooks 01 to 05
+    run = reopen(out, "03_calibration", "scenes")  # test_edits goes on from there
     pooled, grounded, train = run.load(Candidates), run.load(Detections), run.dataset.train
     pools = [pooled.pools[label] for label in train.classes]
     assert torch.equal(run.detector.ground(train.pictures, pools, best_boxes), grounded.boxes)
     assert torch.equal(run.encoder.images(train.pictures), grounded.embeddings)
     assert torch.equal(run.encoder.texts(pooled.concepts), pooled.texts)
     assert "network" not in vars(run.encoder.model) | vars(run.detector.model)
-    assert len(run.load(Pasted).labels) == len(run.load(Pasted).embeddings) > 0
-    assert len(run.load(Calibrated).thresholds) == run.settings.trials
-    assert run.load(Tuned).gamma_2 > 0
-
-
-def test_a_later_notebook_adds_to_a_stored_table(out):
-    stored = read_table(out / "figures" / "validity.csv")
-    row = stored.drop(columns=["dataset", "subset", "models"]).head(1)
-    reopen(out, "appendix/audit", "scenes").publish("validity", row)
-    assert len(read_table(out / "figures" / "validity.csv")) == len(stored) + 1
 
 
 @pytest.mark.parametrize("kind", MODELS)
 def test_a_stored_model_of_probcbm_needs_no_training(out, kind):
-    bench = reopen(out, "07_intervention", "digits").workbench()
-    model = bench.train(kind, 0, train_model, augment)
+    trainer = reopen(out, "07_intervention", "digits").trainer()
+    model = trainer.train(kind, 0, train_model, augment)
     assert not (out.parent / "cache" / "trained").exists()
-    right = Reading.of(model, encode(model, bench.test_pixels)).concepts_right(bench.test_labels)
+    right = Predictions.of(model, encode(model, trainer.test_pixels)).concepts_right(
+        trainer.test_labels
+    )
     stored = read_table(out / "figures" / "prediction_accuracy.csv").set_index("method")
     assert float(right.mean()) == pytest.approx(stored.loc[kind.name, "concept_accuracy"], abs=0.01)
 

@@ -6,13 +6,14 @@ from pathlib import Path
 import pytest
 
 from ulcbm_lib import Classifier
+from ulcbm_lib.app.checked import read_checks
 from ulcbm_lib.app.handouts import Handouts
 from ulcbm_lib.data import scenes
 from ulcbm_lib.data.concept_file import read_pools
 from ulcbm_lib.files import read_table
 from ulcbm_lib.method.prompts import prompt
-from ulcbm_lib.run.checked import read_checks
 from ulcbm_lib.run.notebook import Run
+from ulcbm_lib.run.profile import load_settings
 
 
 def draw(numbers):
@@ -35,7 +36,7 @@ def reopen(stage="01_concepts", **changes):
 
 
 def test_the_split_stays_when_photos_are_added(stored):
-    before = reopen("05_training").dataset  # which checks the earlier notebooks' fingerprints
+    before = reopen("03_calibration").dataset  # which checks the earlier notebooks' fingerprints
     assert [picture.name for picture in before.test.pictures] == list(stored["image"])
     draw(range(20, 30))
     after = reopen().dataset
@@ -47,9 +48,12 @@ def test_the_sheet_is_read_but_for_a_replaced_photo():
     sheet.write_bytes(sheet.read_bytes().replace(b",\r\n", b",no\r\n"))
 
     def checked():
-        run = reopen(checked=str(sheet))
-        images = read_checks(run.dataset, run.settings, run.out).images
-        return {run.dataset.train.pictures[image].name for image in images}
+        settings = load_settings("run/settings.yaml", {"checked": str(sheet), "papers": "located"})
+        dataset = reopen().dataset
+        return {
+            dataset.train.pictures[i].name
+            for i in read_checks(dataset, settings, Path("run")).images
+        }
 
     before = checked()
     assert len(before) == 25

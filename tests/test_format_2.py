@@ -7,9 +7,10 @@ import pandas as pd
 import pytest
 
 from ulcbm_lib import Classifier
+from ulcbm_lib.app.checked import read_checks
 from ulcbm_lib.method.prompts import prompt
-from ulcbm_lib.run.checked import read_checks
 from ulcbm_lib.run.notebook import Run
+from ulcbm_lib.run.profile import load_settings
 
 
 @pytest.fixture(autouse=True)
@@ -20,9 +21,10 @@ def stored(open_sample):
 def test_the_split_the_sheet_and_the_answers_open():
     sheet = Path("run/to_check.csv")
     sheet.write_bytes(sheet.read_bytes().replace(b",,", b",no,"))
-    run = Run("01_concepts", "run/settings.yaml", "own", None, "run", {"checked": str(sheet)})
+    run = Run("01_concepts", "run/settings.yaml", "own", None, "run", {})
+    settings = load_settings("run/settings.yaml", {"checked": str(sheet), "papers": "located"})
     assert run.dataset.sides == json.loads(Path("run/own/split.json").read_bytes())["sides"]
-    assert len(read_checks(run.dataset, run.settings, run.out).images) == 25
+    assert len(read_checks(run.dataset, settings, run.out).images) == 25
     answers = run.language_model.ask({"beach": [prompt("features", "beach")]})
     assert "yellow circle" in answers["beach"]
 

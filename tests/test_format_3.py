@@ -8,8 +8,15 @@ import pytest
 from ulcbm_lib import Classifier
 from ulcbm_lib.app.answers import Said
 from ulcbm_lib.data import scenes
+from ulcbm_lib.fingerprint import code_key
+from ulcbm_lib.method.probcbm.baselines import CBM, MODELS
+from ulcbm_lib.method.probcbm.training import train_model
+from ulcbm_lib.method.probcbm.transforms import augment
+from ulcbm_lib.pretrained import trunks
 from ulcbm_lib.run import inputs
+from ulcbm_lib.run.notebook import Run
 from ulcbm_lib.run.profile import load_settings
+from ulcbm_lib.study.checkpoints import FORMAT_3_KEYS
 
 
 @pytest.fixture(autouse=True)
@@ -34,3 +41,12 @@ def test_the_model_predicts_as_it_did():
     assert [one.unfamiliar for one in found] == list(stored["unfamiliar"])
     for name, one in zip(stored["image"], found, strict=True):
         assert {c.name for c in one.reasons} & scenes.contents(f"train/{name[:-4]}").keys()
+
+
+def test_probcbm_and_its_baselines_keep_their_keys_so_a_stored_model_needs_no_training():
+    for kind in MODELS:
+        key = code_key(kind, train_model, augment, trunks.small_blocks, trunks.resnet_blocks)
+        assert key in FORMAT_3_KEYS, "If the model trains as before, give it its old key there."
+    run = Run("06_uncertainty", "probcbm/settings.yaml", "digits", None, "probcbm", {})
+    run.trainer().train(CBM, 0, train_model, augment)
+    assert not Path("cache", "trained").exists()

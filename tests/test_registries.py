@@ -8,6 +8,7 @@ from ulcbm_lib.data.spec import DatasetSpec
 from ulcbm_lib.method.boxes import best_boxes
 from ulcbm_lib.pretrained import DETECTORS, ENCODERS
 from ulcbm_lib.pretrained.backend import Detector, Encoder
+from ulcbm_lib.run.figures import plot
 from ulcbm_lib.run.notebook import Run
 
 SPEC = DatasetSpec("My shapes", scenes.load)
@@ -39,7 +40,8 @@ def test_all_three_work_from_their_lines(tmp_path, monkeypatch):
     pictures = run.dataset.train.pictures
     boxes = run.detector.ground(pictures, [["a"], ["b"]], best_boxes)[:, :, 0]
     assert boxes.tolist() == [[[0.25, 0.25, 0.75, 0.75, 0.5]]] * 2
-    assert run.encoder.regions(pictures, boxes[..., :4]).tolist() == [[[1, 0]]] * 2
+    assert run.encoder.images(pictures).tolist() == [[1, 0]] * 2
     run.save(source="nobody")
-    figure = run.publish("concept_pools", pd.DataFrame({"outcome": ["kept"], "per_class": [2]}))
+    run.save_table("concept_pools", pd.DataFrame({"outcome": ["kept"], "per_class": [2]}))
+    figure = plot("concept_pools", pd.read_csv(run.out / "figures" / "concept_pools.csv"))
     assert figure.get_supxlabel().startswith("My shapes: 2 classes")

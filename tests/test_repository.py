@@ -18,9 +18,7 @@ NOTEBOOKS = [path for path in NOTEBOOKS if path.parent.name != ".ipynb_checkpoin
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-@pytest.mark.parametrize(
-    "path", [path for path in NOTEBOOKS if path.stem != "speed"], ids=lambda path: path.name
-)
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.name)
 def test_a_notebook_holds_clean_outputs_for_nbval(path):
     cells = [cell for cell in nbformat.read(path, 4).cells if cell.cell_type == "code"]
     tags = [tag for cell in cells for tag in cell.metadata.get("tags", [])]

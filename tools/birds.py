@@ -18,12 +18,10 @@ from torch import Tensor
 from ulcbm_lib.data import birds, scenes
 from ulcbm_lib.data.images import Picture, Split
 from ulcbm_lib.files import write_tensors
-from ulcbm_lib.method.boxes import best_boxes
-from ulcbm_lib.places import NOTEBOOKS
+from ulcbm_lib.method.boxes import all_scores, best_boxes
 from ulcbm_lib.run import inputs
 from ulcbm_lib.run.captions import ulcbm_words
 from ulcbm_lib.run.notebook import Run
-from ulcbm_lib.run.runner import execute
 from ulcbm_lib.run.settings import Settings
 from ulcbm_lib.run.stored import made_with
 from ulcbm_lib.study.records import Candidates, Detections
@@ -65,11 +63,17 @@ def pack(run: Run) -> dict[str, Tensor]:
     }
 
 
+def best_proposals(run: Run) -> dict[str, Tensor]:
+    """As many for each image as all pools have concepts, which takes Equation 1 to about 0."""
+    pools = run.load(Candidates).pools
+    (scores,) = run.ground(pools, all_scores)
+    best, order = scores.flatten(1).topk(sum(map(len, pools)))
+    return {"scores": best, "slots": (order // scores.shape[2]).to(torch.uint8)}
+
+
 if __name__ == "__main__":
     data, changes = next(iter(sys.argv[1:]), None), {"precision": "float32"}
     with tempfile.TemporaryDirectory() as folder:
-        out = f"{folder}/run"
-        given = {"profile": "cpu", "dataset": "cub", "data": data, "out": out, "changes": changes}
-        for file in "01_concepts.ipynb", "02_grounding.ipynb":
-            execute(NOTEBOOKS / file, Path(folder, file), given, unfinished=False)
-        write_tensors(birds.FILE, pack(Run("03_calibration", "cpu", "cub", data, out, changes)))
+        run = Run("03_calibration", "cpu", "cub", data, f"{folder}/run", changes)  # runs 01 and 02
+        write_tensors(birds.FILE, pack(run))
+        write_tensors(birds.proposals_of(birds.FILE), best_proposals(run))

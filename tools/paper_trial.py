@@ -27,12 +27,7 @@ CHANGES = {
         for name in ("cifar10", "cifar100", "cub", "scenes")
     },
     "subset.digits": {"train_per_class": 3, "test_per_class": 2},
-    "alpha": {
-        "dis": 0.8,
-        "cov": 0.4,
-        "div": 0.5,
-        "false_presence": 0.3,
-    },  # for 3 calibration images
+    "alpha": {"dis": 0.8, "cov": 0.4, "div": 0.5},  # for 3 calibration images
     "trials": 2,
     "training.steps": 20,
     "baselines.labo_candidates": 20,

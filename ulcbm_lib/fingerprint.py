@@ -39,15 +39,16 @@ def code_key(*roots: Any) -> str:
             return value.__name__
         seen[id(value)] = value
         if inspect.isclass(value):
-            own = {k: v for k, v in vars(value).items() if k[0] != "_" or inspect.isfunction(v)}
+            parts = {k: v for k, v in vars(value).items() if k[0] != "_" or inspect.isfunction(v)}
             if is_dataclass(value):  # its special methods have no source
-                own = {k: v for k, v in own.items() if k == "__post_init__" or k[:2] != "__"}
-                own |= {field.name: field.default for field in fields(value)}
-            return describe([value.__bases__, own])
+                parts = {k: v for k, v in parts.items() if k == "__post_init__" or k[:2] != "__"}
+                parts |= {field.name: field.default for field in fields(value)}
+            return describe([value.__bases__, parts])
         names = sorted(_globals_read(value.__code__) & value.__globals__.keys())
         named = [value.__globals__[name] for name in names]
         held = [cell.cell_contents for cell in value.__closure__ or ()]
-        return [_source(value), describe([named, held, value.__defaults__])]
+        source = without_prose(textwrap.dedent(inspect.getsource(value)))
+        return [source, describe([named, held, value.__defaults__])]
 
     return digest(describe(roots))
 
@@ -58,9 +59,8 @@ def _globals_read(code: Any) -> set[str]:
     return read.union(*inner)
 
 
-def _source(function: Any) -> str:
+def without_prose(source: str) -> str:
     """Without its comments, docstrings and layout."""
-    source = textwrap.dedent(inspect.getsource(function))
-    with suppress(SyntaxError):  # a lambda may stand in the middle of a statement
+    with suppress(SyntaxError):  # as in IPython's magics, or a lambda cut from its statement
         source = re.sub(r'""".*?"""', "", ast.unparse(ast.parse(source)), flags=re.DOTALL)
     return re.sub(r"\n\s*\n", "\n", source)

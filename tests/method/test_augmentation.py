@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 import torch
 
@@ -23,19 +25,14 @@ def random_boxes(seed):
 
 
 def plan(boxes, limit=None, seed=0, size=SIZE, cropped=False):
-    needed, generator = torch.tensor([6, 0, 8, 0, 500]), torch.Generator().manual_seed(seed)
-    return plan_pastes(
-        needed,
-        TRAINING,
-        CLASSES,
-        POOLS,
-        boxes,
-        THRESHOLD,
-        lambda _: size,
-        limit,
-        generator,
-        cropped,
-    )
+    settings = SimpleNamespace(rare_quantile=1, target_quantile=1, max_images=limit)
+    given = TRAINING, CLASSES, POOLS, boxes, THRESHOLD, lambda _: size, settings
+    return plan_pastes(*given, torch.Generator().manual_seed(seed), cropped)
+
+
+def lacking(boxes):
+    counts = POOLS.spread(boxes[:40, :, 0, 4] >= THRESHOLD, CLASSES[:40]).sum(dim=0)
+    return (counts.max() - counts) * (counts > 0)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -43,7 +40,7 @@ def test_some_are_pasted_and_no_window_touches_a_reliable_box(seed):
     boxes = random_boxes(seed)
     pastes, skipped = plan(boxes)
     assert len(pastes) > 10
-    assert len(pastes) + skipped.total() == 514
+    assert len(pastes) + skipped.total() == lacking(boxes).sum()
     labels = POOLS.spread(boxes[:, :, 0, 4] >= THRESHOLD, CLASSES)
     for paste in pastes:
         left, top, right, bottom = paste.window
@@ -71,13 +68,13 @@ def test_a_centre_crop_hides_no_window(size):
 def test_full_images_end_the_search_and_are_counted():
     boxes = random_boxes(0)
     boxes[:, 1, 0] = torch.tensor([0, 0, 1, 1, 0.9])
-    assert plan(boxes) == ([], {"no room": 514})
+    assert plan(boxes) == ([], {"no room": lacking(boxes).sum()})
 
 
 def test_the_cap_is_shared_among_the_rare_concepts():
     pastes, skipped = plan(random_boxes(0), limit=3)
-    assert {paste.concept for paste in pastes} == {0, 2, 4}
-    assert skipped == {"over the cap": 511}
+    assert len({paste.concept for paste in pastes}) == 3
+    assert skipped == {"over the cap": lacking(random_boxes(0)).sum() - 3}
 
 
 def test_the_seed_fixes_the_plan():

@@ -21,7 +21,7 @@ RGB = torch.tensor([[0.86, 0.12, 0.12], [0.12, 0.27, 0.86]])
 class Animals:
     def __init__(self, count, seed):
         self.generator = torch.Generator().manual_seed(seed)
-        self.classes, self.lots = (
+        self.classes, self.sample_keys = (
             torch.arange(count) % 2,
             torch.randperm(count, generator=self.generator),
         )
@@ -106,7 +106,7 @@ def test_the_bound_holds_where_people_disagree_and_leaves_the_classes_alone():
     """People deny a third of the true concepts at random, which no model can foresee."""
 
     def answers(own):
-        agreed = torch.rand(len(own.lots), 6, generator=own.generator) > 1 / 3
+        agreed = torch.rand(len(own.sample_keys), 6, generator=own.generator) > 1 / 3
         return (agreed & (torch.arange(6) < 4)).long().where(LISTED[own.classes], -1)
 
     risks = []

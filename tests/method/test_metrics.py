@@ -22,17 +22,32 @@ def test_accuracy_overall_and_in_the_worst_class():
     assert metrics.worst_class_accuracy(MODEL, EXAMPLES) == pytest.approx(2 / 3)
 
 
-def test_effective_concepts_need_a_positive_weight_and_contribution():
-    sets = metrics.effective_concepts(MODEL, EMBEDDINGS, 3)
+def test_the_papers_set_is_the_highest_scores_whatever_their_weights():
+    logits = torch.tensor([[0.1, -0.2, 0.9, -0.5]])
+    assert metrics.top_concepts(MODEL, logits, 3).tolist() == [[2, 0, 1]]
+
+
+def test_our_set_needs_a_positive_weight_and_contribution():
+    sets = metrics.positive_terms(MODEL, EMBEDDINGS, 3)
     assert sets.tolist() == [[0, 1, -1], [0, -1, -1], [3, 2, -1]]
 
 
 def test_compliance_needs_the_right_class_and_every_level():
-    pools = Pools.of(torch.eye(4), [[0, 1], [2, 3]])
-    found = metrics.compliance(MODEL, torch.eye(4), 2, EXAMPLES, pools, {"cov": 0.3, "div": 0.2})
+    pools, levels = Pools.of(torch.eye(4), [[0, 1], [2, 3]]), {"cov": 0.3, "div": 0.2}
+    sets, hits = (
+        metrics.positive_terms(MODEL, EXAMPLES.embeddings, 2),
+        metrics.right(MODEL, EXAMPLES),
+    )
+    found = metrics.compliance(sets, torch.eye(4), hits, EXAMPLES, pools, levels)
     # The second image has one concept, and fails diversity. The last is wrong, and fails coverage.
-    expected = {"cca": 2 / 4, "accuracy": 3 / 4, "pass_cov": 3 / 4, "pass_div": 3 / 4}
-    assert found == pytest.approx(expected | {"set_size": 7 / 4, "share_in_pool": 5 / 7})
+    assert {name: values.tolist() for name, values in found.items()} == {
+        "cca": [1, 0, 1, 0],
+        "accuracy": [1, 1, 1, 0],
+        "pass_cov": [1, 1, 1, 0],
+        "pass_div": [1, 0, 1, 1],
+        "set_size": [2, 1, 2, 2],
+        "share_in_pool": [1, 1, 1, 0],
+    }
 
 
 def test_concept_auc_equals_scikit_learns_with_ties_and_constant_concepts():

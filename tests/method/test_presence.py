@@ -1,18 +1,10 @@
-import math
-
 import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.method.presence import (
-    calibrate_presence,
-    false_presence,
-    held_out_risk,
-    label_quality,
-    presence_auc,
-)
+from ulcbm_lib.method.presence import calibrate_presence, false_presence
 
 
 def checked(images, generator, concepts=6):
@@ -53,28 +45,12 @@ def test_the_loss_by_hand():
     known = torch.tensor([[0, 0, 1, -1], [1, 1, -1, -1], [0, 0, 0, 0]])
     labels = torch.tensor([[1, 0, 1, 1], [1, 0, 1, 1], [1, 0, 0, 0]]).bool()
     assert false_presence(labels, known).tolist() == [0.5, 0, 0.25]
-    expected = {"precision": 2 / 4, "recall": 2 / 3, "false_presence": 0.25}
-    assert label_quality(labels, known) == pytest.approx(expected)
 
 
 def test_rows_do_not_count_as_images():
     many_rows = checked(18, torch.Generator().manual_seed(0), concepts=100)
     with pytest.raises(InputError, match="at least 19 checked images, and there are 18"):
         calibrate_presence(*many_rows, 0.05).require()
-
-
-def test_the_reported_risk_is_of_images_that_set_no_threshold():
-    generator = torch.Generator().manual_seed(0)
-    risks = [held_out_risk(*checked(40, generator), 0.1, generator) for _ in range(100)]
-    assert sum(risks) / len(risks) < 0.1 < max(risks)
-    assert math.isnan(held_out_risk(*checked(9, generator), 0.1, generator))
-
-
-def test_each_concept_has_its_own_auc():
-    members = torch.tensor([[0, 1], [0, 1], [1, 2], [0, -1]])
-    known = torch.tensor([[1, 0], [0, 1], [0, 1], [-1, -1]])
-    scores = torch.tensor([[0.2, 0.9], [0.1, 0.8], [0.7, 0.5], [0.3, -1]])
-    assert presence_auc(scores, known, members) == pytest.approx((1 + 0.5) / 2)
 
 
 def test_numpy_scores_and_boolean_answers():

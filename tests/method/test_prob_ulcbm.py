@@ -4,7 +4,7 @@ import torch
 from ulcbm_lib.method.bottleneck import Examples
 from ulcbm_lib.method.fitting import Schedule
 from ulcbm_lib.method.prob_ulcbm import contributions, train_prob_ulcbm
-from ulcbm_lib.method.probcbm.readings import Reading, encode
+from ulcbm_lib.method.probcbm.readings import Predictions, encode
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +21,7 @@ def task():
 
 def test_it_learns_the_concepts_and_the_class(task):
     model, test, labels = task
-    reading = Reading.of(model, encode(model, test.embeddings))
+    reading = Predictions.of(model, encode(model, test.embeddings))
     assert reading.concepts_right(labels).mean() > 0.95
     assert (model.predict(test.embeddings) == test.classes).double().mean() > 0.95
 

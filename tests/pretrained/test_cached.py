@@ -5,7 +5,7 @@ import torch
 from PIL import Image
 
 from ulcbm_lib.data.images import Picture
-from ulcbm_lib.method.boxes import best_boxes
+from ulcbm_lib.method.boxes import all_scores, best_boxes
 from ulcbm_lib.pretrained.backend import Detector
 from ulcbm_lib.pretrained.cached import CachedDetector
 from ulcbm_lib.pretrained.passes import SHARD
@@ -86,3 +86,13 @@ def test_a_cut_shard_is_computed_again(ground, tmp_path):
     shard.write_bytes(shard.read_bytes()[:-9])
     assert torch.equal(ground(PICTURES[:3], ["a"])[0], before)
     assert not ground(PICTURES[:3], ["a"])[1]
+
+
+def test_two_choices_share_one_pass_and_each_has_its_cache(tmp_path):
+    model = Counting(str(tmp_path), "", "cpu", "float32")
+    model.seen, model.stop_at = [], 9
+    detector = CachedDetector("counting", model, tmp_path / "cache")
+    boxes, scores = detector.ground_all(PICTURES[:1], [["a"]], [best_boxes, all_scores])
+    assert torch.equal(scores.amax(dim=2), boxes[:, :, 0, 4].half())
+    assert torch.equal(detector.ground(PICTURES[:1], [["a"]], all_scores), scores)
+    assert len(model.seen) == 1

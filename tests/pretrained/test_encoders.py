@@ -72,32 +72,6 @@ def test_an_encoder_knows_whether_it_sees_the_margins(request, name):
     assert torch.allclose(*model.images([IMAGES[0], marked]), atol=1e-5) == model.crops
 
 
-@pytest.mark.parametrize("name", ["siglip", "clip"])
-def test_a_box_around_all_of_a_picture_is_the_picture(request, name):
-    encoder = request.getfixturevalue(name)
-    pictures = [Picture.from_pixels(image.copy, "plain") for image in IMAGES]
-    boxes = torch.tensor([[[0, 0, 1, 1], [-1.0] * 4], [[0, 0, 1, 1], [0.5] * 4]])
-    regions = encoder.regions(pictures, boxes).float()
-    assert torch.allclose(regions[:, 0], encoder.images(pictures), atol=1e-3)
-    assert torch.equal(regions[0, 0], regions[0, 1])
-    assert regions.isfinite().all()
-
-
-def test_siglip_sees_what_is_in_a_box(siglip):
-    picture = Picture.from_pixels(lambda: scenes.draw("test/circus/3").resize((500, 300)), "")
-    shapes = scenes.contents("test/circus/3")
-    regions = siglip.regions([picture], torch.tensor([list(shapes.values())]))[0].float()
-    assert (regions @ siglip.texts(list(shapes)).T).argmax(dim=1).tolist() == [*range(len(shapes))]
-
-
-def test_the_pass_over_regions_also_embeds_the_picture(siglip):
-    picture = Picture.from_pixels(lambda: scenes.draw("test/beach/1"), "")
-    assert siglip.missing([picture]) == 1
-    siglip.regions([picture], torch.tensor([[[0, 0, 0.5, 0.5]]]))
-    assert siglip.missing([picture]) == 0
-    torch.testing.assert_close(siglip.images([picture]), siglip.model.images([picture.open()]))
-
-
 def tiny_clip(folder, **preprocessing):
     """A CLIP with random weights that reads 32 pixels a side."""
     form = {

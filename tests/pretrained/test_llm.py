@@ -68,7 +68,13 @@ def test_the_local_model_repeats_with_its_seed_in_any_batch(chat_model):
 
 @pytest.mark.parametrize(
     ("status", "remedy", "attempts"),
-    [(401, "OPENAI_API_KEY", 1), (404, "retired", 1), (429, "quota", 5), (500, "later", 5)],
+    [
+        (401, "OPENAI_API_KEY", 1),
+        (402, "credit", 1),
+        (404, "retired", 1),
+        (429, "quota", 5),
+        (500, "later", 5),
+    ],
 )
 def test_a_refusal_names_its_remedy_and_never_the_key(serve, monkeypatch, status, remedy, attempts):
     monkeypatch.setenv("OPENAI_API_KEY", "made-up-key")
@@ -80,9 +86,23 @@ def test_a_refusal_names_its_remedy_and_never_the_key(serve, monkeypatch, status
     assert len(requests) == attempts
 
 
-def completion(content):
-    choice = {"message": {"content": content}, "finish_reason": "stop"}
+def completion(content, finish_reason="stop"):
+    choice = {"message": {"content": content}, "finish_reason": finish_reason}
     return 200, "application/json", json.dumps({"choices": [choice]}).encode()
+
+
+@pytest.mark.parametrize(("code", "remedy"), [(402, "credit"), ("429", "quota"), ("busy", "later")])
+def test_an_error_under_the_status_200_gets_its_remedy(serve, code, remedy):
+    content = json.dumps({"error": {"code": code, "message": "no"}}).encode()
+    with pytest.raises(InputError, match=remedy):
+        HostedLlm("model", serve(lambda _: (200, "application/json", content))).chat(
+            QUESTION, 0.7, 0
+        )
+
+
+def test_a_list_that_a_content_filter_stopped_is_no_answer(serve):
+    url = serve(lambda _: completion("- fur\n- tail\n- sh", "content_filter"))
+    assert parse_reply(HostedLlm("model", url).chat(QUESTION, 0.7, 0)) == []
 
 
 def test_the_key_goes_to_the_server_that_the_environment_names(serve, monkeypatch):

@@ -15,8 +15,10 @@ COMMITTED = Path(__file__).parents[2] / "figures"
 def test_every_committed_table_draws_its_figure(tmp_path):
     for table in COMMITTED.glob("*.csv"):
         shutil.copy(table, tmp_path)
-    assert set(redraw(tmp_path)) == {table.stem for table in COMMITTED.glob("*.csv")}
-    assert {p.name for p in tmp_path.glob("*.p*")} == {p.name for p in COMMITTED.glob("*.p*")}
+    of_benchmark = {"speed", "scaling"}
+    assert set(redraw(tmp_path)) == {table.stem for table in COMMITTED.glob("*.csv")} - of_benchmark
+    committed = {path.name for path in COMMITTED.glob("*.p*") if path.stem not in of_benchmark}
+    assert {path.name for path in tmp_path.glob("*.p*")} == committed
 
 
 def test_a_foreign_table_is_named(tmp_path):
@@ -35,7 +37,7 @@ def test_text_stays_text_in_a_spreadsheet(tmp_path):
 @pytest.mark.parametrize(
     ("name", "datasets", "methods"),
     [
-        ("validity", "cifar10 cifar100 cub", "ulcbm vlg-cbm labo"),
+        ("validity", "cifar10 cifar100 cub", "ulcbm vlg-cbm vlg-cbm-published labo"),
         ("cca_vs_nec", "cifar100 cub", "ulcbm ulcbm-no-aug vlg-cbm labo"),
         ("accuracy", "cifar10 cifar100 cub", "ulcbm ulcbm-no-aug vlg-cbm labo"),
         ("occlusion_uncertainty", "cub", "probcbm cbm cbm-mc-dropout cem"),
@@ -46,7 +48,8 @@ def test_a_figure_of_the_papers_holds_what_theirs_holds(name, datasets, methods)
     shown = as_in_the_paper(name, read_table(COMMITTED / f"{name}.csv"))
     assert set(shown["dataset"]) == set(datasets.split())
     assert set(shown["method"]) == set(methods.split())
-    assert "loss" not in shown or set(shown["loss"]) == {"dis", "cov", "div"}
+    assert "loss" not in shown or set(shown["loss"]) == {"dis_per_box", "cov", "div"}
+    assert "set" not in shown or set(shown["set"]) == {"top-concepts"}
 
 
 def test_a_users_method_stays_in_the_figure_and_so_does_the_only_data_set():

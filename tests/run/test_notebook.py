@@ -5,6 +5,7 @@ import torch
 from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.run.notebook import Run
+from ulcbm_lib.run.runner import Kernel
 from ulcbm_lib.run.stages import STAGES
 from ulcbm_lib.study.records import Detections
 
@@ -21,20 +22,30 @@ def open_run(tmp_path):
     return call
 
 
-def test_a_missing_notebook_is_named(open_run):
+@pytest.fixture(autouse=True)
+def ran(monkeypatch):
+    """The notebooks that were run first, by a stand-in."""
+    stages = []
+
+    def execute(_, source, executed, parameters):
+        stages.append(source.stem)
+        Run(source.stem, **parameters).save(a=2)
+
+    monkeypatch.setattr(Kernel, "execute", execute)
+    return stages
+
+
+def test_a_missing_notebook_is_run_with_only_the_changes_that_it_reads(open_run, ran):
     open_run(1).save(a=1)
-    open_run(2).save(b=2)
-    with pytest.raises(InputError, match="no finished results of 03_calibration.ipynb"):
-        open_run(5)
+    run = open_run(4, {"alpha.div": 0.5, "augmentation.max_images": 3})
+    assert ran == ["02_grounding", "03_calibration"]
+    assert [run.stages.record(stage)["changes"] for stage in ran] == [{}, {"alpha.div": 0.5}]
 
 
 @pytest.mark.parametrize("kind", ["json", "safetensors"])
-def test_an_emptied_result_names_its_notebook_and_is_made_again(open_run, kind):
+def test_an_emptied_result_is_made_again(open_run, kind):
     open_run(1).save(a=1)
     (open_run(1).folder / f"01_concepts.{kind}").write_bytes(b"")
-    with pytest.raises(InputError, match="no finished results of 01_concepts.ipynb"):
-        open_run(2)
-    open_run(1).save(a=2)
     assert open_run(2).stages.record("01_concepts")["values"] == {"a": 2}
 
 
@@ -62,13 +73,14 @@ def test_a_changed_setting_names_the_notebook_that_reads_it(open_run):
         open_run(4, {"alpha.div": 0.5})
 
 
-def test_a_changed_result_outdates_the_later_ones(open_run):
+def test_a_changed_result_outdates_the_later_ones(open_run, ran):
     for number in (1, 2, 1):
         open_run(number).save(a=1)
     open_run(3)
+    assert ran == []
     open_run(1).save(a=2)
-    with pytest.raises(InputError, match="changed since 02_grounding.ipynb ran"):
-        open_run(3)
+    open_run(3)
+    assert ran == ["02_grounding"]
 
 
 def test_finished_items_are_kept_for_the_same_code(open_run, monkeypatch):
@@ -99,7 +111,7 @@ def test_a_table_that_has_lost_its_rows_leaves_no_figure(open_run, tmp_path):
     open_run(1).save(source="a file")
     run = open_run(2)
     row = {"method": "ulcbm", "training": "joint", "trial": 0, "concept_auc": 1, "accuracy": 1}
-    run.publish("concept_auc", pd.DataFrame([row]))
+    run.save_table("concept_auc", pd.DataFrame([row]))
     assert len(list(tmp_path.rglob("figures/concept_auc.*"))) == 3
-    run.publish("concept_auc", pd.DataFrame(columns=list(row)))
+    run.save_table("concept_auc", pd.DataFrame(columns=list(row)))
     assert not list(tmp_path.rglob("figures/concept_auc.*"))

@@ -53,6 +53,19 @@ def test_a_bad_profile_names_its_fault(tmp_path, text, message):
 def test_own_images_run_alone_under_any_profile():
     settings = load_settings("paper", {"images": "birds", "trials": 7})
     assert (settings.datasets, settings.papers, settings.trials) == (["own"], ["located"], 7)
-    assert (settings.method, settings.detector.backend) == ("ulcbm-verified", "grounding_dino")
+    assert (settings.alpha.div, settings.detector.backend) == (0.7, "grounding_dino")
     with pytest.raises(InputError, match="--images DIR"):
         load_settings("own")
+
+
+def test_a_stored_profile_of_the_audit_opens_and_says_what_is_gone(tmp_path, capsys):
+    old = "scorer: verified\ncontrol: false_presence\nchecked: a.csv\nappendix: audit\n"
+    assert load(tmp_path, old + "training: {folds: 2}") == load(tmp_path, "")
+    assert capsys.readouterr().err.count("no longer have") == 4
+
+
+def test_the_fewest_trials_that_any_setting_allows_are_trained():
+    def trained(dataset, **changes):
+        return load_settings("cpu", changes).trained_trials(dataset)
+
+    assert (trained("cub"), trained("cifar100"), trained("cub", trials=2)) == (10, 3, 2)

@@ -1,12 +1,13 @@
+import base64
 import json
 import sys
 
 import nbformat
 import pytest
-from nbformat.v4 import new_code_cell, new_notebook
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.run.runner import execute
+from ulcbm_lib.run.runner import Kernel
 
 
 def run(folder, code, parameters=None, tag="other"):
@@ -16,7 +17,8 @@ def run(folder, code, parameters=None, tag="other"):
     ]
     kernel = {"name": "python3", "display_name": "Python 3", "language": "python"}
     nbformat.write(new_notebook(cells=cells, metadata={"kernelspec": kernel}), folder / "in.ipynb")
-    execute(folder / "in.ipynb", folder / "out.ipynb", parameters or {"size": 2})
+    with Kernel() as kernel:
+        kernel.execute(folder / "in.ipynb", folder / "out.ipynb", parameters or {"size": 2})
     return nbformat.read(folder / "out.ipynb", 4).cells[-1].outputs[0].text
 
 
@@ -45,3 +47,27 @@ def test_an_unknown_parameter_is_refused(tmp_path):
 def test_old_injected_parameters_are_refused(tmp_path):
     with pytest.raises(InputError, match="Delete that cell"):
         run(tmp_path, "size = 9", tag="injected-parameters")
+
+
+def test_the_next_notebook_in_a_kernel_finds_no_variable_and_counts_from_one(tmp_path):
+    run(tmp_path, "print('left' in dir()); left = 1")
+    with Kernel() as kernel:
+        for _ in range(2):
+            kernel.execute(tmp_path / "in.ipynb", tmp_path / "out.ipynb", {"size": 2})
+    last = nbformat.read(tmp_path / "out.ipynb", 4).cells[-1]
+    assert (last.outputs[0].text, last.execution_count) == ("False\n", 3)
+
+
+def test_an_executed_notebook_shows_the_projects_figure_and_not_the_runs(tmp_path):
+    run(tmp_path, "print(size)")
+    notebook = nbformat.read(tmp_path / "in.ipynb", 4)
+    notebook.cells.append(new_markdown_cell("![Real](../figures/a.png) ![Gone](../figures/b.png)"))
+    for name in "notebooks", "figures":
+        (tmp_path / name).mkdir()
+    (tmp_path / "figures" / "a.png").write_bytes(b"real")
+    nbformat.write(notebook, source := tmp_path / "notebooks" / "in.ipynb")
+    with Kernel() as kernel:
+        kernel.execute(source, tmp_path / "runs" / "out.ipynb", {})
+    cell = nbformat.read(tmp_path / "runs" / "out.ipynb", 4).cells[-1]
+    assert "../figures" not in cell.source and "(attachment:a.png)" in cell.source
+    assert base64.b64decode(cell.attachments["a.png"]["image/png"]) == b"real"

@@ -13,7 +13,7 @@ from PIL import Image
 
 from tools.own.birds import CONCEPTS, TABLES, species, write_birds
 from ulcbm_lib import Classifier, fit
-from ulcbm_lib.app.classifier import Look
+from ulcbm_lib.app.classifier import Style
 from ulcbm_lib.app.models import LocatedModel
 from ulcbm_lib.data import cifar
 from ulcbm_lib.data.labels import read_labels
@@ -51,7 +51,7 @@ def blood(data: Path, home: Path) -> Iterator[dict[str, Any]]:
         classifier = fit(images, concepts, labels, home / case)
         assert isinstance(model := classifier.model, LocatedModel)
         test = inputs.load_dataset("own", Source(images=images)).test
-        seen = model.model.read(inputs.sight(Settings()).patches(test.pictures)).probability
+        seen = model.model.read(inputs.backbones(Settings()).patches(test.pictures)).probability
         known = [[said[Path(p.name).name][c] for c in classifier.concepts] for p in test.pictures]
         auc = aucs(seen, torch.tensor(known).long(), torch.tensor(test.classes))["auc"]
         counts = {"concepts": len(classifier.concepts), "unverified": len(classifier.unverified)}
@@ -59,7 +59,7 @@ def blood(data: Path, home: Path) -> Iterator[dict[str, Any]]:
 
 
 def flagged(classifier: Classifier, images: Sequence[Any]) -> float:
-    looks = (look for look in classifier.embed_all(images) if isinstance(look, Look))
+    looks = (look for look in classifier.embed_all(images) if isinstance(look, Style))
     return float(np.mean([bool(classifier.explain(look).unfamiliar) for look in looks]))
 
 

@@ -8,11 +8,11 @@ as it has. `<!-- given -->` follows a number that is no result of ours.
 import re
 import shlex
 
-from tools.quoted import audit, claims, cost, located, probcbm, ulcbm
+from tools.quoted import claims, cost, located, probcbm, ulcbm
 from tools.quoted.lookup import ROOT, mean
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-TABLES = ulcbm.TABLES | audit.TABLES | probcbm.TABLES | cost.TABLES | located.TABLES
+TABLES = ulcbm.TABLES | probcbm.TABLES | cost.TABLES | located.TABLES
 TABLES["claims"] = claims.claims
 BLOCK = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 NUMBER = re.compile(r"\d+(?:\.(\d+))?(<!-- ([\w/]+\.\w+) (.*?)-->)")

@@ -6,13 +6,13 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from ulcbm_lib.app.checked import read_checks, require_known_concepts
 from ulcbm_lib.app.handouts import Pools
 from ulcbm_lib.data.checks import Checks
 from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.data.labels import Answers, Known, Labels, read_labels
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.places import LABELS
-from ulcbm_lib.run.checked import checked_labels, read_checks
 from ulcbm_lib.run.settings import Settings
 
 
@@ -67,9 +67,7 @@ class Said:
             raise InputError(
                 "--checked needs each class's concepts. Give --concepts, or use --labels."
             )
-        checked_labels(
-            dataset, settings, list(pools.values()), out
-        )  # which names a misspelt concept
+        require_known_concepts(self.checks, settings, list(pools.values()), out)
         lists = [pools[dataset.class_names[label]] for label in dataset.train.classes]
         own = {(i, c): said[0] for (i, c), said in self.checks.answers.items() if c in lists[i]}
         table = _table(own, len(lists), concepts)

@@ -10,6 +10,7 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from ulcbm_lib.app.checked import seen_by, shuffled
 from ulcbm_lib.data.checks import COLUMNS, PIXELS, Checks, Finder, read_sheet
 from ulcbm_lib.data.concept_file import pools_as_yaml
 from ulcbm_lib.data.images import Dataset, Picture
@@ -18,7 +19,6 @@ from ulcbm_lib.errors import InputError
 from ulcbm_lib.files import FORMULA, digest, read_kept, write_bytes, write_json
 from ulcbm_lib.method.calibration import images_needed
 from ulcbm_lib.places import CONCEPTS, HANDOUTS, SHEET
-from ulcbm_lib.run.checked import seen_by, shuffled
 from ulcbm_lib.run.settings import Settings
 
 SHEET_IMAGES, SHEET_CONCEPTS = 25, 6

@@ -20,8 +20,8 @@ from ulcbm_lib.method.located.phrases import read_phrase
 from ulcbm_lib.method.located.teacher import teachers
 from ulcbm_lib.method.located.training import MOST_LESSONS, train_located
 from ulcbm_lib.places import CONCEPTS, MANIFEST
+from ulcbm_lib.pretrained.backbones import FeatureDataset
 from ulcbm_lib.pretrained.cluster import require_ray
-from ulcbm_lib.pretrained.sight import Album
 from ulcbm_lib.run import inputs
 from ulcbm_lib.run.figures import FIGURES
 from ulcbm_lib.run.manifest import write_manifest, write_settings
@@ -29,13 +29,13 @@ from ulcbm_lib.run.out import refuse_foreign_results
 from ulcbm_lib.run.profile import load_settings
 from ulcbm_lib.run.settings import Settings, dotted
 from ulcbm_lib.run.staging import finish, unfinished
-from ulcbm_lib.study.sightings import listed_in
+from ulcbm_lib.study.benchmark import listed_in
 
 LISTED, NAMED = 10, 30  # skipped files, and classes; the report has them all
 ANSWERED = 0.8  # of the images, on every listed concept, leaves nothing to ask the detector
 TRAINING_SECONDS = 10
 OF_ULCBM = (
-    *("trials", "calibration_share", "scorer", "discriminability", "alpha.dis", "alpha.cov"),
+    *("trials", "calibration_share", "discriminability", "alpha.dis", "alpha.cov"),
     *("alpha.div", "augmentation", "baselines", "training", "appendix"),
 )
 
@@ -54,12 +54,12 @@ def run_own(settings: Settings, given: Pools | None, out: Path) -> None:
     design = Design(
         detector=bool(((known >= 0).float().mean(dim=0) < ANSWERED)[listed.any(dim=0)].any())
     )
-    sight = inputs.sight(settings, settings.of(dataset.name).detector_size)
-    models = {"patches": sight.dino.identity()}
+    backbones = inputs.backbones(settings, settings.of(dataset.name).detector_size)
+    models = {"patches": backbones.dino.identity()}
     if design.detector:
-        sight.refuse_long([read_phrase(concept).noun for concept in concepts])
-        models["detector"] = sight.detector.identity
-    album = Album(sight, dataset.train.pictures, settings.seed)
+        backbones.refuse_long([read_phrase(concept).noun for concept in concepts])
+        models["detector"] = backbones.detector.identity
+    album = FeatureDataset(backbones, dataset.train.pictures, settings.seed)
     _announce(dataset, settings, [chosen.note, *said.notes])
 
     with unfinished(out) as work:
@@ -116,15 +116,15 @@ def _announce(dataset: Dataset, settings: Settings, notes: list[str]) -> None:
     )
 
 
-def _estimate(dataset: Dataset, album: Album, design: Design) -> None:
+def _estimate(dataset: Dataset, album: FeatureDataset, design: Design) -> None:
     """From each model's first batches, whose results are kept."""
-    sight, everything = album.sight, torch.arange(len(dataset.train))
-    new, teaching = sight.patches.missing([*album.pictures, *dataset.test.pictures]), []
+    backbones, everything = album.backbones, torch.arange(len(dataset.train))
+    new, teaching = backbones.patches.missing([*album.pictures, *dataset.test.pictures]), []
     if design.detector:
-        images = teachers(everything, torch.tensor(dataset.train.classes), album.lots)
-        teaching = sight.proposals.missing([album.pictures[image] for image in images])
-    seconds = sight.patches.pace(new) * (len(new) + 2 * min(len(teaching), MOST_LESSONS))
-    seconds += sight.proposals.pace(teaching) * len(teaching) if teaching else 0
+        images = teachers(everything, torch.tensor(dataset.train.classes), album.sample_keys)
+        teaching = backbones.proposals.missing([album.pictures[image] for image in images])
+    seconds = backbones.patches.pace(new) * (len(new) + 2 * min(len(teaching), MOST_LESSONS))
+    seconds += backbones.proposals.pace(teaching) * len(teaching) if teaching else 0
     seconds += TRAINING_SECONDS
     left = f"{seconds:.0f} seconds" if seconds < 90 else f"{seconds / 60:.0f} minutes"
     _say(f"{len(teaching):,} images need the detector. Expect about {left}.")

@@ -7,15 +7,15 @@ from typing import Any
 import torch
 
 from ulcbm_lib.app.answers import Said
-from ulcbm_lib.app.classifier import UNFAMILIAR, Look
+from ulcbm_lib.app.classifier import UNFAMILIAR, Style
 from ulcbm_lib.app.handouts import Sheet
 from ulcbm_lib.app.models import LocatedModel
 from ulcbm_lib.app.own_results import Results
-from ulcbm_lib.app.pages import jpeg, write_page
 from ulcbm_lib.method.located.phrases import read_phrase
 from ulcbm_lib.method.located.verdicts import OUTCOMES
 from ulcbm_lib.plots.explained import scaled, with_boxes
-from ulcbm_lib.pretrained.sight import Album
+from ulcbm_lib.pretrained.backbones import FeatureDataset
+from ulcbm_lib.run.pages import jpeg, write_page
 from ulcbm_lib.run.settings import Settings
 
 EXPLAINED, MISTAKES = 9, 4  # test photos
@@ -28,7 +28,12 @@ WHY = {
 
 
 def write(
-    results: Results, said: Said, sheet: Sheet | None, settings: Settings, album: Album, out: Path
+    results: Results,
+    said: Said,
+    sheet: Sheet | None,
+    settings: Settings,
+    album: FeatureDataset,
+    out: Path,
 ) -> None:
     asked, rejected = defaultdict(list), defaultdict(list)
     for picture, concept in sheet.rows if sheet else []:
@@ -53,7 +58,7 @@ def write(
     )
 
 
-def _explained(results: Results, album: Album) -> list[dict[str, Any]]:
+def _explained(results: Results, album: FeatureDataset) -> list[dict[str, Any]]:
     """The most confident mistakes, and then right answers from each class in turn."""
     tested, model, cards = results.tested, results.classifier.model, []
     assert isinstance(model, LocatedModel)
@@ -62,7 +67,7 @@ def _explained(results: Results, album: Album) -> list[dict[str, Any]]:
     for index in [*tested[wrong].nlargest(MISTAKES, "probability").index, *turns.index][:EXPLAINED]:
         picture = results.dataset.test.pictures[index]
         photo = scaled(picture.open(), 400)
-        look = Look(photo, photo.size, model.read(next(album.sight.patches([picture])))[0])
+        look = Style(photo, photo.size, model.read(next(album.backbones.patches([picture])))[0])
         found = results.classifier.explain(look)
         drawn = with_boxes(photo, [look.shares(concept.box) for concept in found.reasons], 400)
         cards.append(
@@ -76,7 +81,7 @@ def _explained(results: Results, album: Album) -> list[dict[str, Any]]:
     return cards
 
 
-def _concepts(results: Results, album: Album, label: int) -> list[dict[str, Any]]:
+def _concepts(results: Results, album: FeatureDataset, label: int) -> list[dict[str, Any]]:
     """A class's concepts, the most often seen first, each in the photo that shows it best."""
     trained = results.trained
     cards: list[dict[str, Any]] = []

@@ -20,7 +20,7 @@ from ulcbm_lib.method.located.training import Trained
 from ulcbm_lib.method.located.verdicts import OUTCOMES
 from ulcbm_lib.method.splits import stream
 from ulcbm_lib.places import MODEL, PREDICTIONS, SPLIT, VERDICTS
-from ulcbm_lib.pretrained.sight import Album
+from ulcbm_lib.pretrained.backbones import FeatureDataset
 from ulcbm_lib.run.settings import Settings
 
 
@@ -47,19 +47,24 @@ class Results:
 
 
 def store_results(
-    trained: Trained, dataset: Dataset, album: Album, settings: Settings, source: str, out: Path
+    trained: Trained,
+    dataset: Dataset,
+    album: FeatureDataset,
+    settings: Settings,
+    source: str,
+    out: Path,
 ) -> Results:
-    model, sight, names, folder = (
+    model, backbones, names, folder = (
         trained.model,
-        album.sight,
+        album.backbones,
         dataset.class_names,
         out / dataset.name,
     )
-    seen = torch.cat([summary_of(batch) for batch in sight.patches(album.pictures)])
-    familiar = Familiar.of(seen[album.lots.argsort()[:MOST_REFERENCES]])
+    seen = torch.cat([summary_of(batch) for batch in backbones.patches(album.pictures)])
+    familiar = Familiar.of(seen[album.sample_keys.argsort()[:MOST_REFERENCES]])
     read = [
         (model.probabilities(model.read_batch(p)), summary_of(p))
-        for p in sight.patches(dataset.test.pictures)
+        for p in backbones.patches(dataset.test.pictures)
     ]
     probabilities, unseen = map(torch.cat, zip(*read, strict=True))
     truth = torch.tensor(dataset.test.classes)
@@ -70,7 +75,7 @@ def store_results(
         "set_threshold": class_threshold(probabilities, truth, settings.set_coverage),
         "trained_on": sorted(picture.mark for picture in dataset.train.pictures),
     }
-    store_located(folder / MODEL, model, familiar, sight.dino, about)
+    store_located(folder / MODEL, model, familiar, backbones.dino, about)
     write_json(folder / SPLIT, {"sides": dict(dataset.sides)})
 
     probe = tuned_probe(
@@ -102,7 +107,7 @@ def store_results(
         "worst_class_accuracy": [min(one.accuracy for one in own) for own in scores.values()],
         "subset": f"{len(names)} classes, {len(seen):,} training and {len(truth):,} test images, "
         f"concepts from {source}",
-        "models": f"Encoder: {sight.dino.title}.",
+        "models": f"Encoder: {backbones.dino.title}.",
     }
     write_table(pd.DataFrame(table), out / "figures" / "accuracy.csv")
     return Results(

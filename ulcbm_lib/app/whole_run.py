@@ -3,11 +3,10 @@
 import sys
 from pathlib import Path
 
-from ulcbm_lib.app import estimate
-from ulcbm_lib.app.report import write_report
 from ulcbm_lib.run import pipeline, preflight
 from ulcbm_lib.run.figures import FIGURES
 from ulcbm_lib.run.publish import obstacle, publish
+from ulcbm_lib.run.report import write_report
 from ulcbm_lib.run.settings import Settings
 from ulcbm_lib.run.staging import finish, unfinished
 
@@ -18,8 +17,6 @@ def run(settings: Settings, data: Path | None, out: Path, published: Path | None
     if published and (problem := obstacle(published, settings.model_dump(), planned)):
         print(problem, file=sys.stderr)
     preflight.check(settings, datasets, out)
-    left = estimate.in_words(estimate.whole_run(settings, datasets, data, out))
-    print(f"Expect about {left}. If you stop it, the same command resumes.", file=sys.stderr)
     with unfinished(out) as work:
         pipeline.run_all(settings, datasets, data, out)
         write_report(settings, datasets, work)

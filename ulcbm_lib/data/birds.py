@@ -25,6 +25,11 @@ def about(path: Path) -> dict[str, Any]:
     return found
 
 
+def proposals_of(path: Path) -> Path:
+    """The second file, with the scores of each training image's best proposals."""
+    return path.with_stem(f"{path.stem}_proposals")
+
+
 def load(source: Source) -> Dataset:
     """Each picture is a grey field."""
     held, grey = about(FILE), partial(Image.new, "RGB", (400, 300), "#DDDDDD")

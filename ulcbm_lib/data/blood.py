@@ -8,7 +8,7 @@ import pandas as pd
 from ulcbm_lib.data import folder
 from ulcbm_lib.data.images import Dataset, Split
 from ulcbm_lib.data.layout import read_layout
-from ulcbm_lib.data.spec import DatasetSpec, Sightings, Source, Truth
+from ulcbm_lib.data.spec import DatasetSpec, GroundTruth, Source, Truth
 from ulcbm_lib.errors import InputError
 
 LISTED, LEAST_IMAGES = 0.4, 15  # as on CUB
@@ -55,8 +55,8 @@ def truth(dataset: Dataset, source: Source) -> Truth:
         shares = rows(dataset.train).groupby(np.array(dataset.train.classes)).mean()
     except (KeyError, ValueError) as error:
         raise InputError(f"{path} lacks {str(error)[:80]}. Use WBCAtt's whole table.") from None
-    lists = [list(known.columns[own >= LISTED]) for own in shares.to_numpy()]
-    return Truth(list(known.columns), lists, lambda split: Sightings(rows(split).to_numpy(int)))
+    lists = [list(known.columns[of_class >= LISTED]) for of_class in shares.to_numpy()]
+    return Truth(list(known.columns), lists, lambda split: GroundTruth(rows(split).to_numpy(int)))
 
 
 SPEC = DatasetSpec("Blood cells", load, papers=("located",), truth=truth)

@@ -1,7 +1,6 @@
 """CUB's 112 class-level concepts in 28 groups, as Koh et al. (2020) chose them."""
 
 import csv
-import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -38,19 +37,8 @@ def read(root: Path, class_names: Sequence[str]) -> Attributes:
         names,
         [name.split(":")[0] for name in names],
         lambda split: table.to_numpy(bool)[list(split.classes)],  # seen in the image or not
-        _colour_phrases(names),
         partial(cub_parts.places, root),
     )
-
-
-def _colour_phrases(names: Sequence[str]) -> dict[str, int]:
-    """`breast color: yellow` -> `yellow breast`, with its place among `names`."""
-    parsed = {place: re.fullmatch(r"(.+) color: (.+)", name) for place, name in enumerate(names)}
-    return {
-        f"{match[2]} {match[1].replace('primary', 'plumage')}": place
-        for place, match in parsed.items()
-        if match
-    }
 
 
 def _read_table(path: Path, class_names: Sequence[str]) -> pd.DataFrame:

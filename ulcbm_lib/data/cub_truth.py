@@ -10,7 +10,7 @@ import pandas as pd
 from ulcbm_lib.data import cub_parts
 from ulcbm_lib.data.cub_files import ARCHIVE, by_id
 from ulcbm_lib.data.images import Dataset, Split
-from ulcbm_lib.data.spec import Sightings, Source, Truth
+from ulcbm_lib.data.spec import GroundTruth, Source, Truth
 from ulcbm_lib.errors import InputError
 
 LEAST_IMAGES = 15  # test images that have a concept, or it is left out
@@ -42,11 +42,11 @@ def read(dataset: Dataset, source: Source) -> Truth:
     columns = [i for i, colour in enumerate(colours) if colour and tested[i] >= LEAST_IMAGES]
     concepts = [f"{c[2]} {c[1].replace('_', ' ')}" for i in columns if (c := colours[i])]
     lists = [
-        [concept for concept, share in zip(concepts, own, strict=True) if share >= LISTED]
-        for own in shares[: len(dataset.class_names), columns]
+        [concept for concept, share in zip(concepts, of_class, strict=True) if share >= LISTED]
+        for of_class in shares[: len(dataset.class_names), columns]
     ]
     rows = {name: (known[n, columns], birds[n - 1].max()) for name, n in numbers.items()}
-    return Truth(concepts, lists, partial(_sightings, source.root, concepts, rows))
+    return Truth(concepts, lists, partial(_of_split, source.root, concepts, rows))
 
 
 def _definite(folder: Path) -> np.ndarray:
@@ -58,16 +58,16 @@ def _definite(folder: Path) -> np.ndarray:
     return found
 
 
-def _sightings(
+def _of_split(
     root: Path, concepts: list[str], rows: dict[str, tuple[np.ndarray, float]], split: Split
-) -> Sightings:
+) -> GroundTruth:
     known = np.stack([rows[picture.name][0] for picture in split.pictures])
     if (marks := cub_parts.locate(root, split)) is None:
-        return Sightings(known)
+        return GroundTruth(known)
     side = np.stack([rows[p.name][1] / np.array(p.open().size) for p in split.pictures])
     of_head, parts = cub_parts.of_concepts(HEAD).any(axis=0), cub_parts.of_concepts(concepts)
     low, high = np.fmin.reduce(marks[:, of_head], axis=1), np.fmax.reduce(marks[:, of_head], axis=1)
-    return Sightings(
+    return GroundTruth(
         known,
         np.where(parts[..., None], marks[:, None].astype(np.float32), np.nan),
         REACH * side,

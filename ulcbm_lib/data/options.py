@@ -39,6 +39,7 @@ class Subset(Section):
     train_per_class: PositiveInt | None = None
     extra_per_class: Annotated[int, Field(ge=0)] | None = 0
     test_per_class: PositiveInt | None = None
+    trained_trials: PositiveInt | None = None
     detector_size: Annotated[int, Field(ge=224, le=1536, multiple_of=32)] = 768
     questions: Several[Question] = ["features", "superclasses", "surroundings"]
 

@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from ulcbm_lib.data.images import Dataset, Picture, Split
-from ulcbm_lib.data.spec import Box, DatasetSpec, Generator, Lists, Sightings, Source, Truth
+from ulcbm_lib.data.spec import Box, DatasetSpec, Generator, GroundTruth, Lists, Source, Truth
 
 SIDE = 384
 COMMON_CHANCE, RARE_CHANCE = 0.7, 0.15
@@ -91,11 +91,11 @@ def truth(dataset: Dataset, _: Source) -> Truth:
     """A class lists its common shapes. The cover hides a picture's first shape."""
     concepts = sorted({shape for name in dataset.class_names for shape in CLASSES[name]})
 
-    def sightings(split: Split) -> Sightings:
+    def of_split(split: Split) -> GroundTruth:
         each = [contents(picture.name) for picture in split.pictures]
-        boxes = np.array([[own.get(c, [np.nan] * 4) for c in concepts] for own in each])
-        hidden = np.array([[c == next(iter(own)) for c in concepts] for own in each])
-        return Sightings(
+        boxes = np.array([[shapes.get(c, [np.nan] * 4) for c in concepts] for shapes in each])
+        hidden = np.array([[c == next(iter(shapes)) for c in concepts] for shapes in each])
+        return GroundTruth(
             np.isfinite(boxes[..., 0]).astype(int),
             (boxes[:, :, None, :2] + boxes[:, :, None, 2:]) / 2,
             np.full((len(each), 2), 0.15),
@@ -103,7 +103,7 @@ def truth(dataset: Dataset, _: Source) -> Truth:
             hidden,
         )
 
-    return Truth(concepts, [CLASSES[name][:4] for name in dataset.class_names], sightings)
+    return Truth(concepts, [CLASSES[name][:4] for name in dataset.class_names], of_split)
 
 
 def draw(picture: str) -> Image.Image:

@@ -1,7 +1,7 @@
 """`DatasetSpec`: all that differs between data sets."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -37,13 +37,12 @@ class Attributes:
     names: Sequence[str]
     groups: Sequence[str]  # of each concept; a person corrects a group at a time
     labels: Callable[[Split], np.ndarray]  # [images, concepts], true where present
-    phrases: Mapping[str, int] = field(default_factory=dict)  # for the audit, with their columns
     # [images, the named concepts, points, 2]: x and y as shares, or NaN. None if nothing is marked.
     places: Callable[[Split, Sequence[str]], np.ndarray | None] = lambda split, names: None
 
 
 @dataclass(frozen=True)
-class Sightings:
+class GroundTruth:
     """What is known of each image of a split. Places are shares of its width and its height."""
 
     known: np.ndarray  # [images, concepts]: 1 present, 0 absent, -1 nobody answered
@@ -61,7 +60,7 @@ class Truth:
 
     concepts: Sequence[str]
     lists: Sequence[Sequence[str]]  # of each class: all that a model is told
-    of: Callable[[Split], Sightings]
+    of: Callable[[Split], GroundTruth]
 
 
 @dataclass(frozen=True)
@@ -93,7 +92,3 @@ class DatasetSpec:
     compares_prob_ulcbm: bool = True  # which is slow where concepts are many
     stored: Path | None = None  # what the models gave, for a data set that comes with no pixels
     absent_from: Sequence[str] = ()  # the papers' figures that do not show it
-
-    @property
-    def audited(self) -> bool:
-        return "ulcbm" in self.papers and bool(self.attributes or self.generator)

@@ -1,15 +1,19 @@
 """Exported from notebooks/04_augmentation.ipynb. Edit the cells there."""
 
+from PIL import Image
 from collections import Counter
 from collections.abc import Callable
 from collections.abc import Iterator
 from collections.abc import Mapping
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from torch import Tensor
 from torch.nn.functional import interpolate
+from typing import Any
 from ulcbm_lib.method.losses import Pools
 import math
+import numpy as np
 import torch
 
 
@@ -120,19 +124,19 @@ def take_turns(
 
 
 def plan_pastes(
-    needed: Tensor,
     images: Tensor,
     classes: Tensor,
     pools: Pools,
     boxes: Tensor,
     threshold: float,
     size_of: Callable[[int], Size],
-    limit: int | None,
+    settings: Any,
     generator: torch.Generator,
     cropped: bool = False,
 ) -> tuple[list[Paste], Counter[str]]:
     reliable = boxes[..., 4].double() >= max(threshold, 0)  # [images, largest pool, 3]
     labels, offers = pools.spread(reliable[images, :, 0], classes[images]), {}
+    needed = rare_concepts(labels.sum(dim=0), settings.rare_quantile, settings.target_quantile)
     lacking = pools.mask[classes[images]] & ~labels
     for c in needed.argsort(descending=True, stable=True)[: needed.count_nonzero()].tolist():
         targets = images[lacking[:, c]]
@@ -141,4 +145,25 @@ def plan_pastes(
         offers[c] = pastes_of(
             c, sources, order, slots, boxes, reliable, size_of, generator, cropped
         )
-    return take_turns(offers, needed, limit)
+    return take_turns(offers, needed, settings.max_images)
+
+
+def compose(target: Any, source: Any, paste: Paste) -> Image.Image:
+    target, source = (torch.tensor(np.array(p.open())).permute(2, 0, 1) for p in (target, source))
+    return Image.fromarray(paste_patch(target, source, paste).permute(1, 2, 0).numpy())
+
+
+def make_pastes(
+    plans: Sequence[Sequence[Paste]],
+    originals: Sequence[Any],
+    labels_in: Callable[[int], Tensor],
+    embed: Callable[[list[Any]], Tensor],
+) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """Each new image's trial, target, labels and embedding. `labels_in` a trial are all images'."""
+    pastes = [(trial, paste) for trial, plan in enumerate(plans) for paste in plan]
+    rows = [(trial, paste.target, paste.concept) for trial, paste in pastes]
+    trials, targets, concepts = torch.tensor(rows, dtype=torch.long).view(-1, 3).T
+    labels = torch.cat([labels_in(trial)[targets[trials == trial]] for trial in range(len(plans))])
+    labels[torch.arange(len(pastes)), concepts] = True
+    drawings = [partial(compose, originals[p.target], originals[p.source], p) for _, p in pastes]
+    return trials, targets, labels, embed(drawings)

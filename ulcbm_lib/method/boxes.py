@@ -18,3 +18,7 @@ def best_boxes(scores: Tensor, proposals: Tensor) -> Tensor:
         overlapping = box_iou(corners[best], corners) > 0.5
         scores = scores.masked_fill(overlapping, -1).scatter(1, best[:, None], -1)
     return torch.stack(found, dim=1)
+
+
+def all_scores(scores: Tensor, proposals: Tensor) -> Tensor:
+    return scores.half()

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from torch import Tensor
 from ulcbm_lib.method.bottleneck import Linear
+from ulcbm_lib.tensors import product
 import torch
 import torch.nn.functional as F
 
@@ -12,7 +13,8 @@ import torch.nn.functional as F
 def newton_step(hessian: Tensor, gradient: Tensor, weight: Tensor, lasso: Tensor) -> Tensor:
     """The move [classes, w], given a Hessian [classes, w, w]."""
     rho = 0.03 * hessian.diagonal(dim1=1, dim2=2).mean(dim=1, keepdim=True) + 1e-12
-    inverse = torch.linalg.inv(hessian + torch.diag_embed(rho.expand_as(weight)))
+    root = torch.linalg.cholesky(hessian + torch.diag_embed(rho.expand_as(weight)))
+    inverse = torch.cholesky_inverse(root).mT  # the same matrix, in a quicker order
     pull, start, slope = rho[..., None] * inverse, weight[:, None], (gradient / rho)[:, None]
     high = (lasso / rho)[:, None]
     low, anchor = -high, start - (start + slope) @ pull
@@ -24,7 +26,7 @@ def newton_step(hessian: Tensor, gradient: Tensor, weight: Tensor, lasso: Tensor
     return (dense - dual)[:, 0] - weight
 
 
-SAMPLE = 1024
+SAMPLE = 256
 
 
 def weighted_rows(design: Tensor, working: Tensor, curvature: Tensor) -> Tensor:
@@ -45,8 +47,7 @@ def direction(
     excess: Tensor,
     lasso: Tensor,
     ridge: Tensor,
-) -> tuple[Tensor, Tensor]:
-    """The move of the weights, and of the logits."""
+) -> Tensor:
     held = weight != 0
     held[:, -1] = True  # the bias
     width = min(int(held.sum(dim=1).max()) + 8, len(design))
@@ -55,8 +56,7 @@ def direction(
     hessian = rows @ rows.mT + torch.diag_embed(ridge[working])
     slope, present = gradient.gather(1, working), weight.gather(1, working)
     step = newton_step(hessian, slope, present, lasso[working])
-    move = torch.zeros_like(weight).scatter(1, working, step)
-    return move, move @ design
+    return torch.zeros_like(weight).scatter(1, working, step)
 
 
 def objective(truth: Tensor, lasso: Tensor, ridge: Tensor, weight: Tensor, logits: Tensor) -> float:
@@ -74,6 +74,9 @@ def step_size(value: Callable[..., float], point: list[Tensor], moves: tuple[Ten
     return 0
 
 
+TOLERANCE = 0.03
+
+
 @torch.no_grad()
 def elastic_net(inputs: Tensor, classes: Tensor, start: Linear, l1: float, l2: float) -> Linear:
     design = torch.cat([inputs.T, inputs.new_ones(1, len(inputs))])  # [concepts + 1, images]
@@ -84,11 +87,13 @@ def elastic_net(inputs: Tensor, classes: Tensor, start: Linear, l1: float, l2: f
     logits = weight @ design
     for _ in range(30):
         p = logits.softmax(dim=0)
-        gradient = (p - truth) @ design.T / len(inputs) + ridge * weight
+        gradient = product(p - truth, design) / len(inputs) + ridge * weight
         excess = (gradient + lasso * weight.sign()).abs() - lasso * (weight == 0)
-        if excess.max() <= 0.03 * l1:
+        if not len(busy := (excess.amax(dim=1) > TOLERANCE * l1).nonzero()[:, 0]):
             break
-        moves = direction(design, p, weight, gradient, excess, lasso, ridge)
+        move = direction(design, *(of[busy] for of in (p, weight, gradient, excess)), lasso, ridge)
+        changes = (weight, move), (logits, move @ design)
+        moves = tuple(torch.zeros_like(old).index_copy(0, busy, new) for old, new in changes)
         step = step_size(partial(objective, truth, lasso, ridge), [weight, logits], moves)
         if not step:
             break

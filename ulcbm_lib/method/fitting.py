@@ -1,14 +1,11 @@
 """Exported from notebooks/05_training.ipynb. Edit the cells there."""
 
 from collections.abc import Callable
-from collections.abc import Iterator
 from collections.abc import Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
 from torch import Tensor
 import math
 import torch
-import zlib
 
 
 def fit(
@@ -39,11 +36,3 @@ class Schedule:
         generator = torch.Generator().manual_seed(self.seed)
         draws = (torch.randperm(images, generator=generator) for _ in range(self.steps))
         return [draw[: self.batch_size].to(self.device, copy=True) for draw in draws]
-
-
-@contextmanager
-def seeded(*key: object) -> Iterator[None]:
-    with torch.random.fork_rng(devices=[]):
-        gpu = torch.accelerator.is_available()  # without one, `manual_seed` is slow
-        (torch if gpu else torch.default_generator).manual_seed(zlib.crc32(repr(key).encode()))
-        yield

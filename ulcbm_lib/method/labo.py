@@ -8,6 +8,7 @@ from ulcbm_lib.method.bottleneck import Scaler
 from ulcbm_lib.method.fitting import Schedule
 from ulcbm_lib.method.fitting import fit
 from ulcbm_lib.method.losses import Pools
+from ulcbm_lib.tensors import product
 import torch
 import torch.nn.functional as F
 
@@ -51,12 +52,12 @@ def train_labo(
 ) -> Bottleneck:
     used = sentences.mask.any(dim=0)
     g = Linear(sentences.texts[used], torch.zeros(int(used.sum())))
-    scores = scale * g(examples.embeddings).to(schedule.device)
+    scores = scale * product(examples.embeddings, g.weight).to(schedule.device)
     classes = examples.classes.to(schedule.device)
     matrix = sentences.mask[:, used].float().to(schedule.device).requires_grad_()
 
     def loss(batch: Tensor) -> Tensor:
-        return F.cross_entropy(scores[batch] @ matrix.softmax(dim=1).T, classes[batch])
+        return F.cross_entropy(product(scores[batch], matrix.softmax(dim=1)), classes[batch])
 
     optimiser = torch.optim.Adam([matrix], schedule.learning_rate, fused=True)
     fit(optimiser, loss, schedule.batches(len(classes)))

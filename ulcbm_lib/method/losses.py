@@ -10,6 +10,7 @@ from torch.nn.utils.rnn import pad_sequence
 from ulcbm_lib.arrays import as_tensor
 from ulcbm_lib.errors import InputError
 import torch
+import torch.nn.functional as F
 
 
 @dataclass(frozen=True)
@@ -81,14 +82,16 @@ def set_losses(
 ) -> dict[str, Tensor]:
     """Each image's losses. Its row of `sets` names rows of `texts`, and is padded with -1."""
     rivals = rivals_of(images, classes, pools) if rivals is None else rivals
-    sizes = (sets >= 0).sum(dim=1)
+    sizes, texts = (sets >= 0).sum(dim=1), texts.to(images)  # the images set the precision
     found = {name: torch.ones(len(sets), dtype=torch.double) for name in losses}
-    for label, size in torch.stack([classes, sizes], dim=1)[sizes > 0].unique(dim=0).tolist():
-        pool = pools.texts[pools.members[label][pools.members[label] >= 0]].double()
-        for rows in ((classes == label) & (sizes == size)).nonzero()[:, 0].split(256):
-            batch = images[rows].double(), texts[sets[rows, :size]].double(), pool, rivals[rows]
-            for name, loss in losses.items():
-                found[name][rows] = torch.vmap(loss, (0, 0, None, 0))(*batch).double().clamp(0, 1)
+    for label in classes.unique():
+        pool = pools.texts[pools.members[label][pools.members[label] >= 0]].to(images)
+        for size in sizes[(classes == label) & (sizes > 0)].unique():
+            for rows in ((classes == label) & (sizes == size)).nonzero()[:, 0].split(256):
+                batch = images[rows], F.embedding(sets[rows, :size], texts), pool, rivals[rows]
+                values = torch.vmap(lambda *a: [f(*a) for f in losses.values()], (0, 0, None, 0))
+                for name, loss in zip(losses, values(*batch), strict=True):
+                    found[name][rows] = loss.double().clamp(0, 1)
     return found
 
 
@@ -134,3 +137,15 @@ def loss_curves(
         found = set_losses(longer, pools.texts, x, y, pools, losses, rivals)
         steps.append({name: found[name].where(grown, steps[-1][name]) for name in losses})
     return LossCurves(ranked, {name: torch.stack([s[name] for s in steps], 1) for name in losses})
+
+
+def per_box_curves(scores: Tensor, images: Tensor, classes: Tensor, pools: Pools) -> LossCurves:
+    """`scores` are [images, largest pool, proposals]."""
+    enough = min(scores[0].numel(), 2 * int((pools.members >= 0).sum()))
+    ranked, order = scores.flatten(1).topk(enough)
+    concepts = pools.members[classes].gather(1, order // scores.shape[2]).clamp(min=0)
+    sims = sim(images.T, pools.texts).T.gather(1, concepts) * (ranked >= 0)
+    sums = F.pad(sims.double().cumsum(dim=1), (1, 0))
+    loss = (1 - sums / rivals_of(images, classes, pools).sum(dim=1, keepdim=True)).clamp(0, 1)
+    moving = int(loss.diff(dim=1).any(dim=0).sum())  # after these, no image's loss changes
+    return LossCurves(ranked[:, :moving], {"dis_per_box": loss[:, : moving + 1]})

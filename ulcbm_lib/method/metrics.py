@@ -1,7 +1,7 @@
 """Exported from notebooks/05_training.ipynb. Edit the cells there."""
 
 from collections.abc import Mapping
-from scipy.stats import rankdata
+from scipy import stats
 from torch import Tensor
 from typing import Any
 from ulcbm_lib.method.bottleneck import Bottleneck
@@ -29,36 +29,44 @@ def worst_class_accuracy(model: Any, examples: Examples) -> float:
 
 def concept_auc(scores: Tensor, labels: Tensor) -> float:
     """Of [images, concepts]. A concept that has only one kind of label is left out."""
-    ranks = torch.tensor(rankdata(scores.numpy(), axis=0)).double()
+    ranks = torch.tensor(stats.rankdata(scores.numpy(), axis=0)).double()
     positives = labels.sum(dim=0).double()
     wins = (ranks * labels).sum(dim=0) - positives * (positives + 1) / 2
     pairs = positives * (len(labels) - positives)
     return float((wins / pairs)[pairs > 0].mean())
 
 
-def effective_concepts(model: Bottleneck, embeddings: Tensor, nec: int) -> Tensor:
+def top_concepts(model: Bottleneck, logits: Tensor, nec: int) -> Tensor:
+    """`logits` are what the model's concept layer gives."""
+    return logits.topk(min(nec, logits.shape[1])).indices
+
+
+def positive_terms(model: Bottleneck, logits: Tensor, nec: int) -> Tensor:
     """[images, nec], padded with -1."""
-    supports = model.h.weight[model.predict(embeddings)] > ZERO
-    best = (model.contributions(embeddings) * supports).topk(min(nec, supports.shape[1]))
+    concepts = model.scaler(logits)
+    weights = model.h.weight[model.h(concepts).argmax(dim=1)]
+    best = (concepts * weights * (weights > ZERO)).topk(min(nec, weights.shape[1]))
     return best.indices.masked_fill(best.values <= 0, -1)
 
 
+SETS = {"top-concepts": top_concepts, "positive-terms": positive_terms}
+
+
 def compliance(
-    model: Bottleneck,
+    sets: Tensor,
     texts: Tensor,
-    nec: int,
+    hits: Tensor,
     examples: Examples,
     pools: Pools,
     alpha: Mapping[str, float],
     rivals: Tensor | None = None,
-) -> dict[str, float]:
-    images, classes, hits = examples.embeddings, examples.classes, right(model, examples)
-    sets = effective_concepts(model, images, nec)
-    controlled = {name: LOSSES[name] for name in alpha}
-    losses = set_losses(sets, texts, images, classes, pools, controlled, rivals)
+) -> dict[str, Tensor]:
+    """Each measure, for each image."""
+    controlled, classes = {name: LOSSES[name] for name in alpha}, examples.classes
+    losses = set_losses(sets, texts, examples.embeddings, classes, pools, controlled, rivals)
     passes = {f"pass_{name}": losses[name] <= level for name, level in alpha.items()}
     same_phrase = (texts @ pools.texts.T > 1 - 1e-4).float()
-    in_pool = (pools.mask.float() @ same_phrase.T > 0)[classes[:, None], sets]
+    in_pool = (pools.mask.float() @ same_phrase.T > 0)[classes[:, None], sets] & (sets >= 0)
+    sizes = (sets >= 0).sum(dim=1)
     found = {"cca": torch.stack([hits, *passes.values()]).all(dim=0), "accuracy": hits, **passes}
-    found |= {"set_size": (sets >= 0).sum(dim=1), "share_in_pool": in_pool[sets >= 0]}
-    return {name: float(values.double().mean()) for name, values in found.items()}
+    return found | {"set_size": sizes, "share_in_pool": in_pool.sum(dim=1) / sizes.clamp(min=1)}

@@ -1,4 +1,4 @@
-"""Exported from notebooks/appendix/audit.ipynb. Edit the cells there."""
+"""Exported from notebooks/appendix/located.ipynb. Edit the cells there."""
 
 from numpy.typing import ArrayLike
 from torch import Tensor
@@ -7,15 +7,7 @@ from ulcbm_lib.arrays import as_tensor
 from ulcbm_lib.method.calibration import Calibration
 from ulcbm_lib.method.calibration import ROUNDING
 from ulcbm_lib.method.calibration import images_needed
-from ulcbm_lib.method.metrics import concept_auc
-from ulcbm_lib.method.splits import random_split
 import torch
-
-
-def presence_auc(scores: Tensor, known: Tensor, members: Tensor) -> float:
-    pairs = ((members == concept) & (known >= 0) for concept in members.unique())
-    each = [concept_auc(scores[own, None], known[own, None] == 1) for own in pairs]
-    return float(torch.tensor(each).nanmean())
 
 
 def false_presence(labels: ArrayLike, known: ArrayLike) -> Tensor:
@@ -43,19 +35,3 @@ def too_few_checked(images: int, alpha: float) -> str | None:
         f"there are {images}; more rows of one image do not count. Check more, or raise the level."
     )
     return problem if images < images_needed(alpha) else None
-
-
-def label_quality(labels: Tensor, known: Tensor) -> dict[str, float]:
-    return {
-        "precision": float(known[labels & (known >= 0)].double().mean()),
-        "recall": float(labels[known == 1].double().mean()),
-        "false_presence": float(false_presence(labels, known).mean()),
-    }
-
-
-def held_out_risk(scores: Tensor, known: Tensor, alpha: float, generator: torch.Generator) -> float:
-    n = len(scores)
-    spare = max(0, min(n // 2, n - images_needed(alpha)))
-    rest, unseen = random_split(torch.arange(n), spare / n, generator)
-    threshold = calibrate_presence(scores[rest], known[rest], alpha).threshold
-    return float(false_presence(scores[unseen] >= threshold, known[unseen]).mean())

@@ -6,20 +6,22 @@ from torch import Tensor
 from torch import nn
 from ulcbm_lib.arrays import as_labels
 from ulcbm_lib.arrays import as_tensor
+from ulcbm_lib.feed import Feed
 from ulcbm_lib.method.bottleneck import Examples
 from ulcbm_lib.method.bottleneck import Scaler
+from ulcbm_lib.method.experiment import Method
+from ulcbm_lib.method.experiment import Trial
 from ulcbm_lib.method.fitting import Schedule
-from ulcbm_lib.method.fitting import seeded
-from ulcbm_lib.method.probcbm.base import Feed
 from ulcbm_lib.method.probcbm.base import Sizes
 from ulcbm_lib.method.probcbm.base import Trunk
 from ulcbm_lib.method.probcbm.embedding import EachLinear
 from ulcbm_lib.method.probcbm.embedding import MAX_LOG_VARIANCE
 from ulcbm_lib.method.probcbm.model import ProbCBM
 from ulcbm_lib.method.probcbm.model import with_anchors
-from ulcbm_lib.method.probcbm.readings import in_batches
 from ulcbm_lib.method.probcbm.training import concept_stage
 from ulcbm_lib.method.probcbm.training import train_stage
+from ulcbm_lib.tensors import in_batches
+from ulcbm_lib.tensors import seeded
 import torch
 import torch.nn.functional as F
 
@@ -85,8 +87,18 @@ def train_prob_ulcbm(
             code = model.encode(view(epoch, batch))
         return model.class_loss(code, known[batch], classes[batch], p_replace=0.5)
 
-    train_stage(model, True, loss, len(classes), schedule, None)
+    train_stage(model, True, loss, replace(feed, classes=classes), schedule)
     return model.cpu().eval().requires_grad_(False)
+
+
+NOISES = (0.8, 0.65, 0.5, 0.25)
+
+
+def fit_prob_ulcbm(trial: Trial, noise: float) -> ProbULCBM:
+    return train_prob_ulcbm(trial.examples, trial.labels, trial.schedule, noise, trial.extra)
+
+
+PROB_ULCBM = Method("prob-ulcbm", fit_prob_ulcbm, NOISES, concepts=None)
 
 
 def contributions(model: ProbCBM, code: Tensor, known: Tensor | None = None) -> Tensor:

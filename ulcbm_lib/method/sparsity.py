@@ -8,6 +8,7 @@ from ulcbm_lib.method.bottleneck import Linear
 from ulcbm_lib.method.bottleneck import Scaler
 from ulcbm_lib.method.elastic_net import elastic_net_path
 from ulcbm_lib.method.elastic_net import prune
+from ulcbm_lib.tensors import product
 import torch
 
 
@@ -18,16 +19,27 @@ def nec(weight: Tensor) -> float:
     return int((weight.abs() > ZERO).sum()) / len(weight)
 
 
+class SparsePath:
+    def __init__(self, g: Linear, examples: Examples, device: torch.device | str = "cpu") -> None:
+        self.g, self.scaler = g, Scaler.of(logits := product(examples.embeddings, g.weight, g.bias))
+        self.concepts, self.classes = self.scaler(logits), examples.classes.unique()
+        given = self.concepts.to(device), examples.classes.to(device), examples.class_count
+        self.layers, self.further = list[Linear](), elastic_net_path(*given)
+
+    def at(self, target: int) -> Bottleneck:
+        """The model with that NEC. One that is out of reach gets the densest layer."""
+
+        def enough(layer: Linear) -> bool:
+            return nec(layer.weight) >= target and bool(layer.weight[self.classes].any(dim=1).all())
+
+        while not any(map(enough, self.layers)) and (layer := next(self.further, None)):
+            self.layers.append(layer)
+        first = next(filter(enough, self.layers), self.layers[-1])
+        return Bottleneck(self.g, self.scaler, prune(first, target, self.concepts))
+
+
 def sparse_bottlenecks(
     g: Linear, examples: Examples, targets: Sequence[int], device: torch.device | str = "cpu"
 ) -> dict[int, Bottleneck]:
-    """A model for each NEC in `targets`. One that is out of reach gets the densest layer."""
-    scaler = Scaler.of(logits := g(examples.embeddings))
-    concepts, classes = scaler(logits), examples.classes
-    found: dict[int, Linear] = {}
-    for layer in elastic_net_path(concepts.to(device), classes.to(device), examples.class_count):
-        if layer.weight[classes.unique()].any(dim=1).all():
-            found |= {t: layer for t in targets if t not in found and nec(layer.weight) >= t}
-        if len(found) == len(set(targets)):
-            break
-    return {t: Bottleneck(g, scaler, prune(found.get(t, layer), t, concepts)) for t in targets}
+    path = SparsePath(g, examples, device)
+    return {target: path.at(target) for target in targets}

@@ -1,7 +1,6 @@
 """Exported from notebooks/03_calibration.ipynb. Edit the cells there."""
 
 from torch import Tensor
-import math
 import numpy as np
 import torch
 import zlib
@@ -19,15 +18,8 @@ def random_split(images: Tensor, share: float, generator: torch.Generator) -> tu
     return shuffled[apart:].sort().values, shuffled[:apart].sort().values
 
 
-def folds(images: Tensor, count: int, generator: torch.Generator) -> list[tuple[Tensor, Tensor]]:
-    """The first `count` of five random folds: the images to fit on, and the fifth left out."""
-    fifths = images[torch.randperm(len(images), generator=generator)].tensor_split(5)
-    return [(images[~torch.isin(images, fifth)], fifth.sort().values) for fifth in fifths[:count]]
-
-
-def enough_folds(
-    images: Tensor, extra: int, count: int, generator: torch.Generator
-) -> list[tuple[tuple[Tensor, Tensor], tuple[Tensor, Tensor]]]:
-    count = min(count, math.ceil(1000 / ((len(images) + extra) / 5)))
-    own = folds(images, count, generator)
-    return list(zip(own, folds(torch.arange(extra), count, generator), strict=True))
+def draw_splits(images: int, share: float, seed: int, trials: int) -> tuple[Tensor, Tensor]:
+    """Each trial's training images [trials, n], and its calibration images."""
+    generators = (stream(seed, trial, "calibration") for trial in range(trials))
+    splits = [random_split(torch.arange(images), share, generator) for generator in generators]
+    return torch.stack([rest for rest, _ in splits]), torch.stack([apart for _, apart in splits])

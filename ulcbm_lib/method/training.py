@@ -12,6 +12,8 @@ from ulcbm_lib.method.bottleneck import Linear
 from ulcbm_lib.method.bottleneck import Scaler
 from ulcbm_lib.method.fitting import Schedule
 from ulcbm_lib.method.fitting import fit
+from ulcbm_lib.tensors import QuickLinear
+from ulcbm_lib.tensors import binary_cross_entropy
 import torch
 import torch.nn.functional as F
 
@@ -25,7 +27,7 @@ def joint_loss(
     features, labels, classes = batch
     logits = g(features)  # [images, concepts]
     standardised = F.batch_norm(logits, None, None, training=True, eps=1e-4)
-    loss_c = F.binary_cross_entropy_with_logits(logits[: len(labels)], labels) if len(labels) else 0
+    loss_c = binary_cross_entropy(logits[: len(labels)], labels) if len(labels) else 0
     loss_y = F.cross_entropy(h(standardised), classes)
     return loss_c + gamma_1 * loss_y + gamma_2 * (1 - BETA) / 2 * h.weight.square().sum()
 
@@ -45,7 +47,7 @@ def start(
     targets, scaler = as_labels(labels).float(), Scaler.of(examples.embeddings)
     if len(targets) != len(examples.classes):
         raise InputError("The labels and the examples differ in number. Give a row an image.")
-    g = nn.Linear(len(scaler.mean), targets.shape[1])
+    g = QuickLinear(len(scaler.mean), targets.shape[1])
     g.load_state_dict({"weight": 0 * g.weight, "bias": targets.mean(dim=0).logit(eps=1e-4)})
     everything = examples + extra
     tensors = scaler(everything.embeddings), targets, everything.classes
@@ -61,7 +63,7 @@ def train_jointly(
     extra: Examples | None = None,
 ) -> Bottleneck:
     g, scaler, (features, targets, classes) = start(examples, labels, schedule, extra)
-    h = nn.Linear(g.out_features, examples.class_count)
+    h = QuickLinear(g.out_features, examples.class_count)
     h.load_state_dict({"weight": 0 * h.weight, "bias": 0 * h.bias})
     h.to(schedule.device)
     optimiser = torch.optim.Adam(g.parameters(), schedule.learning_rate, fused=True)
@@ -89,14 +91,8 @@ def train_concept_layer(
 
     def loss(batch: Tensor) -> Tensor:
         logits = g(features[batch])
-        return F.binary_cross_entropy_with_logits(logits, targets[batch], pos_weight=odds)
+        return binary_cross_entropy(logits, targets[batch], odds)
 
     optimiser = torch.optim.Adam(g.parameters(), schedule.learning_rate, fused=True)
     fit(optimiser, loss, schedule.batches(len(targets)))
     return scaler.before(g)
-
-
-def random_concept_layer(examples: Examples, concepts: int, seed: int) -> Linear:
-    d = examples.embeddings.shape[1]
-    weight = torch.randn(concepts, d, generator=torch.Generator().manual_seed(seed)) / d**0.5
-    return Scaler.of(examples.embeddings).before(Linear(weight, torch.zeros(concepts)))

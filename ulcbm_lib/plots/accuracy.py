@@ -3,15 +3,26 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ulcbm_lib.plots.grids import bar_grid, curve_grid, mark, of_methods
-from ulcbm_lib.plots.style import styled
+from ulcbm_lib.plots.grids import DASHED, bar_grid, curve_grid, mark, of_methods
+from ulcbm_lib.plots.style import by_dataset, legend, methods_in, panels, style_of, styled
+
+MEASURES = {
+    "accuracy": "Test accuracy",
+    "worst_class_accuracy": "Worst-class accuracy",
+    "cca": "CCA",
+}
+NEC = "nec", "Effective concepts (NEC)"
+SETS = {
+    "top-concepts": "CCA of the highest scores",
+    "positive-terms": "CCA of the positive terms",
+    "accuracy": "Test accuracy",
+}
 
 
 @styled
 def accuracy(table: pd.DataFrame) -> Figure:
     """ULCBM's Figure 4."""
-    measures = {"accuracy": "Test accuracy", "worst_class_accuracy": "Worst-class accuracy"}
-    return bar_grid(of_methods(table), measures)
+    return bar_grid(of_methods(table), {key: MEASURES[key] for key in list(MEASURES)[:2]})
 
 
 accuracy_additions = accuracy
@@ -24,20 +35,41 @@ def concept_auc(table: pd.DataFrame) -> Figure:
     return bar_grid(named, {"concept_auc": "Held-out concept AUC", "accuracy": "Test accuracy"})
 
 
+@styled
 def cca_vs_nec(table: pd.DataFrame) -> Figure:
     """ULCBM's Figure 3."""
-    return _against_nec(table, cca="Compliance accuracy (CCA)")
-
-
-def cca_vs_nec_additions(table: pd.DataFrame) -> Figure:
-    """Under each CCA is the accuracy that bounds it."""
-    return _against_nec(table, cca="Compliance accuracy (CCA)", accuracy="Test accuracy")
+    return curve_grid(table.assign(level="cca"), NEC, "cca", {"cca": "Compliance accuracy (CCA)"})
 
 
 @styled
-def _against_nec(table: pd.DataFrame, **levels: str) -> Figure:
-    long = table.melt(["dataset", "method", "trial", "nec"], list(levels), "level")
-    return curve_grid(long, ("nec", "Effective concepts (NEC)"), "value", levels)
+def cca_vs_nec_additions(table: pd.DataFrame) -> Figure:
+    """Under the CCA of each kind of set is the accuracy that bounds it."""
+    table = table.assign(level=table.get("set", "positive-terms"))  # before format 4, the only one
+    bound = table[table["level"] == table["level"].iloc[0]]
+    both = pd.concat([table, bound.assign(level="accuracy", cca=bound["accuracy"])])
+    return curve_grid(both, NEC, "cca", {level: SETS[level] for level in both["level"].unique()})
+
+
+@styled
+def leads(table: pd.DataFrame) -> Figure:
+    """ULCBM's lead over each rival, with its interval."""
+    at = [f" at NEC {nec:.0f}" if nec > 0 else "" for nec in table["nec"]]
+    table = of_methods(table.assign(method=table["rival"], measure=table["measure"].map(MEASURES)))
+    table["row"] = table["measure"].str.cat(at)
+    datasets, names, rivals = by_dataset(table), list(table["row"].unique()), methods_in(table)
+    figure, axes = panels(1, len(datasets), 1.5 + 0.45 * len(names), sharey=True)
+    for axis, (dataset, rows) in zip(axes[0], datasets, strict=True):
+        for number, rival in enumerate(rivals):
+            found, style = rows[rows["method"] == rival], style_of(rival)
+            y = found["row"].map(names.index) + 0.25 * (number - (len(rivals) - 1) / 2)
+            axis.hlines(y, found["low"], found["high"], style.colour)
+            axis.plot(found["lead"], y, style.marker, c=style.colour, label=f"Over {style.title}")
+        axis.axvline(0, **DASHED)
+        axis.set(title=dataset.title, xlabel="ULCBM's lead", ylim=(len(names) - 0.5, -0.5))
+        axis.set_yticks(range(len(names)), names)
+    legend(figure, table)
+    figure.legends[0].set_title("Means, with 95% intervals over the trials and the test images")
+    return figure
 
 
 @styled

@@ -22,9 +22,9 @@ def concept_pools(table: pd.DataFrame) -> Figure:
 def detector_scores(table: pd.DataFrame) -> Figure:
     figure, axes = panels(1, 1, 3.6)
     axis = axes[0, 0]
-    for look, rows in by_dataset(table):
-        style = {"color": look.colour, "marker": look.marker, "markevery": 10}
-        axis.plot(rows["score"], 1 - rows["quantile"], label=look.title, **style)
+    for style, rows in by_dataset(table):
+        drawn = {"color": style.colour, "marker": style.marker, "markevery": 10}
+        axis.plot(rows["score"], 1 - rows["quantile"], label=style.title, **drawn)
     axis.set(xscale="log", xlabel="Threshold on the score", ylabel="Share of candidates kept")
     axis.xaxis.set_major_formatter("{x:g}")
     axis.xaxis.set_minor_formatter("")
@@ -36,7 +36,7 @@ def detector_scores(table: pd.DataFrame) -> Figure:
 def concept_counts(table: pd.DataFrame) -> Figure:
     datasets = by_dataset(table)
     figure, axes = panels(1, len(datasets), 3.2)
-    for axis, (look, rows) in zip(axes[0], datasets, strict=True):
+    for axis, (style, rows) in zip(axes[0], datasets, strict=True):
         target = rows["target"].min()
         rows = rows[rows["before"] <= target]
         edges = [rank - 0.5 for rank in range(1, len(rows) + 2)]
@@ -45,7 +45,7 @@ def concept_counts(table: pd.DataFrame) -> Figure:
         )
         axis.stairs(rows["before"], edges, fill=True, color=WEAK, linewidth=0, label="Before")
         axis.axhline(target, color="black", linestyle="--", linewidth=1, label="Target")
-        axis.set(title=look.title, xlabel="Concepts up to the target,\nrarest first")
+        axis.set(title=style.title, xlabel="Concepts up to the target,\nrarest first")
         axis.xaxis.set_major_locator(MaxNLocator(5, integer=True, min_n_ticks=1))
     axes[0, 0].set_ylabel("Labelled images, first trial")
     figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)

@@ -61,9 +61,9 @@ def _ellipses(
     means, covariances = np.asarray(means), np.asarray(covariances)
     origin = points.mean(axis=0)
     plane = np.linalg.svd(points - origin)[2][:2]
-    looks = [(colour, line) for colour in (STRONG, WARNING) for line in ("-", "--")]
+    styles = [(colour, line) for colour in (STRONG, WARNING) for line in ("-", "--")]
     for centre, covariance, name, (colour, line) in zip(
-        (means - origin) @ plane.T, covariances, names, looks, strict=False
+        (means - origin) @ plane.T, covariances, names, styles, strict=False
     ):
         variances, directions = np.linalg.eigh(plane @ covariance @ plane.T)
         width, height = 2 * np.sqrt(variances.clip(min=0))

@@ -28,9 +28,9 @@ def with_boxes(
         if given:
             numbers[tuple(given)].append(number)
     pen, font = ImageDraw.Draw(image), ImageFont.load_default(14)
-    for box, own in numbers.items():
+    for box, sharing in numbers.items():
         corners = [share * (size - 1) for share, size in zip(box, image.size * 2, strict=True)]
-        colour, text = COLOURS[(own[0] - 1) % len(COLOURS)], ",".join(map(str, own))
+        colour, text = COLOURS[(sharing[0] - 1) % len(COLOURS)], ",".join(map(str, sharing))
         pen.rectangle(corners, outline="black", width=3)
         pen.rectangle(corners, outline=colour, width=2)
         if numbered:

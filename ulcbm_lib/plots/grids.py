@@ -7,14 +7,16 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ulcbm_lib.plots.style import by_dataset, legend, look_of, methods_in, over_trials, panels
+from ulcbm_lib.plots.style import by_dataset, legend, methods_in, over_trials, panels, style_of
 
 DASHED: dict[str, Any] = {"color": "black", "linestyle": "--", "linewidth": 1}
 
 
 def of_methods(table: pd.DataFrame) -> pd.DataFrame:
-    looks = [look_of(method) for method in table["method"]]
-    return table.assign(title=[own.title for own in looks], colour=[own.colour for own in looks])
+    styles = [style_of(method) for method in table["method"]]
+    return table.assign(
+        title=[style.title for style in styles], colour=[style.colour for style in styles]
+    )
 
 
 def bars(axis: Axes, rows: pd.DataFrame, measure: str, titles: list[str], digits: int = 3) -> None:
@@ -41,14 +43,14 @@ def bar_grid(table: pd.DataFrame, measures: Mapping[str, str], digits: int = 3) 
     datasets, titles = by_dataset(table), list(table["title"].unique())
     height = 0.6 + len(measures) * (0.6 + 0.27 * len(titles))
     figure, axes = panels(len(measures), len(datasets), height, sharey=True)
-    for column, (look, rows) in zip(axes.T, datasets, strict=True):
+    for column, (style, rows) in zip(axes.T, datasets, strict=True):
         for axis, (measure, label) in zip(column, measures.items(), strict=True):
             bars(axis, rows, measure, titles, digits)
             axis.set_xlabel(label)
             axis.set_xlim(0, 1.35 * max(1, rows[measure].max()))
             if table[measure].max() <= 1:
                 axis.set_xticks([0, 0.5, 1])
-        column[0].set_title(look.title)
+        column[0].set_title(style.title)
     figure.suptitle(over_trials(table), fontsize=11)
     return figure
 
@@ -56,16 +58,16 @@ def bar_grid(table: pd.DataFrame, measures: Mapping[str, str], digits: int = 3) 
 def curves(axis: Axes, rows: pd.DataFrame, x: str, y: str) -> None:
     """Each method's mean and standard deviation at each x. An earlier curve lies above a later."""
     for method in methods_in(rows):
-        groups, look = rows[rows["method"] == method].groupby(x)[y], look_of(method)
+        groups, style = rows[rows["method"] == method].groupby(x)[y], style_of(method)
         axis.errorbar(
             groups.mean().index,
             groups.mean(),
             groups.std().fillna(0),
-            color=look.colour,
-            marker=look.marker,
+            color=style.colour,
+            marker=style.marker,
             markersize=5 if len(groups) < 15 else 3,
             linewidth=1.3,
-            label=look.title,
+            label=style.title,
             zorder=20 - len(axis.containers),
         )
 
@@ -76,11 +78,11 @@ def curve_grid(
     """A row for each value of the column `level`, with its label. `x` is a column and its label."""
     datasets = by_dataset(table)
     figure, axes = panels(len(levels), len(datasets), 1.7 + 1.9 * len(levels), sharex="col")
-    for column, (look, rows) in zip(axes.T, datasets, strict=True):
+    for column, (style, rows) in zip(axes.T, datasets, strict=True):
         for axis, level in zip(column, levels, strict=True):
             curves(axis, rows[rows["level"] == level], x[0], y)
             axis.set(**limits)
-        column[0].set_title(look.title)
+        column[0].set_title(style.title)
         column[-1].set(xlabel=x[1], xticks=sorted(rows[x[0]].round(2).unique()))
     for axis, label in zip(axes[:, 0], levels.values(), strict=True):
         axis.set_ylabel(label)

@@ -49,11 +49,11 @@ def gallery(
 ) -> Figure:
     rows = -(-len(images) // columns)
     figure, axes = panels(rows, columns, 0.4 + rows * (0.5 + min(2.8, 10.5 / columns)))
-    for axis, image, title, own in zip_longest(axes.flat, images, titles, boxes):
+    for axis, image, title, marks in zip_longest(axes.flat, images, titles, boxes):
         axis.axis("off")
         if image:
             show(axis, image, title)
-            _boxes(axis, own or [])
+            _boxes(axis, marks or [])
     return figure
 
 

@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 P = ParamSpec("P")
 
 
-class Look(NamedTuple):
+class Style(NamedTuple):
     title: str
     colour: str
     marker: str
@@ -24,38 +24,36 @@ class Look(NamedTuple):
 
 # Okabe and Ito's colours and Tol's: both work without colour vision.
 METHODS = {
-    "ulcbm": Look("ULCBM", "#0072B2", "o"),
-    "ulcbm-no-aug": Look("ULCBM, no aug.", "#56B4E9", "s"),
-    "ulcbm-verified": Look("ULCBM, verified", "#5E3C99", "h"),
-    "ulcbm-verified-no-aug": Look("ULCBM, verified, no aug.", "#B2ABD2", "p"),
-    "prob-ulcbm": Look("Prob-ULCBM", "#8C510A", "*"),
-    "vlg-cbm": Look("VLG-CBM", "#E69F00", "^"),
-    "labo": Look("LaBo", "#009E73", "v"),
-    "linear-probe": Look("Linear probe", "#555555", "P"),
-    "no-detector": Look("No detector", "#CC79A7", "D"),
-    "random-concepts": Look("Random concepts", "#AAAAAA", "X"),
-    "class-only": Look("Class only", "#777777", "x"),
-    "located": Look("Located (ours)", "#332288", "*"),
-    "supervised": Look("Supervised", "#88CCEE", "d"),
-    "probcbm": Look("ProbCBM", "#D55E00", "o"),
-    "probcbm-no-sampling": Look("ProbCBM, no sampling", "#EE9966", "s"),
-    "probcbm-deterministic": Look("ProbCBM, deterministic", "#F4CCAA", "D"),
-    "cbm": Look("CBM", "#004488", "^"),
-    "cbm-mc-dropout": Look("CBM, MC dropout", "#6699CC", "v"),
-    "cem": Look("CEM", "#117733", "P"),
-    "always-absent": Look("Always absent", "#CCCCCC", "X"),
+    "ulcbm": Style("ULCBM", "#0072B2", "o"),
+    "ulcbm-no-aug": Style("ULCBM, no aug.", "#56B4E9", "s"),
+    "prob-ulcbm": Style("Prob-ULCBM", "#8C510A", "*"),
+    "vlg-cbm": Style("VLG-CBM", "#E69F00", "^"),
+    "vlg-cbm-published": Style("VLG-CBM, at 0.15", "#F5D58A", "<"),
+    "labo": Style("LaBo", "#009E73", "v"),
+    "linear-probe": Style("Linear probe", "#555555", "P"),
+    "no-detector": Style("No detector", "#CC79A7", "D"),
+    "random-concepts": Style("Random concepts", "#AAAAAA", "X"),
+    "class-only": Style("Class only", "#777777", "x"),
+    "located": Style("Located (ours)", "#332288", "*"),
+    "supervised": Style("Supervised", "#88CCEE", "d"),
+    "probcbm": Style("ProbCBM", "#D55E00", "o"),
+    "probcbm-no-sampling": Style("ProbCBM, no sampling", "#EE9966", "s"),
+    "probcbm-deterministic": Style("ProbCBM, deterministic", "#F4CCAA", "D"),
+    "cbm": Style("CBM", "#004488", "^"),
+    "cbm-mc-dropout": Style("CBM, MC dropout", "#6699CC", "v"),
+    "cem": Style("CEM", "#117733", "P"),
+    "always-absent": Style("Always absent", "#CCCCCC", "X"),
 }
 OTHERS = ["#332288", "#44AA99", "#882255", "#999933", "#88CCEE", "#CC6677", "#117733"]
 MARKERS = "os^DvPX"
 LOSSES = {
-    "dis": "Discriminability",
+    "dis_per_box": "Discriminability, every box counted",
     "dis_printed": "Discriminability as printed",
-    "dis_per_box": "Discriminability, once a box",
+    "dis": "Discriminability, mean rival",
     "cov": "Coverage",
     "div": "Diversity",
-    "false_presence": "False presence",
 }
-OUR_LOSSES = ["dis_printed", "dis_per_box", "false_presence"]  # not in ULCBM's Figure 1
+OUR_LOSSES = ["dis", "dis_printed"]  # the readings that are further from ULCBM's Figure 1
 STRONG, WEAK, WARNING = "#332288", "#BBBBBB", "#D55E00"
 SCRIPTS = "猫鸟鳥あ한कอ"  # a letter of each; Chinese has two ways of writing
 UNASSIGNED = 0x378  # only a font of placeholders has this one
@@ -115,17 +113,17 @@ def panels(rows: int, columns: int, height: float, **options: Any) -> tuple[Figu
     )
 
 
-def by_dataset(table: pd.DataFrame) -> list[tuple[Look, pd.DataFrame]]:
+def by_dataset(table: pd.DataFrame) -> list[tuple[Style, pd.DataFrame]]:
     groups = enumerate(table.groupby("dataset", sort=False))
     return [(_other(str(title), number), rows) for number, (title, rows) in groups]
 
 
-def look_of(method: str) -> Look:
+def style_of(method: str) -> Style:
     return METHODS.get(method) or _other(method, zlib.crc32(method.encode()))
 
 
-def _other(title: str, number: int) -> Look:
-    return Look(title, OTHERS[number % len(OTHERS)], MARKERS[number % len(MARKERS)])
+def _other(title: str, number: int) -> Style:
+    return Style(title, OTHERS[number % len(OTHERS)], MARKERS[number % len(MARKERS)])
 
 
 def methods_in(table: pd.DataFrame) -> list[str]:
@@ -154,14 +152,17 @@ def legend(figure: Figure, table: pd.DataFrame) -> None:
     )
 
 
-def caption(figure: Figure, table: pd.DataFrame) -> None:
+def caption(figure: Figure, table: pd.DataFrame) -> Figure:
     """Name the data and the models under the figure, from the columns `subset` and `models`."""
     width, height = figure.get_size_inches()
     notes = [
-        f"{look.title}: {subset}."
-        for look, rows in by_dataset(table)
+        f"{style.title}: {subset}."
+        for style, rows in by_dataset(table)
         for subset in rows["subset"].unique()
     ]
+    versions = table.fillna({"code": ""}).groupby(table.get("method", table["subset"].isna()))
+    if "code" in table and versions["code"].nunique().max() > 1:
+        notes.append("Different versions of the notebooks made these results.")
     lines = [
         line
         for note in [*notes, *table["models"].unique()]
@@ -177,3 +178,4 @@ def caption(figure: Figure, table: pd.DataFrame) -> None:
         color="#555555",
         parse_math=False,
     )
+    return figure

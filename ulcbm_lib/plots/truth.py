@@ -53,10 +53,10 @@ def _reported(table: pd.DataFrame) -> pd.DataFrame:
 def _side_by_side(table: pd.DataFrame) -> Figure:
     """Four measures a row, and a bar for each `title`."""
     titles, lines = list(table["title"].unique()), []
-    for look, rows in by_dataset(table):
+    for style, rows in by_dataset(table):
         measured = [measure for measure in MEASURES if measure in rows.dropna(axis=1, how="all")]
         measured = measured[:4] if len(measured) == 5 else measured  # no row for accuracy alone
-        lines += [(look.title, rows, measured[at : at + 4]) for at in range(0, len(measured), 4)]
+        lines += [(style.title, rows, measured[at : at + 4]) for at in range(0, len(measured), 4)]
     figure, axes = panels(len(lines), 4, 0.5 + len(lines) * (0.7 + 0.21 * len(titles)), sharey=True)
     for line, (name, rows, measures) in zip(axes, lines, strict=True):
         for axis in line[len(measures) :]:

@@ -52,11 +52,11 @@ def transformations(table: pd.DataFrame) -> Figure:
     """The paper's Figure 8."""
     figure, axes = panels(2, len(TRANSFORMS), 5.2, sharex="col", sharey="row")
     for (top, bottom), transform in zip(axes.T, TRANSFORMS, strict=True):
-        for look, rows in by_dataset(table[table["transform"] == transform]):
+        for style, rows in by_dataset(table[table["transform"] == transform]):
             x, mean, spread = rows["amount"], rows["concept_change"], rows["concept_spread"]
-            top.plot(x, mean, color=look.colour, marker=look.marker, label=look.title)
-            top.fill_between(x, mean - spread, mean + spread, color=look.colour, alpha=0.15)
-            bottom.plot(x, rows["class_change"], color=look.colour, marker=look.marker)
+            top.plot(x, mean, color=style.colour, marker=style.marker, label=style.title)
+            top.fill_between(x, mean - spread, mean + spread, color=style.colour, alpha=0.15)
+            bottom.plot(x, rows["class_change"], color=style.colour, marker=style.marker)
         bottom.set_xlabel(TRANSFORMS[transform])
     for axis, title in zip(axes[:, 0], LEVELS.values(), strict=True):
         axis.set_ylabel(f"{title}:\nchange in its logarithm")
@@ -70,7 +70,7 @@ def uncertainty_changes(table: pd.DataFrame) -> Figure:
     """The paper's Figure 19. Each violin is drawn from evenly spaced quantiles over the images."""
     datasets = by_dataset(table)
     figure, axes = panels(len(datasets), len(TRANSFORMS), 0.5 + 2.5 * len(datasets), sharey="row")
-    for row, (look, rows) in zip(axes, datasets, strict=True):
+    for row, (style, rows) in zip(axes, datasets, strict=True):
         for axis, transform in zip(row, TRANSFORMS, strict=True):
             chosen = rows[rows["transform"] == transform]
             amounts = chosen["amount"].map("{:g}".format)
@@ -78,12 +78,12 @@ def uncertainty_changes(table: pd.DataFrame) -> Figure:
                 x=amounts,
                 y=chosen["change"],
                 ax=axis,
-                color=look.colour,
+                color=style.colour,
                 cut=0,
                 density_norm="width",
             )
             axis.axhline(0, **DASHED)
-            axis.set(xlabel=TRANSFORMS[transform], ylabel=f"{look.title}\nchange in logarithm")
+            axis.set(xlabel=TRANSFORMS[transform], ylabel=f"{style.title}\nchange in logarithm")
     figure.suptitle(f"Each image's change in concept uncertainty. {_swept(table)}", fontsize=11)
     return figure
 
@@ -105,7 +105,7 @@ def intervention(table: pd.DataFrame) -> Figure:
     """The paper's Figure 11. The random orders of a trial are averaged first."""
     datasets = by_dataset(table)
     figure, axes = panels(len(datasets), 3, 0.9 + 2.7 * len(datasets))
-    for (ordered, random, falling), (look, rows) in zip(axes, datasets, strict=True):
+    for (ordered, random, falling), (style, rows) in zip(axes, datasets, strict=True):
         keys = ["method", "order", "trial", "groups"]
         means = rows.groupby(keys, as_index=False)[["accuracy", "class_uncertainty"]].mean()
         first = means[means["order"] == "uncertainty"]
@@ -115,7 +115,7 @@ def intervention(table: pd.DataFrame) -> Figure:
             falling, first[first["method"].str.startswith("prob")], "groups", "class_uncertainty"
         )
         random.sharey(ordered)
-        ordered.set_ylabel(f"{look.title}\nclass accuracy")
+        ordered.set_ylabel(f"{style.title}\nclass accuracy")
         falling.set_ylabel("Mean class uncertainty")
     titles = "Most uncertain group first", "Random order", "Variance left, most uncertain first"
     for column, title in zip(axes.T, titles, strict=True):

@@ -15,14 +15,14 @@ def validity(table: pd.DataFrame) -> Figure:
     table = of_methods(table)
     datasets, losses = by_dataset(table), table.groupby("loss", sort=False)
     figure, axes = panels(len(datasets), len(losses), 1.3 + 1.9 * len(datasets), sharex="col")
-    for row, (look, _) in zip(axes, datasets, strict=True):
+    for row, (style, _) in zip(axes, datasets, strict=True):
         for axis, (_, everywhere) in zip(row, losses, strict=True):
-            risks = everywhere[everywhere["dataset"] == look.title].dropna(subset="risk")
+            risks = everywhere[everywhere["dataset"] == style.title].dropna(subset="risk")
             titles = list(everywhere["title"].unique())
-            for (title, colour), own in risks.groupby(["title", "colour"])["risk"]:
+            for (title, colour), values in risks.groupby(["title", "colour"])["risk"]:
                 fill = {"patch_artist": True, "boxprops": {"fc": colour, "ec": colour}}
                 marks = {"showmeans": True, "meanprops": MEAN, "medianprops": {"color": "black"}}
-                axis.boxplot(own, positions=[titles.index(title)], widths=0.6, **fill, **marks)
+                axis.boxplot(values, positions=[titles.index(title)], widths=0.6, **fill, **marks)
             for level in risks["alpha"].unique():
                 axis.axhline(level, **DASHED)
             if risks.empty:
@@ -30,10 +30,11 @@ def validity(table: pd.DataFrame) -> Figure:
                 axis.text(0.5, 0.5, "not measured", ha="center", transform=axis.transAxes)
             axis.set(xlim=(-0.6, len(titles) - 0.4), ymargin=0.15)
             axis.set_xticks(range(len(titles)), [title.replace(", ", ",\n") for title in titles])
-        row[0].set_ylabel(f"{look.title}\nmean loss")
+        row[0].set_ylabel(f"{style.title}\nmean loss")
     for axis, (loss, _) in zip(axes[0], losses, strict=True):
         axis.set_title(LOSSES.get(str(loss), loss))
-    mean = f"the mean of {table['trial'].nunique()} trials on unseen images"
+    counts = table.groupby(["dataset", "method"])["trial"].nunique()
+    mean = f"the mean on unseen images, of up to {counts.max()} trials"
     figure.suptitle(f"The dashed line is the level, and a diamond is {mean}", fontsize=11)
     return figure
 
@@ -58,17 +59,29 @@ def binding_loss(table: pd.DataFrame) -> Figure:
 
 
 @styled
+def dropped_concepts(table: pd.DataFrame) -> Figure:
+    """The paper's Figure 2, over all images."""
+    titles = {
+        "absent_of_all": "Absent, of all candidates",
+        "absent_of_dropped": "Absent, of those dropped",
+        "dropped_of_absent": "Dropped, of the absent",
+    }
+    long = table.melt(["dataset", "trial"], list(titles), "title", "share")
+    return bar_grid(long.assign(title=long["title"].map(titles), colour=STRONG), {"share": "Share"})
+
+
+@styled
 def level_sweep(table: pd.DataFrame) -> Figure:
     losses = list(table["loss"].unique())
     figure, axes = panels(2, len(losses), 5.4, sharex=True, sharey="row")
     for (top, bottom), loss in zip(axes.T, losses, strict=True):
         top.plot([0, 1], [0, 1], label="Risk equal to the level", **DASHED)
-        for look, rows in by_dataset(table[table["loss"] == loss]):
+        for style, rows in by_dataset(table[table["loss"] == loss]):
             means = rows.groupby("alpha")[["risk", "share_kept", "feasible"]].mean()
             means = means[means["feasible"] == 1]
-            style = {"color": look.colour, "marker": look.marker, "markersize": 4}
-            top.plot(means["risk"], label=look.title, **style)
-            bottom.plot(means["share_kept"], **style)
+            drawn = {"color": style.colour, "marker": style.marker, "markersize": 4}
+            top.plot(means["risk"], label=style.title, **drawn)
+            bottom.plot(means["share_kept"], **drawn)
         top.set_title(LOSSES.get(loss, loss))
         bottom.set_xlabel("Level (infeasible ones left out)")
     axes[0, 0].set_ylabel("Mean loss on unseen images")

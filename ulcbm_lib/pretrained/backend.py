@@ -4,7 +4,6 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any
 
-import torch
 from PIL import Image
 from torch import Tensor
 
@@ -48,16 +47,6 @@ class Encoder(Backend, ABC):
 
     @abstractmethod
     def texts(self, texts: list[str]) -> Tensor: ...
-
-    def regions(self, images: list[Image.Image], boxes: list[Tensor]) -> Tensor:
-        """One vector for each of each image's boxes [n, 4], which is cut out and encoded alone."""
-        found = []
-        for image, own in zip(images, boxes, strict=True):
-            size = torch.tensor(image.size)
-            low = (own[:, :2] * size).floor().minimum(size - 1)
-            corners = torch.cat([low, (own[:, 2:] * size).ceil().maximum(low + 1)], dim=1)
-            found.append(self.images([image.crop(tuple(box)) for box in corners.tolist()]))
-        return torch.cat(found)
 
 
 class Detector(Backend, ABC):

@@ -6,8 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from ulcbm_lib.cache import SHARD, Cache
 from ulcbm_lib.files import digest
@@ -15,7 +15,6 @@ from ulcbm_lib.fingerprint import code_key
 from ulcbm_lib.pretrained.backend import Detector, Encoder
 from ulcbm_lib.pretrained.passes import Cluster, Picture, chunks, decoded, fill
 
-WHOLE = [0.0, 0.0, 1.0, 1.0]
 # The key of notebook 02's `best_boxes`. Caches of format 1 hold its results, and name no code.
 USUAL_BOXES = "0e8a2990ab7130487498323dbaa7fc0a"
 
@@ -46,36 +45,6 @@ class CachedEncoder:
         fill(cache.add, work, self._images, "Encoding images", self.cluster)
         return cache.rows(keys)
 
-    def missing(self, pictures: Sequence[Picture]) -> int:
-        cache = self._cache("images")
-        return sum(digest(picture.digest) not in cache for picture in pictures)
-
-    def regions(self, pictures: Sequence[Picture], boxes: Tensor) -> Tensor:
-        """What is in each picture's boxes [pictures, P, 4], as [pictures, P, d] in half precision.
-
-        A box of -1 is padding, and stands for the whole picture. The same pass stores what `images`
-        would give, so call this first where both are needed.
-        """
-        cache, images = self._cache("regions"), self._cache("images")
-        boxes = boxes.where(boxes[..., :1] >= 0, torch.tensor(WHOLE))
-        keys, work, wholes = [], [], set()
-        for picture, own in zip(pictures, boxes.tolist(), strict=True):
-            keys.append([digest(picture.digest, box) for box in own])
-            new = {key: box for key, box in zip(keys[-1], own, strict=True) if key not in cache}
-            if new and (whole := digest(picture.digest)) not in images:
-                new[whole] = WHOLE
-                wholes.add(whole)
-            if new:
-                work.append((list(new), (picture, torch.tensor(list(new.values())))))
-
-        def store(done: list[str], rows: Tensor) -> None:
-            whole = torch.tensor([key in wholes for key in done])
-            images.add([key for key in done if key in wholes], rows[whole])
-            cache.add([key for key in done if key not in wholes], rows[~whole].half())
-
-        fill(store, work, self._regions, "Encoding regions", self.cluster)
-        return torch.stack([cache.rows(picture_keys) for picture_keys in keys])
-
     def texts(self, texts: Sequence[str]) -> Tensor:
         cache, keys = self._cache("texts"), [digest(text) for text in texts]
         new = {key: text for key, text in zip(keys, texts, strict=True) if key not in cache}
@@ -88,10 +57,6 @@ class CachedEncoder:
     def _images(self, items: Sequence[tuple[Picture, None]]) -> Iterator[Tensor]:
         for images, _ in decoded(items, self.batch):
             yield from self.model.images(images).split(1)
-
-    def _regions(self, items: Sequence[tuple[Picture, Tensor]]) -> Iterator[Tensor]:
-        for images, boxes in decoded(items, self.batch):
-            yield from self.model.regions(images, boxes).split([len(own) for own in boxes])
 
     def _texts(self, texts: Sequence[str]) -> Iterator[Tensor]:
         for batch in chunks(texts, 2 * self.batch):
@@ -128,34 +93,43 @@ class CachedDetector:
         Returns [pictures, largest pool, ...], padded with -1. A detector that reads a pool as a
         whole also reads the name of each picture's class, as in VLG-CBM.
         """
+        return self.ground_all(pictures, pools, [select], class_names)[0]
+
+    def ground_all(
+        self,
+        pictures: Sequence[Picture],
+        pools: Sequence[Sequence[str]],
+        selects: Sequence[Select],
+        class_names: Sequence[str] = (),
+    ) -> list[Tensor]:
+        """`ground` for each of `selects`, in one pass of the detector."""
         if class_names and self.model.READS_POOL:
             named = [[name, *pool] for name, pool in zip(class_names, pools, strict=True)]
-            return self.ground(pictures, named, select)[:, 1:]
-        cache, keys, work = self._cache(select), list(map(self._keys, pictures, pools)), []
-        for picture, pool, own in zip(pictures, pools, keys, strict=True):
-            if new := {key: text for key, text in zip(own, pool, strict=True) if key not in cache}:
+            return [found[:, 1:] for found in self.ground_all(pictures, named, selects)]
+        caches, keys = list(map(self._cache, selects)), list(map(self._keys, pictures, pools))
+        work = []
+        for picture, pool, pool_keys in zip(pictures, pools, keys, strict=True):
+            pairs = zip(pool_keys, pool, strict=True)
+            if new := {key: text for key, text in pairs if not all(key in c for c in caches)}:
                 work.append((list(new), (picture, list(new.values()))))
-        fill(cache.add, work, partial(self._detect, select), "Grounding", self.cluster)
-        rows = [cache.rows(picture_keys) for picture_keys in keys]
-        return torch.nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=-1)
 
-    def missing(
-        self, pictures: Sequence[Picture], pools: Sequence[Sequence[str]], select: Select
-    ) -> int:
-        """How many of the pictures `ground` would have to look at."""
-        cache, keys = self._cache(select), map(self._keys, pictures, pools)
-        return sum(not all(key in cache for key in own) for own in keys)
+        def store(done: list[str], *kept: Tensor) -> None:
+            for cache, rows in zip(caches, kept, strict=True):
+                cache.add(done, rows)
+
+        fill(store, work, partial(self._detect, selects), "Grounding", self.cluster)
+        return [pad_sequence(list(map(c.rows, keys)), True, padding_value=-1) for c in caches]
 
     def _cache(self, select: Select) -> Cache:
         edited = {} if (key := code_key(select)) == USUAL_BOXES else {"select": key}
         return Cache(self.cache_root, "boxes", self.identity | edited)
 
     def _detect(
-        self, select: Select, items: Sequence[tuple[Picture, list[str]]]
-    ) -> Iterator[Tensor]:
+        self, selects: Sequence[Select], items: Sequence[tuple[Picture, list[str]]]
+    ) -> Iterator[list[Tensor]]:
         for images, pools in decoded(items, self.batch):
             for scores, boxes in self.model.propose(images, pools, self.size):
-                yield select(scores.float().cpu(), boxes.float().cpu())
+                yield [select(scores.float().cpu(), boxes.float().cpu()) for select in selects]
 
     def _keys(self, picture: Picture, pool: Sequence[str]) -> list[str]:
         context = sorted(pool) if self.model.READS_POOL else None

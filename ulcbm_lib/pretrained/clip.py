@@ -43,8 +43,8 @@ class Clip(Encoder):
         weights = find_weights(model, (CHECKPOINT,) if local else (CONFIG, CHECKPOINT))
         with loading(model), suppress(FileNotFoundError):
             config = json.loads((weights.folder / CONFIG).read_bytes())
-            own = config["model_cfg"], _preprocessing(config)
-            if own != (open_clip.get_model_config(self.architecture), OPENAIS):
+            stated = config["model_cfg"], _preprocessing(config)
+            if stated != (open_clip.get_model_config(self.architecture), OPENAIS):
                 self.config = config
         return weights
 
@@ -85,8 +85,11 @@ class Clip(Encoder):
         lengths = ((padded != padded[:, -1:]) * torch.arange(1, UNCUT + 1)).amax(dim=1).tolist()
         refuse_long_phrases(texts, lengths, tokenizer.context_length, "CLIP")
         tokens = tokenizer(texts).to(self.device)
-        if getattr(network.text, "pool_type", None) == "argmax":  # it reads up to the last word
+        mask = getattr(network.text, "attn_mask", None)
+        if mask is not None and network.text.pool_type == "argmax":  # it reads up to the last word
             tokens = tokens[:, : max(lengths) + 1]
+            # open_clip 3 does not cut its causal mask to the tokens.
+            network.text.attn_mask = mask.new_full((tokens.shape[1],) * 2, -torch.inf).triu(1)
         with self._precision():
             return normalize(network.encode_text(tokens).float(), dim=1).cpu()
 

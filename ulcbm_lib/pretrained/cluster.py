@@ -16,7 +16,7 @@ import torch
 from torch import Tensor
 
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.pretrained.passes import Cluster
+from ulcbm_lib.pretrained.passes import Cluster, Rows, joined
 
 CORES = 4  # of a worker without a GPU, unless `ray.workers` says otherwise
 
@@ -36,10 +36,10 @@ def require_ray(cluster: Cluster) -> None:
 
 
 def on_ray(
-    step: Callable[[Sequence[Any]], Iterable[Tensor]],
+    step: Callable[[Sequence[Any]], Iterable[Rows]],
     shards: Sequence[Sequence[Any]],
     cluster: Cluster,
-) -> Iterator[tuple[int, Tensor]]:
+) -> Iterator[tuple[int, list[Tensor]]]:
     """Each shard's number and the rows that `step` gives it, in the order that they finish.
 
     Ray replaces a worker that dies, and gives its shard out again.
@@ -66,7 +66,8 @@ def on_ray(
             for row in block.to_pylist():
                 if row["error"]:
                     raise InputError(row["error"])
-                yield row["number"], safetensors.torch.load(row["rows"])["rows"]
+                kinds = safetensors.torch.load(row["rows"])
+                yield row["number"], [kinds[name] for name in sorted(kinds)]
 
 
 class _Worker:
@@ -83,10 +84,10 @@ class _Worker:
     def __call__(self, item: dict[str, Any]) -> dict[str, Any]:
         result = {"number": item["number"], "rows": b"", "error": ""}
         try:
-            rows = torch.cat(list(self.step(pickle.loads(item["shard"]))))
+            kinds = joined(self.step(pickle.loads(item["shard"])))
         except InputError as error:  # as data, or Ray would bury it in its own traceback
             return result | {"error": f"On the worker {socket.gethostname()}: {error}"}
-        return result | {"rows": safetensors.torch.save({"rows": rows})}
+        return result | {"rows": safetensors.torch.save({str(n): k for n, k in enumerate(kinds)})}
 
 
 @contextlib.contextmanager

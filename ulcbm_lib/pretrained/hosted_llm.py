@@ -13,6 +13,7 @@ WHERE = "Check concepts.base_url or OPENAI_BASE_URL"
 REMEDIES = {
     400: "Check that concepts.model is a chat model.",
     401: "Set OPENAI_API_KEY to a valid key.",
+    402: "The account has no credit left. Add some; the answers so far are kept.",
     403: "Use a key that may call this model.",
     404: "The model may be retired: check concepts.model and concepts.base_url.",
     429: "Wait or raise your quota, then run again; the answers so far are kept.",
@@ -46,6 +47,9 @@ class HostedLlm:
                 messages=cast(Any, messages),
                 temperature=temperature if self.takes_temperature else openai.omit,
             )
+            if failure := getattr(completion, "error", None):  # as gateways report one, with a 200
+                code = failure.get("code") if isinstance(failure, dict) else None
+                raise self._refusal(int(str(code)) if str(code).isdecimal() else None)
             choice = completion.choices[0]
             content: Any = choice.message.content or ""
             if not isinstance(content, str):
@@ -55,16 +59,18 @@ class HostedLlm:
                 print(f"{self.model} refuses a temperature, and uses its own.", file=sys.stderr)
                 self.takes_temperature = False
                 return self.chat(messages, temperature, seed)
-            remedy = REMEDIES.get(
-                error.status_code, "Run again later; the answers so far are kept."
-            )
-            raise InputError(
-                f"{self.server} answered {error.status_code} for the model '{self.model}'. {remedy}"
-            ) from None
+            raise self._refusal(error.status_code) from None
         except openai.APIConnectionError:
             raise InputError(f"Could not reach {self.server}. {WHERE} and the network.") from None
         except (ValueError, LookupError, AttributeError, TypeError):
             raise InputError(
                 f"{self.server} is not a chat endpoint: its reply is no chat completion. {WHERE}."
             ) from None
+        if choice.finish_reason == "content_filter":  # half a list is none, and is asked for again
+            return Reply("(Stopped by the server's content filter.)", cut_off=True)
         return Reply(content, choice.finish_reason == "length")
+
+    def _refusal(self, status: int | None) -> InputError:
+        remedy = REMEDIES.get(status or 0, "Run again later; the answers so far are kept.")
+        answer = status or "with an error"
+        return InputError(f"{self.server} answered {answer} for the model '{self.model}'. {remedy}")

@@ -109,7 +109,9 @@ def load_network(kind: str, model: str | Path, **options: Any) -> Any:
 
 
 def pick_device(name: str) -> torch.device:
-    """`auto` is the accelerator, if there is one."""
+    """`auto` is the accelerator, if there is one. Every process that computes asks here first."""
+    # So that reruns on CUDA agree, and its convolutions do not cut float32 to 10 bits.
+    torch.backends.cudnn.deterministic, torch.backends.cudnn.allow_tf32 = True, False
     accelerator = torch.accelerator.current_accelerator(check_available=True)
     if name == "auto":
         return accelerator or torch.device("cpu")

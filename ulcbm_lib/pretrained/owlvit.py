@@ -45,7 +45,7 @@ class OwlVit(Detector):
             self.queries.update(zip(new, self._embed(new), strict=True))
         queries = [torch.stack([self.queries[phrase] for phrase in pool]) for pool in pools]
         logits = [found[0] for found in map(head, patches, queries)]
-        return [(own.sigmoid().T, places) for own, places in zip(logits, boxes, strict=True)]
+        return [(logit.sigmoid().T, places) for logit, places in zip(logits, boxes, strict=True)]
 
     @torch.no_grad()
     def proposals(self, images: list[Image.Image], size: int) -> Tensor:

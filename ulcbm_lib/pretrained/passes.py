@@ -15,6 +15,7 @@ from tqdm import tqdm
 from ulcbm_lib.cache import SHARD
 
 T = TypeVar("T")
+Rows = Tensor | list[Tensor]  # of one item: one kind of row, or several
 DECODERS = min(8, os.cpu_count() or 1)
 
 
@@ -54,10 +55,16 @@ def decoded(
             yield [image.result() for image, _ in batch], [other for _, other in batch]
 
 
+def joined(found: Iterable[Rows]) -> list[Tensor]:
+    """The rows of several items, as one tensor for each kind."""
+    each = ([rows] if isinstance(rows, Tensor) else rows for rows in found)
+    return [torch.cat(kind) for kind in zip(*each, strict=True)]
+
+
 def fill(
-    store: Callable[[list[str], Tensor], None],
+    store: Callable[..., None],
     work: Sequence[tuple[list[str], Any]],
-    step: Callable[[Sequence[Any]], Iterable[Tensor]],
+    step: Callable[[Sequence[Any]], Iterable[Rows]],
     title: str,
     cluster: Cluster | None = None,
 ) -> None:
@@ -70,8 +77,8 @@ def fill(
     items, shards = [item for _, item in work], chunks(work, SHARD)
     bar = partial(tqdm, total=len(work), desc=title, mininterval=1, leave=False, position=0)
 
-    def keep(number: int, rows: Tensor) -> None:
-        store([key for keys, _ in shards[number] for key in keys], rows)
+    def keep(number: int, rows: list[Tensor]) -> None:
+        store([key for keys, _ in shards[number] for key in keys], *rows)
 
     if cluster:
         from ulcbm_lib.pretrained.cluster import on_ray
@@ -84,4 +91,4 @@ def fill(
         with bar(step(items)) as progress:
             found = iter(progress)
             for number, shard in enumerate(shards):
-                keep(number, torch.cat(list(islice(found, len(shard)))))
+                keep(number, joined(islice(found, len(shard))))

@@ -21,15 +21,8 @@ def captions(run: "Run") -> dict[str, str]:
 
 
 def ulcbm_words(run: "Run") -> tuple[str, str]:
-    settings, detector, encoder = run.settings, run.detector.model, run.encoder.model
+    detector, encoder = run.detector.model, run.encoder.model
     concepts = f"concepts from {run.stages.record('01_concepts')['values']['source']}"
-    audits_labels = run.stage == "appendix/prob_ulcbm" and run.spec.generator
-    if run.stage == "appendix/audit":
-        concepts = "its colour attributes as concepts" if run.spec.attributes else concepts
-    else:
-        concepts += ", verified scores" if audits_labels or settings.verifies else ""
-        if audits_labels or settings.control == "false_presence":
-            concepts += f", false presence held to {settings.alpha.false_presence}"
     seen = f" on {len(run.dataset.train):,} training images" * bool(run.dataset.extra)
     return (
         f"detector at {run.detector.size} px{seen}, {concepts}",
@@ -39,7 +32,7 @@ def ulcbm_words(run: "Run") -> tuple[str, str]:
 
 
 def _located(run: "Run") -> tuple[str, str]:
-    detector, models = run.detector.model, f"Located's encoder: {run.sight.dino.title}."
+    detector, models = run.detector.model, f"Located's encoder: {run.backbones.dino.title}."
     if run.stage == "appendix/concept_truth":
         models = f"The papers' methods' encoder: {run.encoder.model.title}. {models}"
     return (

@@ -45,8 +45,8 @@ def modules(notebooks: Path = NOTEBOOKS) -> dict[str, str]:
     return texts
 
 
-def export() -> None:
-    for module, text in modules().items():
+def export(texts: dict[str, str] | None = None) -> None:
+    for module, text in (texts or modules()).items():
         path = PACKAGE / "method" / f"{module.replace('.', '/')}.py"
         if not path.exists() or path.read_text(encoding="utf-8") != text:
             write_bytes(path, text.encode())
@@ -70,7 +70,7 @@ def _read(path: Path) -> tuple[dict[str, str], list[tuple[str, str]]]:
                 for alias in node.names:
                     providers[alias.asname or alias.name] = f"{start}import {ast.unparse(alias)}"
             elif mark:
-                for name in _defined(node):
+                for name in defined(node):
                     providers[name] = f"from ulcbm_lib.method.{mark[1]} import {name}"
         exported += [(mark[1], source[mark.end() :])] if mark else []
     return providers, exported
@@ -81,7 +81,7 @@ def _globals(scope: SymbolTable) -> set[str]:
     return own.union(*map(_globals, scope.get_children()))
 
 
-def _defined(node: ast.stmt) -> list[str]:
+def defined(node: ast.stmt) -> list[str]:
     if isinstance(node, ast.FunctionDef | ast.ClassDef):
         return [node.name]
     names = (one for one in ast.walk(node) if isinstance(one, ast.Name))

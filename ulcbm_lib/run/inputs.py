@@ -15,11 +15,11 @@ from ulcbm_lib.data.spec import Lists, Source
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.places import cache_root
 from ulcbm_lib.pretrained import DETECTORS, ENCODERS
+from ulcbm_lib.pretrained.backbones import Backbones
 from ulcbm_lib.pretrained.cached import CachedDetector, CachedEncoder
 from ulcbm_lib.pretrained.dino import Dino
 from ulcbm_lib.pretrained.hub import pick_dtype
 from ulcbm_lib.pretrained.passes import Cluster
-from ulcbm_lib.pretrained.sight import Sight
 from ulcbm_lib.run.settings import Settings
 
 
@@ -85,12 +85,12 @@ def detector(settings: Settings, size: int = 768) -> CachedDetector:
     return CachedDetector(*_cached(DETECTORS, settings.detector, settings), size)
 
 
-def sight(settings: Settings, size: int = 768) -> Sight:
+def backbones(settings: Settings, size: int = 768) -> Backbones:
     dino = Dino(settings.located.model, "", settings.device, settings.precision)
-    return Sight(dino, partial(detector, settings, size), cache_root(), cluster(settings))
+    return Backbones(dino, partial(detector, settings, size), cache_root(), cluster(settings))
 
 
-def workbench(
+def trainer(
     dataset: Dataset,
     settings: Settings,
     source: Source,
@@ -99,11 +99,11 @@ def workbench(
     changes: Mapping[str, object],
     format_1: bool = False,
 ) -> Any:
-    from ulcbm_lib.study.workbench import Workbench
+    from ulcbm_lib.study.trainer import Trainer
 
     spec, usual = spec_of(dataset.name), settings.recipe(dataset.name)
     assert spec.attributes
-    return Workbench(
+    return Trainer(
         dataset,
         spec.attributes(dataset, source),
         type(usual).model_validate({**usual.model_dump(), **changes}),

@@ -26,9 +26,12 @@ def write_settings(settings: Settings, folder: Path) -> None:
     write_bytes(folder / SETTINGS, text.encode())
 
 
-def write_manifest(settings: Settings, datasets: Mapping[str, Any], folder: Path) -> None:
+def write_manifest(
+    settings: Settings, datasets: Mapping[str, Any], folder: Path, threads: int | None = None
+) -> None:
     versions = {"python": platform.python_version()} | {n: metadata.version(n) for n in PACKAGES}
-    about = {"settings": settings.model_dump(), "versions": versions, "machine": machine(settings)}
+    used = machine(settings) | {"threads": threads or torch.get_num_threads()}
+    about = {"settings": settings.model_dump(), "versions": versions, "machine": used}
     write_json(folder / MANIFEST, about | {"datasets": datasets})
 
 
@@ -39,7 +42,6 @@ def machine(settings: Settings) -> dict[str, Any]:
         "processor": torch.cpu.get_capabilities().get("cpu_name"),
         "instructions": torch.backends.cpu.get_cpu_capability(),
         "cores": os.cpu_count(),
-        "threads": torch.get_num_threads(),
         "device": str(device),
         "gpu": torch.cuda.get_device_name(device) if device.type == "cuda" else None,
         "precision": str(pick_dtype(settings.precision, device)).removeprefix("torch."),

@@ -4,32 +4,36 @@ import json
 import os
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from functools import cached_property, partial
-from itertools import product
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
 import pandas as pd
 import torch
-from IPython.display import Image
+from IPython.core.getipython import get_ipython
+from IPython.display import Image, display
 from matplotlib.figure import Figure
 from tqdm import tqdm
 
 from ulcbm_lib.data import spec_of
-from ulcbm_lib.data.images import Split
+from ulcbm_lib.data.images import Picture, Split
+from ulcbm_lib.data.names import class_title
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.files import digest, read_kept, write_json
 from ulcbm_lib.places import NOTEBOOKS, SETTINGS, SPLIT, UNFINISHED
-from ulcbm_lib.pretrained.cached import CachedDetector, CachedEncoder
+from ulcbm_lib.plots.style import caption
+from ulcbm_lib.pretrained.backbones import Backbones
+from ulcbm_lib.pretrained.cached import CachedDetector, CachedEncoder, Select
 from ulcbm_lib.pretrained.hub import pick_device
-from ulcbm_lib.pretrained.sight import Sight
-from ulcbm_lib.run import figures, inputs, stored
+from ulcbm_lib.run import figures, inputs, stored, tables
 from ulcbm_lib.run.captions import captions
 from ulcbm_lib.run.export import export
 from ulcbm_lib.run.out import claim, refuse_foreign, refuse_foreign_results
 from ulcbm_lib.run.profile import load_settings
+from ulcbm_lib.run.provenance import SavedCode
+from ulcbm_lib.run.runner import Kernel
 from ulcbm_lib.run.settings import dotted
-from ulcbm_lib.run.stages import STAGES, WITHOUT_PIXELS, Stages, before, runs_on, settings_of
+from ulcbm_lib.run.stages import Stages, before, changes_for, runs_on, settings_of
 from ulcbm_lib.study.records import Record
 
 T = TypeVar("T")
@@ -40,7 +44,8 @@ class Run:
     """One notebook at work on one data set.
 
     The settings are the profile's, then the `changes` that earlier notebooks were last run with,
-    then this notebook's own. Opening fails if an earlier notebook's results are missing or stale.
+    then this notebook's. An earlier notebook is run first if its results are missing, or are not
+    those of its saved code.
 
     Results go to `folder`. Under `ulcbm run` that lies apart until the whole run has finished,
     while what is known by its content, and so can replace nothing, goes straight to `kept`.
@@ -57,17 +62,21 @@ class Run:
     ) -> None:
         self.stage, self.changes, self.out = stage, dotted(changes), Path(out)
         refuse_foreign(self.out)
-        _refresh_method()
-        self._code = os.environ.get("ULCBM_CODE")  # a hash of the code, which `ulcbm run` sets
-        self._root = self.out / UNFINISHED if os.environ.get("ULCBM_UNFINISHED") else self.out
+        self._code, self._first_cell = SavedCode(NOTEBOOKS), len(_history())
+        self._code.lineage(stage)  # which reads the cells now, and not after a later save
+        export(self._code.modules)
+        for name in [name for name in sys.modules if name.startswith("ulcbm_lib.method")]:
+            del sys.modules[name]  # so that the next import reads the cells as they are now
+        self._parameters = {"profile": profile, "data": data, "out": out}
+        self._unfinished = bool(os.environ.get("ULCBM_UNFINISHED"))
+        self._root = self.out / UNFINISHED if self._unfinished else self.out
         self.folder, self.kept = self._root / dataset, self.out / dataset
-        if self._root != self.out:
-            profile = str(self._root / SETTINGS)
-        self.stages = Stages(self.folder)
-        inherited: dict[str, Any] = {}
-        for earlier in before(stage):
-            inherited |= self.stages.record(earlier).get("changes", {})
-        self.settings = load_settings(profile, inherited | self.changes)
+        self.stages, self._tables = Stages(self.folder), dict[str, pd.DataFrame]()
+        records = [self.stages.record(earlier) for earlier in before(stage)]
+        self._all_changes = {k: v for r in records for k, v in r.get("changes", {}).items()}
+        self._all_changes |= self.changes
+        profile = str(self._root / SETTINGS) if self._unfinished else profile
+        self.settings = load_settings(profile, self._all_changes)
         if dataset not in self.settings.datasets or not runs_on(stage, dataset):
             fitting = [name for name in self.settings.datasets if runs_on(stage, name)]
             raise InputError(
@@ -77,35 +86,29 @@ class Run:
         if problem := stored.obstacle(dataset, self.settings):
             raise InputError(problem)
         self.device, self.spec = pick_device(self.settings.device), spec_of(dataset)
-        if self.device.type == "cuda":  # so that reruns agree, and float32 is not cut to 10 bits
-            torch.backends.cudnn.deterministic, torch.backends.cudnn.allow_tf32 = True, False
         root = Path(data).expanduser() if data else None
         self.source = inputs.source_of(dataset, self.settings, root, self.out)
         self.dataset = inputs.load_dataset(dataset, self.source)
+        self.trials = range(self.settings.trained_trials(dataset))
         self._fingerprint = self.dataset.fingerprint()
         self.stored = self.spec.stored and stored.Outputs(self.spec.stored, self.dataset)
-        for earlier in before(stage):
-            if runs_on(earlier, dataset):
-                self._require(earlier, {"profile": profile, "data": data, "out": out})
         claim(self.out)
+        self._catch_up(dataset, [earlier for earlier in before(stage) if runs_on(earlier, dataset)])
 
-    def _require(self, earlier: str, parameters: Mapping[str, Any]) -> None:
-        """Two notebooks open on stored numbers, so a reader has not run them on the pictures."""
-        check = partial(self.stages.check, earlier, self.settings, self._fingerprint)
-        try:
-            check()
-        except InputError:
-            elsewhere = any(spec_of(name).stored for name in self.settings.datasets)
-            if not (elsewhere and self.spec.generator and earlier in WITHOUT_PIXELS):
-                raise
-            from ulcbm_lib.run.runner import execute
-
-            print(f"Running {earlier}.ipynb on {self.dataset.name} first.")
-            changes = self.stages.record(earlier).get("changes", {})
-            given = {**parameters, "dataset": self.dataset.name, "changes": changes}
-            file = f"{earlier}.ipynb"
-            execute(NOTEBOOKS / file, self.folder / file, given, unfinished=False)
-            check()
+    def _catch_up(self, dataset: str, stages: Sequence[str]) -> None:
+        """Run those of `stages` whose results are not current."""
+        saved, same = Stages(self._root / dataset), dataset == self.dataset.name
+        with Kernel(self._unfinished) as kernel:
+            for stage in stages:
+                changes = changes_for(stage, self._all_changes)
+                if same:
+                    saved.check(stage, self.settings, self._fingerprint)
+                    changes = saved.record(stage).get("changes", changes)
+                if reason := saved.outdated(stage, self.settings, self._code.key(stage)):
+                    print(f"Running {stage}.ipynb on {dataset} as it is saved, since {reason}.")
+                    given = self._parameters | {"dataset": dataset, "changes": changes}
+                    file = f"{stage}.ipynb"
+                    kernel.execute(NOTEBOOKS / file, saved.folder / file, given)
 
     @cached_property
     def encoder(self) -> CachedEncoder:
@@ -116,8 +119,8 @@ class Run:
         return inputs.detector(self.settings, self.source.subset.detector_size)
 
     @cached_property
-    def sight(self) -> Sight:
-        return inputs.sight(self.settings, self.source.subset.detector_size)
+    def backbones(self) -> Backbones:
+        return inputs.backbones(self.settings, self.source.subset.detector_size)
 
     @cached_property
     def language_model(self) -> Any:
@@ -127,13 +130,17 @@ class Run:
         """[images, d]"""
         return self.stored.embed(split) if self.stored else self.encoder.images(split.pictures)
 
-    def checked_labels(self, pools: Sequence[Sequence[str]]) -> tuple[Any, Any]:
-        """What is known of the training images' concepts, and which images a file has checked."""
-        if self.settings.control == "paper" and not self.settings.checked:
-            return None, None
-        from ulcbm_lib.run.checked import checked_labels
+    def embed_drawn(self, drawings: Sequence[Callable[[], Any]]) -> torch.Tensor:
+        """The same for images that functions draw."""
+        return self.encoder.images([Picture.from_pixels(draw, "drawn") for draw in drawings])
 
-        return checked_labels(self.dataset, self.settings, pools, self.out)
+    def ground(self, pools: Sequence[Sequence[str]], *selects: Select) -> list[torch.Tensor]:
+        """What each of `selects` keeps of each training image's proposals for its class's pool."""
+        train, names = self.dataset.train, list(map(class_title, self.dataset.class_names))
+        if self.stored:  # of which only notebook 03 asks
+            return [self.stored.proposal_scores()]
+        phrases, titles = ([each[label] for label in train.classes] for each in (pools, names))
+        return self.detector.ground_all(train.pictures, phrases, selects, titles)
 
     def schedule(self, trial: int) -> Any:
         from ulcbm_lib.method.fitting import Schedule
@@ -143,17 +150,17 @@ class Run:
         steps = min(training.steps, enough)
         return Schedule(steps, training.batch_size, training.learning_rate, seed, self.device)
 
-    def workbench(self, **changes: object) -> Any:
+    def trainer(self, **changes: object) -> Any:
         """For ProbCBM. `changes` override the data set's recipe."""
         first = self.folder / "06_uncertainty.json"
         old = self.stage == "07_intervention" and json.loads(first.read_bytes())["format"] == 1
-        return inputs.workbench(
+        return inputs.trainer(
             self.dataset, self.settings, self.source, self.out, self.device, changes, old
         )
 
     def load(self, kind: type[R]) -> R:
         """What an earlier notebook saved."""
-        if self.stored and kind.notebook not in WITHOUT_PIXELS:
+        if self.stored and not runs_on(kind.notebook, self.dataset.name):
             return self.stored.load(kind, self.settings.baselines.labo_candidates)
         return self.stages.load(kind)
 
@@ -162,7 +169,9 @@ class Run:
         if self.settings.images:
             write_json(self.folder / SPLIT, {"sides": dict(self.dataset.sides)})
         values = (vars(record) if record else {}) | more
-        self.stages.save(self.stage, values, self.settings, self.changes, self._fingerprint)
+        made_by = {"changes": self.changes, "data": self._fingerprint}
+        made_by["code"] = self._code.key(self.stage, _history()[self._first_cell :])
+        self.stages.save(self.stage, values, self.settings, made_by)
 
     def each(self, title: str, items: Iterable[T], work: Callable[[T], Any]) -> list[Any]:
         """`work(item)` for each item, with a progress bar. Items and results must fit in JSON.
@@ -170,51 +179,62 @@ class Run:
         Under `ulcbm run` each result is kept for this very code, and a killed run resumes. In
         JupyterLab nothing is kept, since any cell may have been edited.
         """
-        settings = settings_of(self.stage, self.settings)
-        state = (self._code, settings, self.stages.upstream(self.stage), self._fingerprint)
+        library, settings = os.environ.get("ULCBM_CODE"), settings_of(self.stage, self.settings)
+        state = library, self._lineage(), settings, self.stages.upstream(self.stage)
         results = []
-        for item in tqdm(list(items), desc=title, leave=False, position=0):
-            path = self.kept / "checkpoints" / f"{digest(state, title, item)}.json"
-            if self._code and not read_kept(path):
+        for item in tqdm(list(items), f"{self.dataset.name}: {title}", leave=False, position=0):
+            key = digest(state, self._fingerprint, title, item)
+            path = self.kept / "checkpoints" / f"{key}.json"
+            if library and not read_kept(path):
                 write_json(path, {"result": work(item)})
-            results.append(read_kept(path)["result"] if self._code else work(item))
+            results.append(read_kept(path)["result"] if library else work(item))
         return results
 
-    def publish(self, name: str, table: pd.DataFrame) -> Figure | None:
-        """Add this data set's rows to the result table `name`, and draw and save its figure.
+    def save_table(self, name: str, table: pd.DataFrame) -> Image | None:
+        """Save this data set's rows of the result table `name`, and return their figure.
 
-        The table also holds the rows of the run's other data sets and notebooks, if they ran with
-        the same settings. A table with no rows has no files.
+        The files in figures/ also hold the other rows that the same settings and code have made.
+        `ulcbm run` draws those at its end.
         """
-
-        def path(dataset: str, stage: str) -> Path:
-            return self._root / dataset / "tables" / f"{name}.{Path(stage).name}.json"
-
-        named = table.assign(dataset=self.dataset.name)[["dataset", *table]]
-        own = named.assign(**captions(self)).to_dict("records")
-        current = settings_of(self.stage, self.settings)
-        write_json(path(self.dataset.name, self.stage), {"made_with": current, "rows": own})
-        rows: list[dict[str, Any]] = []
-        for dataset, stage in product(self.settings.datasets, STAGES):
-            part, saved = read_kept(path(dataset, stage)), Stages(self._root / dataset)
-            made_with = part.get("made_with") or saved.record(stage).get("settings")  # format 1
-            if part and made_with and not self.settings.differences(made_with):
-                rows += part["rows"]
-        refuse_foreign_results(self._root / "figures", [name])
-        return figures.save(name, pd.DataFrame(rows), self._root / "figures")
+        rows = table.assign(dataset=self.dataset.name)[["dataset", *table]]
+        rows = self._tables[name] = rows.assign(**captions(self), code=self._lineage())
+        tables.write_rows(self.folder, name, self.stage, rows, self.settings)
+        if not self._unfinished:
+            refuse_foreign_results(self.out / "figures", [name])
+            saved = self._lineage() == self._code.lineage(self.stage)
+            whole = tables.gather(self.out, name, self.settings, self._code) if saved else rows
+            figures.save(name, whole, self.out / "figures")
+        return figures.preview(name, rows) if len(rows) else None
 
     def additions(self, name: str) -> Image:
-        """The second figure of a published table, with our controls and additions."""
-        return Image(filename=self._root / "figures" / f"{name}_additions.png")
+        """The second figure of a saved table, with our controls and additions."""
+        return figures.preview(name, self._tables[name], additions=True)
 
-    def keep(self, name: str, figure: Figure) -> Figure:
+    def save_figure(self, name: str, figure: Figure) -> Image:
         """Save a figure that shows the data set's pictures. It stays out of `figures/`."""
         about = pd.DataFrame([{"dataset": self.spec.title, **captions(self)}])
-        return figures.write_figure(figure, about, self.folder / "pictures" / name)
+        figures.write_figure(caption(figure, about), self.folder / "pictures" / name)
+        return figures.as_image(figure)
+
+    def show_birds(self, *names: str) -> None:
+        """From generated pictures, run this notebook on `birds` too, and show those tables."""
+        wanted = self.spec.generator and "birds" in self.settings.datasets
+        if self._unfinished or not wanted:
+            print("This cell shows birds when you run the notebook on scenes by hand.")
+        elif problem := stored.obstacle("birds", self.settings):
+            print(problem)
+        else:
+            chain = [*before(self.stage), self.stage]
+            self._catch_up("birds", [stage for stage in chain if runs_on(stage, "birds")])
+            for name in names:
+                given = self.out / "birds", name, self.stage, self.settings, SavedCode(NOTEBOOKS)
+                display(figures.preview(name, pd.DataFrame(tables.current_rows(*given))))
+
+    def _lineage(self) -> str:
+        return self._code.lineage(self.stage, _history()[self._first_cell :])
 
 
-def _refresh_method() -> None:
-    """Export the saved notebooks, and have a kernel's next import read them anew."""
-    export()
-    for name in [name for name in sys.modules if name.startswith("ulcbm_lib.method")]:
-        del sys.modules[name]
+def _history() -> list[str]:
+    """The cells that this kernel has executed."""
+    shell: Any = get_ipython()
+    return list(shell.history_manager.input_hist_raw) if shell else []

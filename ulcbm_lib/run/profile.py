@@ -12,15 +12,10 @@ from pydantic import ValidationError
 from ulcbm_lib.data import DATASETS, spec_of
 from ulcbm_lib.data.text import read_text, yaml_errors
 from ulcbm_lib.errors import InputError
+from ulcbm_lib.run.retired import upgraded
 from ulcbm_lib.run.settings import Settings, dotted, with_sections
 
 PROFILES = ("demo", "cpu", "siglip", "paper", "own")
-# Format 1 stored these. Each is now a constant of a cell, with this value and in this notebook.
-IN_CELLS = {
-    "augmentation.windows": ([0.25, 0.15], "WINDOWS in 04_augmentation"),
-    "baselines.labo_per_class": (50, "SENTENCES in 05_training"),
-    "training.beta": (0.99, "BETA in 05_training"),
-}
 
 
 class _Loader(yaml.SafeLoader):
@@ -45,9 +40,7 @@ def load_settings(profile: str | Path, changes: Mapping[str, Any] | None = None)
     if values.get("images"):
         method = "ulcbm" if values.get("papers") in ("ulcbm", ["ulcbm"]) else "located"
         values = dotted(_read_profile("own")) | values | {"datasets": "own", "papers": method}
-    for key, (usual, constant) in IN_CELLS.items():
-        if values.pop(key, usual) != usual:
-            raise InputError(f"{key} is no setting. Remove it, and edit {constant}.ipynb instead.")
+    values = upgraded(values, dotted(changes or {}))
     named = re.findall(r"\w+", f"{values.get('datasets', 'scenes')} {list(values)}")
     kind = with_sections(*(name for name in DATASETS if name in named))
     known = dotted(kind().model_dump())

@@ -1,46 +1,101 @@
-"""Executing one notebook with papermill, in this environment."""
+"""Executing notebooks with papermill, in this environment."""
 
+import base64
 import json
 import logging
 import os
+import re
 import sys
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import papermill
+from jupyter_client.kernelspec import KernelSpec
+from jupyter_client.manager import KernelManager
 from nbclient.exceptions import DeadKernelError
 
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import digest
+from ulcbm_lib.files import digest, write_bytes
 from ulcbm_lib.places import PACKAGE
 
 # By default glibc returns large blocks to the system at once, and a model then spends much of
 # each pass on page faults.
 KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**31 - 1)}
+LAUNCH = "-m ipykernel_launcher --log-level=CRITICAL --HistoryManager.hist_file=:memory: -f"
 
 
 class NotebookError(InputError):
     """A notebook failed. The message names it and the cell."""
 
 
-def _literal(path: Path) -> str:
-    """papermill fills in what stands between braces."""
-    return str(path).replace("{", "{{").replace("}", "}}")
+class Kernel(KernelManager):
+    """This Python, whatever kernels are registered. Notebooks that share it share its imports.
 
-
-def execute(
-    source: Path, executed: Path, parameters: Mapping[str, Any], unfinished: bool = True
-) -> None:
-    """Run `source` and save it with its outputs as `executed`. Progress goes to standard error.
-
-    Its results go to the folder of an `unfinished` run, or else take their place at once.
+    Their results go to the folder of an `unfinished` run, or else take their place at once.
     """
+
+    def __init__(self, unfinished: bool = True, threads: int | None = None) -> None:
+        super().__init__(client_class="jupyter_client.asynchronous.AsyncKernelClient")
+        library = [path.read_text(encoding="utf-8") for path in sorted(PACKAGE.rglob("*.py"))]
+        env = {key: os.environ.get(key, value) for key, value in KEEP_MEMORY.items()}
+        env |= {"ULCBM_CODE": digest(library), "ULCBM_UNFINISHED": "1" * unfinished}
+        env |= dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS"] * bool(threads), str(threads))
+        self._spec = KernelSpec(
+            argv=[sys.executable, *LAUNCH.split(), "{connection_file}"], env=env
+        )
+
+    @property
+    def kernel_spec(self) -> KernelSpec:
+        return self._spec
+
+    def __enter__(self) -> "Kernel":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self.has_kernel:
+            self.shutdown_kernel(now=True)
+
+    def kill(self) -> None:
+        """From another thread. The notebook at work then fails."""
+        if process := getattr(self.provisioner, "process", None):
+            process.kill()
+
+    def execute(self, source: Path, executed: Path, parameters: Mapping[str, Any]) -> None:
+        """Run `source` and save it with its outputs. Progress goes to standard error."""
+        _check(source, parameters)
+        executed.parent.mkdir(parents=True, exist_ok=True)
+        logging.getLogger("papermill").setLevel(logging.CRITICAL)
+        if self.has_kernel:
+            client = self.blocking_client()
+            client.execute("get_ipython().reset()", silent=True, reply=True, timeout=60)
+            client.stop_channels()
+        else:
+            self.start_kernel()
+        given = _literal(source), _literal(executed), dict(parameters)
+        try:
+            papermill.execute_notebook(
+                *given, kernel_name="python3", progress_bar=False, stderr_file=sys.stderr, km=self
+            )
+        except papermill.PapermillExecutionError as error:
+            cause = " ".join(error.evalue.split())
+            if error.ename not in ("InputError", "NotebookError"):
+                cause = f"{error.ename}: {cause} (the traceback is in that notebook)"
+            raise NotebookError(f"{executed}, cell [{error.exec_count}]: {cause}") from None
+        except DeadKernelError:
+            cells = [cell for cell in _read(executed)["cells"] if cell["cell_type"] == "code"]
+            started = sum(bool(cell["metadata"]["papermill"]["start_time"]) for cell in cells)
+            raise NotebookError(
+                f"{executed}, cell [{started}]: the kernel died, perhaps for lack of memory. "
+                "Run again to resume."
+            ) from None
+        _attach_figures(source, executed)
+
+
+def _check(source: Path, parameters: Mapping[str, Any]) -> None:
     if not source.exists():
         raise InputError(f"{source} is missing. Restore it, or install the package again.")
-    cells = json.loads(source.read_bytes())["cells"]
+    cells = _read(source)["cells"]
     if any("injected-parameters" in cell["metadata"].get("tags", ()) for cell in cells):
         raise InputError(
             f"{source} holds an injected-parameters cell from an earlier run. Delete that cell."
@@ -50,50 +105,26 @@ def execute(
             f"{source} has no parameter '{min(unknown)}'. Add it to the cell tagged parameters."
         )
 
-    library = [path.read_text(encoding="utf-8") for path in sorted(PACKAGE.rglob("*.py"))]
-    code = digest([cell["source"] for cell in cells if cell["cell_type"] == "code"], library)
-    kernel = {
-        "argv": [
-            sys.executable,
-            "-m",
-            "ipykernel_launcher",
-            "--log-level=CRITICAL",
-            "-f",
-            "{connection_file}",
-        ],
-        "display_name": "Python 3",
-        "language": "python",
-        "env": {key: os.environ.get(key, value) for key, value in KEEP_MEMORY.items()}
-        | {"ULCBM_CODE": code, "ULCBM_UNFINISHED": "1" * unfinished},
-    }
-    executed.parent.mkdir(parents=True, exist_ok=True)
-    logging.getLogger("papermill").setLevel(logging.CRITICAL)
-    # A kernel of our own comes first on Jupyter's path, whatever `python3` is registered.
-    with tempfile.TemporaryDirectory() as jupyter, patch.dict(os.environ, JUPYTER_PATH=jupyter):
-        spec = Path(jupyter, "kernels", "python3", "kernel.json")
-        spec.parent.mkdir(parents=True)
-        spec.write_text(json.dumps(kernel), encoding="utf-8")
-        try:
-            papermill.execute_notebook(
-                _literal(source),
-                _literal(executed),
-                dict(parameters),
-                kernel_name="python3",
-                progress_bar=False,
-                stderr_file=sys.stderr,
-            )
-        except papermill.PapermillExecutionError as error:
-            cause = " ".join(error.evalue.split())
-            if error.ename != "InputError":
-                cause = f"{error.ename}: {cause} (the traceback is in that notebook)"
-            raise NotebookError(f"{executed}, cell [{error.exec_count}]: {cause}") from None
-        except DeadKernelError:
-            started = [
-                cell
-                for cell in json.loads(executed.read_bytes())["cells"]
-                if cell["cell_type"] == "code" and cell["metadata"]["papermill"]["start_time"]
-            ]
-            raise NotebookError(
-                f"{executed}, cell [{len(started)}]: the kernel died, perhaps for lack of memory. "
-                "Run again to resume."
-            ) from None
+
+def _attach_figures(source: Path, executed: Path) -> None:
+    """From the run's folder, a link to the project's figures would lead to the run's own."""
+    notebook = _read(executed)
+    for cell in (cell for cell in notebook["cells"] if cell["cell_type"] == "markdown"):
+        text = "".join(cell["source"])
+        for whole, title, link in re.findall(r"(!\[([^]]*)\]\((\.\./[^)]+\.png)\))", text):
+            figure, shown = source.parent / link, f"*{title}: see the project's README.*"
+            if figure.exists():  # which it does not in a wheel
+                content = {"image/png": base64.b64encode(figure.read_bytes()).decode()}
+                cell.setdefault("attachments", {})[figure.name] = content
+                shown = f"![{title}](attachment:{figure.name})"
+            cell["source"] = text = text.replace(whole, shown)
+    write_bytes(executed, json.dumps(notebook, indent=1).encode())
+
+
+def _read(notebook: Path) -> Any:
+    return json.loads(notebook.read_bytes())
+
+
+def _literal(path: Path) -> str:
+    """papermill fills in what stands between braces."""
+    return str(path).replace("{", "{{").replace("}", "}}")

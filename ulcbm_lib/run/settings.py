@@ -67,6 +67,7 @@ class DetectorSettings(Section):
 
 class LocatedSettings(Section):
     model: str = "facebook/dinov2-small"
+    trials: PositiveInt = 3
 
 
 class Levels(Section):
@@ -94,7 +95,6 @@ class TrainingSettings(Section):
     min_steps: PositiveInt | None = None
     batch_size: AtLeastTwo = 256
     learning_rate: PositiveFloat = 0.002
-    folds: Annotated[int, Field(ge=1, le=5)] = 5
     gamma_1: Annotated[float, Field(gt=0, le=1)] = 0.1
     nec: Several[PositiveInt] = [5, 10, 15, 20, 25]
 
@@ -110,7 +110,7 @@ class RaySettings(Section):
 
 class Settings(Section):
     papers: Several[Literal["ulcbm", "probcbm", "located"]] = ["ulcbm", "probcbm"]
-    appendix: Literal["none", "audit", "all"] = "none"
+    appendix: Literal["none", "all"] = "none"
     datasets: Several[Annotated[str, _one_of(DATASETS)]] = ["scenes"]
     images: str | None = None
     subset: Section = Section()
@@ -122,7 +122,6 @@ class Settings(Section):
     encoder: EncoderSettings = EncoderSettings()
     detector: DetectorSettings = DetectorSettings()
     located: LocatedSettings = LocatedSettings()
-    scorer: Literal["auto", "detector", "verified"] = "auto"
     control: Literal["paper", "false_presence"] = "paper"
     checked: str | None = None
     labels: str | None = None
@@ -138,18 +137,9 @@ class Settings(Section):
     engine: Literal["local", "ray"] = "local"
     ray: RaySettings = RaySettings()
 
-    @property
-    def verifies(self) -> bool:
-        return self.scorer == "verified" or (self.scorer == "auto" and self.control != "paper")
-
-    @property
-    def method(self) -> str:
-        """Labels that depart from the paper's do not go by its name."""
-        return "ulcbm-verified" if self.verifies or self.control != "paper" else "ulcbm"
-
-    @property
-    def trained_trials(self) -> int:
-        return min(self.trials, self.training.trials or self.trials)
+    def trained_trials(self, dataset: str) -> int:
+        caps = self.training.trials, self.of(dataset).trained_trials
+        return min([self.trials, *filter(None, caps)])
 
     def of(self, dataset: str) -> Subset:
         chosen: Subset = getattr(self.subset, dataset)

@@ -1,6 +1,7 @@
 """What each notebook leaves for the next, and whether that is still current."""
 
 import hashlib
+import json
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from pathlib import Path
@@ -16,20 +17,21 @@ from ulcbm_lib.study.records import Record
 
 R = TypeVar("R", bound=Record)
 
-OF_LOCATED = "subset seed precision detector located trials calibration_share training"
+OF_LOCATED = (
+    "subset seed precision detector located calibration_share training.steps training.min_steps "
+    "training.batch_size training.learning_rate training.gamma_1"
+)
 # Each paper's notebooks in order, each with the settings that it is the first to read.
 PAPERS = {
     "ulcbm": {
         "01_concepts": "subset concepts filters encoder precision baselines.labo_candidates",
         "02_grounding": "detector",
-        "03_calibration": "seed trials calibration_share control discriminability alpha baselines "
-        "scorer checked training.steps training.min_steps training.batch_size "
-        "training.learning_rate training.folds",
-        "04_augmentation": "augmentation training.trials",
+        "03_calibration": "seed trials calibration_share discriminability alpha baselines "
+        "training.trials training.steps training.min_steps training.batch_size "
+        "training.learning_rate",
+        "04_augmentation": "augmentation",
         "05_training": "training set_coverage",
-        "appendix/audit": "",
         "appendix/prob_ulcbm": "probcbm.trials",
-        "appendix/speed": "",
     },
     "probcbm": {
         "06_uncertainty": "subset seed precision probcbm set_coverage",
@@ -41,10 +43,11 @@ PAPERS = {
         "appendix/located": f"{OF_LOCATED} filters set_coverage",
     },
 }
-AUDIT = ("appendix/audit", "appendix/prob_ulcbm")
-SPEED = "appendix/speed"
-WITHOUT_PIXELS = ("03_calibration", "05_training")
 STAGES = {stage: keys.split() for stages in PAPERS.values() for stage, keys in stages.items()}
+WITHOUT_PIXELS = ("03_calibration", "05_training")
+# Before format 4, a result named no code. These notebooks' results have not changed since, and may
+# have cost hours or money. Those of the others are made again from them.
+KEPT_FROM_FORMAT_3 = ("01_concepts", "02_grounding", "06_uncertainty")
 
 
 def paper_of(stage: str) -> str:
@@ -53,13 +56,12 @@ def paper_of(stage: str) -> str:
 
 def before(stage: str) -> list[str]:
     stages = [stage] if paper_of(stage) == "located" else list(PAPERS[paper_of(stage)])
-    return stages[: stages.index("04_augmentation" if stage == SPEED else stage)]
+    return stages[: stages.index(stage)]
 
 
 def runs_on(stage: str, dataset: str) -> bool:
-    if (spec := spec_of(dataset)).stored:
-        return stage in WITHOUT_PIXELS
-    return spec.audited if stage in (*AUDIT, SPEED) else paper_of(stage) in spec.papers
+    spec = spec_of(dataset)
+    return stage in WITHOUT_PIXELS if spec.stored else paper_of(stage) in spec.papers
 
 
 def read_by(setting: str, stages: Iterable[str]) -> bool:
@@ -71,6 +73,12 @@ def settings_of(stage: str, settings: Settings) -> dict[str, Any]:
     stages = [*before(stage), stage]
     flat = dotted(settings.model_dump())
     return {key: value for key, value in flat.items() if read_by(key, stages)}
+
+
+def changes_for(stage: str, changes: Mapping[str, Any]) -> dict[str, Any]:
+    """Without those that only later notebooks read, which would inherit them ever after."""
+    stages = [*before(stage), stage]
+    return {k: v for k, v in changes.items() if read_by(k, stages) or not read_by(k, STAGES)}
 
 
 class Stages:
@@ -87,20 +95,15 @@ class Stages:
         return {name: self.record(name).get("digest") for name in before(stage)}
 
     def save(
-        self,
-        stage: str,
-        values: Mapping[str, Any],
-        settings: Settings,
-        changes: Mapping[str, Any],
-        data: str,
+        self, stage: str, values: Mapping[str, Any], settings: Settings, made_by: Mapping[str, Any]
     ) -> None:
+        """`made_by` has the notebook's `changes`, and the keys of its `data` and its `code`."""
         tensors = {name: value for name, value in values.items() if isinstance(value, Tensor)}
         others = {name: value for name, value in values.items() if name not in tensors}
         write_tensors(self.folder / f"{stage}.safetensors", tensors)
         record = {
             "settings": settings_of(stage, settings),
-            "changes": changes,
-            "data": data,
+            **made_by,
             "upstream": self.upstream(stage),
             "digest": self._digest(stage, others),
             "values": others,
@@ -108,25 +111,31 @@ class Stages:
         write_json(self.folder / f"{stage}.json", record)
 
     def check(self, stage: str, settings: Settings, data: str) -> None:
-        """Stop, and name the notebook, unless its results are there and current."""
+        """Stop at results of other settings or images. Only the user knows which are meant."""
         record = self.record(stage)
-        if not record or record["digest"] != self._digest(stage, record["values"]):
-            raise InputError(
-                f"{self.folder} has no finished results of {stage}.ipynb. Run that notebook first."
-            )
-        for key, then, now in settings.differences(record["settings"]):
+        for key, then, now in settings.differences(record.get("settings", {})):
             raise InputError(
                 f"{stage}.ipynb ran with {key}={then}, and now it is {now}. "
                 "Run that notebook again with the new value."
             )
-        if record["data"] != data:
+        if record.get("data", data) != data:
             raise InputError(
                 f"The images have changed since {stage}.ipynb ran. Run that notebook again."
             )
-        if record["upstream"] != self.upstream(stage):
-            raise InputError(
-                f"An earlier result has changed since {stage}.ipynb ran. Run that notebook again."
-            )
+
+    def outdated(self, stage: str, settings: Settings, code: str) -> str:
+        """Why a notebook has to run again, or nothing."""
+        record, path = self.record(stage), self.folder / f"{stage}.json"
+        if not record or record["digest"] != self._digest(stage, record["values"]):
+            return "it has no results yet"
+        if "code" not in record and stage in KEPT_FROM_FORMAT_3:
+            record["code"] = code  # so that an edit from now on shows
+            write_json(path, json.loads(path.read_bytes()) | {"code": code})
+        if record.get("code") != code:
+            return "other code made its results"
+        if settings.differences(record["settings"]) or record["upstream"] != self.upstream(stage):
+            return "what it reads has changed"
+        return ""
 
     def load(self, kind: type[R]) -> R:
         tensors = read_tensors(self.folder / f"{kind.notebook}.safetensors")

@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from ulcbm_lib.data import spec_of
-from ulcbm_lib.data.birds import about
+from ulcbm_lib.data.birds import about, proposals_of
 from ulcbm_lib.data.images import Dataset, Split
 from ulcbm_lib.files import read_tensors
 from ulcbm_lib.run.settings import Settings, dotted
@@ -23,8 +23,6 @@ def obstacle(dataset: str, settings: Settings) -> str:
     if not (path := spec_of(dataset).stored):
         return ""
     changed = [key for key, _, _ in settings.differences(about(path)["settings"])]
-    if settings.method != "ulcbm" or settings.checked:
-        changed.append("scorer, control or checked")
     if not changed:
         return ""
     return (
@@ -42,6 +40,7 @@ class Outputs:
 
     def __init__(self, path: Path, dataset: Dataset) -> None:
         self.about, self.tensors, self.dataset = about(path), read_tensors(path), dataset
+        self.path = path
         names = (name for name, _, _ in [*self.about["train"], *self.about["test"]])
         self.places = {name: row for row, name in enumerate(names)}
         setting, models = self.about["captions"]
@@ -61,9 +60,16 @@ class Outputs:
         records = (
             Candidates("", names, texts, pools, members, self._unit("labo_texts"), sentences),
             Detections(boxes, self.embed(train)),
-            Pasted(none, none, none, torch.empty(0, len(texts), dtype=torch.bool), texts[:0]),
+            Pasted(none, none, torch.empty(0, len(texts), dtype=torch.bool), texts[:0]),
         )
         return next(record for record in records if isinstance(record, kind))
+
+    def proposal_scores(self) -> Tensor:
+        """[images, largest pool, proposals]. Beyond an image's best few hundred they are -1."""
+        best, rows = read_tensors(proposals_of(self.path)), self._rows(self.dataset.train)
+        width = max(map(len, self.about["members"][: len(self.dataset.class_names)]))
+        chosen = best["slots"][rows, None] == torch.arange(width)[:, None]
+        return best["scores"][rows, None].where(chosen, -1)
 
     def _rows(self, split: Split) -> list[int]:
         return [self.places[picture.name] for picture in split.pictures]

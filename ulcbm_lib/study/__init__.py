@@ -1,1 +1,1 @@
-"""What the trials of any method share: records, tuning, checkpoints."""
+"""What the trials of any method share: records, pixels, checkpoints."""

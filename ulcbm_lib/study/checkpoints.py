@@ -15,6 +15,14 @@ from ulcbm_lib.files import Damaged, read_tensors, write_bytes, write_tensors
 from ulcbm_lib.places import cache_root
 
 PAUSE = 30  # seconds between two writes; a short epoch is quicker than a write
+# The keys of notebook 06's five models, and those that format 3 stored the same models under.
+FORMAT_3_KEYS = {
+    "6644c85533d5e96830400078953b7458": "98723852a17f33f7c45c1a3eb20252f1",
+    "b67a6c5c30e64342ee2847515d00676e": "c4801ec5c82698a4336e89a9f5001ebf",
+    "d9625ee43d772228a7a384436d546af3": "b47b3f490df25be42e720de92eca7db1",
+    "95bf5ac1ade11c1f7fd6b484291adee5": "cfc3d93509b703cf2cf76892099e190c",
+    "96ff2f12a739e0baaa2f1cee2dcff5d6": "f29f53c4b58d911bbb154957023eeea5",
+}
 
 
 def stored_epochs(
@@ -45,8 +53,8 @@ def stored_epochs(
             continue
         state = {**tensors, "epochs": torch.tensor(epoch + 1)}
         if epoch + 1 < epochs:  # a finished stage needs no optimiser
-            for index, own in optimiser.state_dict()["state"].items():
-                state |= {f"{index} {field}": torch.as_tensor(own[field]) for field in own}
+            for index, moment in optimiser.state_dict()["state"].items():
+                state |= {f"{index} {field}": torch.as_tensor(moment[field]) for field in moment}
         write_tensors(path, state)
         written = time.monotonic()
     if not kept.exists():

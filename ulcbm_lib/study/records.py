@@ -36,12 +36,11 @@ class Detections(Record):
 @dataclass(frozen=True)
 class Calibrated(Record):
     notebook = "03_calibration"
-    boxes: Tensor  # as in `Detections`, with the scores that the thresholds apply to
     training: Tensor  # [T, images]
     calibration: Tensor  # [T, images]
     thresholds: list[float]
     alpha: dict[str, float]
-    vlg_threshold: float | None
+    vlg_thresholds: list[float]  # of the trials that train, or none without baselines
 
 
 @dataclass(frozen=True)
@@ -50,23 +49,6 @@ class Pasted(Record):
 
     notebook = "04_augmentation"
     trial: Tensor
-    source: Tensor
     target: Tensor
     labels: Tensor
     embeddings: Tensor
-
-
-@dataclass(frozen=True)
-class Tuned(Record):
-    """The hyperparameters that cross-validation chose."""
-
-    notebook = "05_training"
-    gamma_2: float
-    noise: float
-
-
-@dataclass(frozen=True)
-class Verified(Record):
-    notebook = "appendix/audit"
-    scores: Tensor  # [N, P]
-    thresholds: list[float]

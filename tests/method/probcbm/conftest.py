@@ -2,7 +2,8 @@ import pytest
 import torch
 from torch import nn
 
-from ulcbm_lib.method.probcbm.base import Feed, Sizes, Trunk
+from ulcbm_lib.feed import Feed
+from ulcbm_lib.method.probcbm.base import Sizes, Trunk
 
 
 @pytest.fixture

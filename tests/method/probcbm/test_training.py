@@ -7,7 +7,7 @@ import torch
 from ulcbm_lib.method.fitting import Schedule
 from ulcbm_lib.method.probcbm.baselines import CBM, CEM, MODELS, DropoutCBM
 from ulcbm_lib.method.probcbm.model import ProbCBM
-from ulcbm_lib.method.probcbm.readings import Reading, encode
+from ulcbm_lib.method.probcbm.readings import Predictions, encode
 from ulcbm_lib.method.probcbm.training import class_stage, concept_stage, train_model, train_stage
 
 SHORT = Schedule(steps=18, batch_size=16, learning_rate=0.02)  # three epochs
@@ -22,7 +22,7 @@ def test_each_model_learns_and_takes_corrections(build, feed, kind):
     schedule = Schedule(90, 16, 0.03)
     model = train_model(build(kind), feed, schedule, schedule, 0.5)
     code = encode(model, feed.inputs(0, torch.arange(96)))
-    reading = Reading.of(model, code)
+    reading = Predictions.of(model, code)
     assert reading.concepts_right(feed.labels).mean() > 0.95
     assert reading.class_right(feed.classes).mean() > 0.95
     contradicted = model.class_log_probabilities(code, (~feed.labels).long())
@@ -47,11 +47,11 @@ def test_a_stage_ends_with_its_best_epoch(build, feed, accuracies, best):
     def loss(_, batch):
         return model.concept_loss(model.encode(feed.inputs(0, batch)), feed.labels[batch], None)
 
-    def validate():
+    def validate(_):
         seen.append(copy.deepcopy(model.state_dict()))
         return accuracies[len(seen) - 1]
 
-    train_stage(model, False, loss, 96, SHORT, None, validate)
+    train_stage(model, False, loss, replace(feed, validation=feed), SHORT, validate)
     assert [not changed(state, model) for state in seen] == [epoch == best for epoch in range(3)]
 
 
@@ -61,7 +61,7 @@ def test_the_validation_images_choose_every_models_epoch(build, feed, kind):
     schedule, right = Schedule(36, 16, 0.01), []
     for held in feed, replace(feed, labels=~feed.labels, classes=3 - feed.classes):
         model = train_model(build(kind), replace(feed, validation=held), schedule, schedule, 0.5)
-        reading = Reading.of(model, encode(model, feed.inputs(0, torch.arange(96))))
+        reading = Predictions.of(model, encode(model, feed.inputs(0, torch.arange(96))))
         right.append([reading.concepts_right(feed.labels), reading.class_right(feed.classes)])
     assert all(agreed.mean() > opposed.mean() for agreed, opposed in zip(*right, strict=True))
 
@@ -76,7 +76,7 @@ def test_a_pretrained_trunk_waits(build, feed):
             yield epoch
             moved.append("trunk.0.0.weight" in changed(before, model))
 
-    concept_stage(model, feed, SHORT, 2, watch)
+    concept_stage(model, replace(feed, resume=watch), SHORT, 2)
     assert moved == [False, False, True]
 
 

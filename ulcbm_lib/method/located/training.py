@@ -73,13 +73,16 @@ def learn_parts(
     task = replace(task, found=((usual >= level) & mapped)[:, part], part=rows[part])
     if not mapped.any():
         return None, task
-    some = photos.lots[images].argsort(descending=True)[:MOST_LESSONS]
+    some = photos.sample_keys[images].argsort(descending=True)[:MOST_LESSONS]
     states = states_of(scores, usual[classes[images]], level[classes[images]])[some][:, mapped]
     boxes, batches = seen[some][:, mapped, :4], [*photos.patches(images[some])]
     lessons = Lessons(boxes, states, torch.zeros(len(some), 4))
     if design.altered:
         each = zip(
-            images[some].tolist(), common[some], photos.lots[images[some]].tolist(), strict=True
+            images[some].tolist(),
+            common[some],
+            photos.sample_keys[images[some]].tolist(),
+            strict=True,
         )
         changes = [change for given in each for change in alterations(*given)]
         lessons, batches = (
@@ -98,12 +101,12 @@ class Trained:
     unverified: list[str]
 
 
-def held_out(checked: Tensor, lots: Tensor, classes: Tensor, alpha: float) -> Tensor:
+def held_out(checked: Tensor, sample_keys: Tensor, classes: Tensor, alpha: float) -> Tensor:
     """The checked images that calibrate the guard. Each class keeps one image to teach."""
     images = (checked >= 0).any(dim=1).nonzero()[:, 0]
-    images = images[lots[images].argsort()]
+    images = images[sample_keys[images].argsort()]
     count = max(images_needed(alpha), 2 * len(images) // 3)
-    last = [int(lots.where(classes == label, -1).argmax()) for label in classes.unique()]
+    last = [int(sample_keys.where(classes == label, -1).argmax()) for label in classes.unique()]
     return images[~torch.isin(images, torch.tensor(last))][:count]
 
 
@@ -147,15 +150,15 @@ def train_located(
     design = design or Design()
     images, generator = torch.arange(len(classes)), torch.Generator().manual_seed(seed)
     answers = torch.tensor(-1).expand(len(images), len(concepts)) if answers is None else answers
-    held = held_out(bound[0], photos.lots, classes, bound[1]) if bound else images[:0]
+    held = held_out(bound[0], photos.sample_keys, classes, bound[1]) if bound else images[:0]
     phrases, maps = list(map(read_phrase, concepts)), None
     task = Task(phrases, listed, listed & False, torch.zeros(len(concepts)).long())
     if design.detector:
-        teaching = teachers(images[~torch.isin(images, held)], classes, photos.lots)
+        teaching = teachers(images[~torch.isin(images, held)], classes, photos.sample_keys)
         maps, task = learn_parts(photos, teaching, classes, task, design, generator)
     maps = maps or no_maps(photos)
     room = max(5 * len(listed), MOST_NUMBERS // (432 * (len(maps.out.bias) + 1)))
-    order = photos.lots.argsort(descending=True)
+    order = photos.sample_keys.argsort(descending=True)
     order = order[(answers[order] < 0).all(dim=1).argsort(stable=True)]
 
     def learn(some: Tensor) -> tuple[Reader, Verdicts]:

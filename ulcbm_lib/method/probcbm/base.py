@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from torch import Tensor
 from torch import nn
+from ulcbm_lib.tensors import precise
 import math
 import torch
 import torch.nn.functional as F
@@ -34,10 +35,6 @@ def log_mean(log_p: Tensor) -> Tensor:
 
 def entropy(p: Tensor) -> Tensor:
     return -torch.xlogy(p, p).sum(dim=-1)
-
-
-def precise(values: Tensor) -> Tensor:
-    return (values if values.is_cuda else values.cpu()).double()  # Apple's GPUs have no doubles
 
 
 def reveal(labels: Tensor, chance: float) -> Tensor:
@@ -69,15 +66,3 @@ class ConceptModel(nn.Module):
 
     def class_uncertainty(self, code: Tensor, known: Tensor | None = None) -> Tensor:
         return entropy(precise(self.class_log_probabilities(code, known)).exp())
-
-
-@dataclass(frozen=True)
-class Feed:
-    inputs: Callable[[int, Tensor], Tensor]  # a view and some images -> what the trunk reads
-    views: int | None
-    labels: Tensor  # [images, concepts], boolean
-    classes: Tensor
-    validation: "Feed | None" = None
-
-    def view(self, epoch: int) -> int:
-        return epoch % self.views if self.views else epoch

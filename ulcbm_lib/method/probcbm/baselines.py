@@ -8,11 +8,12 @@ from ulcbm_lib.method.probcbm.base import ConceptModel
 from ulcbm_lib.method.probcbm.base import Sizes
 from ulcbm_lib.method.probcbm.base import Trunk
 from ulcbm_lib.method.probcbm.base import log_mean
-from ulcbm_lib.method.probcbm.base import precise
 from ulcbm_lib.method.probcbm.base import reveal
 from ulcbm_lib.method.probcbm.model import ProbCBM
 from ulcbm_lib.method.probcbm.model import concept_logits
 from ulcbm_lib.method.probcbm.model import cross_entropy
+from ulcbm_lib.tensors import dropout
+from ulcbm_lib.tensors import precise
 import copy
 import torch
 import torch.nn.functional as F
@@ -71,10 +72,7 @@ class CBM(ConceptModel):
 
 class AlwaysDropout(nn.Module):
     def forward(self, inputs: Tensor) -> Tensor:
-        words = torch.empty(inputs.numel() // 8, dtype=torch.int64, device=inputs.device)
-        kept = words.random_(-(2**63), None).view(torch.uint8) >= 51
-        mask = kept.view(inputs.movedim(1, -1).shape).movedim(-1, 1).to(inputs.dtype)
-        return inputs * (mask * (256 / 205))
+        return dropout(inputs, 0.2)
 
 
 class DropoutCBM(CBM):

@@ -2,7 +2,10 @@
 
 from torch import Tensor
 from ulcbm_lib.method.probcbm.base import ConceptModel
-from ulcbm_lib.method.probcbm.readings import in_batches
+from ulcbm_lib.method.probcbm.model import ProbCBM
+from ulcbm_lib.method.probcbm.model import class_covariance
+from ulcbm_lib.method.probcbm.model import volume
+from ulcbm_lib.tensors import in_batches
 import torch
 
 
@@ -23,3 +26,15 @@ def corrections(turn: Tensor, count: int, labels: Tensor) -> Tensor:
 def intervene(model: ConceptModel, code: Tensor, known: Tensor) -> Tensor:
     """The class probabilities, given what is known."""
     return in_batches(model, model.class_log_probabilities, code, known).exp()
+
+
+def variance_left(model: ProbCBM, groups: Tensor, code: Tensor, turn: Tensor) -> Tensor:
+    """The class uncertainty [images, steps] before each step, and after the last."""
+    weight = model.classifier.project.weight.unflatten(1, (len(groups), -1))
+    members = [(groups == group).nonzero()[:, 0] for group in groups.unique()]
+    terms = torch.stack([class_covariance(code[:, m], weight[:, m].flatten(1)) for m in members])
+    order = turn[:, [int(m[0]) for m in members]].argsort(dim=1, descending=True).cpu()
+    left = [volume(covariance := torch.zeros_like(terms[0]))]
+    for group in order.T:
+        left.append(volume(covariance := covariance + terms[group, torch.arange(len(code))]))
+    return torch.stack(left[::-1], dim=1)

@@ -6,9 +6,9 @@ from ulcbm_lib.method.probcbm.base import ConceptModel
 from ulcbm_lib.method.probcbm.base import Sizes
 from ulcbm_lib.method.probcbm.base import Trunk
 from ulcbm_lib.method.probcbm.base import log_mean
-from ulcbm_lib.method.probcbm.base import precise
 from ulcbm_lib.method.probcbm.base import reveal
 from ulcbm_lib.method.probcbm.embedding import EmbeddingModule
+from ulcbm_lib.tensors import precise
 import torch
 import torch.nn.functional as F
 

@@ -1,18 +1,10 @@
 """Exported from notebooks/06_uncertainty.ipynb. Edit the cells there."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from torch import Tensor
-from ulcbm_lib.method.fitting import seeded
 from ulcbm_lib.method.probcbm.base import ConceptModel
-import torch
-
-
-@torch.no_grad()
-def in_batches(model: ConceptModel, work: Callable[..., Tensor], *tensors: Tensor) -> Tensor:
-    device = next(model.eval().parameters()).device
-    rows = zip(*(tensor.split(32) for tensor in tensors), strict=True)
-    return torch.cat([work(*(part.to(device) for part in parts)).cpu() for parts in rows])
+from ulcbm_lib.tensors import in_batches
+from ulcbm_lib.tensors import seeded
 
 
 def encode(model: ConceptModel, inputs: Tensor) -> Tensor:
@@ -21,14 +13,14 @@ def encode(model: ConceptModel, inputs: Tensor) -> Tensor:
 
 
 @dataclass(frozen=True)
-class Reading:
+class Predictions:
     concepts: Tensor  # [images, concepts]
     concept_uncertainty: Tensor
     classes: Tensor  # [images, classes]
     class_uncertainty: Tensor  # [images]
 
     @classmethod
-    def of(cls, model: ConceptModel, code: Tensor) -> "Reading":
+    def of(cls, model: ConceptModel, code: Tensor) -> "Predictions":
         return cls(
             in_batches(model, model.concept_probabilities, code),
             in_batches(model, model.concept_uncertainty, code),
@@ -43,7 +35,7 @@ class Reading:
         return (self.classes.argmax(dim=1) == classes).double()
 
 
-def share_increased(before: Reading, after: Reading, watched: Tensor) -> dict[str, float]:
+def share_increased(before: Predictions, after: Predictions, watched: Tensor) -> dict[str, float]:
     concept = ((after.concept_uncertainty - before.concept_uncertainty) * watched).sum(dim=1)
     rises = {"concept": concept, "class": after.class_uncertainty - before.class_uncertainty}
     return {level: float((rise > 0).double().mean()) for level, rise in rises.items()}
@@ -56,5 +48,5 @@ def parts_under_patch(places: Tensor, crop: float, share: float) -> dict[str, Te
     return {"covered": covered, "in view": seen & ~covered}
 
 
-def share_of_concepts_increased(before: Reading, after: Reading, pairs: Tensor) -> float:
+def share_of_concepts_increased(before: Predictions, after: Predictions, pairs: Tensor) -> float:
     return float((after.concept_uncertainty > before.concept_uncertainty)[pairs].double().mean())

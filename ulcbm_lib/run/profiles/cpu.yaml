@@ -2,8 +2,8 @@
 papers: [ulcbm, probcbm, located]
 datasets: [cifar10, cifar100, cub, digits]
 subset:
-  cifar10: {train_per_class: 1000, detector_size: 384}
-  cifar100: {train_per_class: 100, detector_size: 384}
+  cifar10: {train_per_class: 1000, detector_size: 384, trained_trials: 3}
+  cifar100: {train_per_class: 100, detector_size: 384, trained_trials: 3}
   cub: {classes: 50, detector_size: 768, questions: [features]}
   scenes: {train_per_class: 40, test_per_class: 15, detector_size: 768, questions: [features]}
   blood: {train_per_class: 80, detector_size: 384}
@@ -12,8 +12,8 @@ encoder:
   backend: open_clip
   model: timm/resnet50_clip.openai@ec3d92cf63a5f9d591f0d611b736895966c73076
 filters: {class_similarity: 0.9}
-training: {trials: 3}
-augmentation: {max_images: 200}
+trials: 100
+training: {trials: 10}
 baselines: {labo_candidates: 100}
 probcbm:
   digits: {epochs: 5, class_epochs: 2, batch_size: 64, samples: 10}

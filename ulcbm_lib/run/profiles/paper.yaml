@@ -1,6 +1,5 @@
 # The paper's own data and models, for a GPU. Its detector has not run with trained weights.
 datasets: [cifar10, cifar100, cub, scenes, digits, awa2]
-appendix: audit
 subset:
   cifar10: {detector_size: 800}
   cifar100: {detector_size: 800}
@@ -13,4 +12,4 @@ encoder:
 detector: {backend: grounding_dino, model: ShilongLiu/GroundingDINO, architecture: swin-b}
 filters: {class_similarity: 0.9, concept_similarity: 0.95}
 baselines: {vlg_threshold: 0.15}
-training: {steps: 4000, folds: 1}
+training: {steps: 4000}

@@ -1,0 +1,112 @@
+"""Each pair of notebooks: which results an edit outdates. A stand-in runs the notebooks."""
+
+import shutil
+from itertools import combinations
+from pathlib import Path
+
+import nbformat
+import pandas as pd
+import pytest
+
+from ulcbm_lib.files import read_table
+from ulcbm_lib.places import NOTEBOOKS
+from ulcbm_lib.run import notebook
+from ulcbm_lib.run.figures import plot
+from ulcbm_lib.run.notebook import Run
+from ulcbm_lib.run.provenance import SavedCode
+from ulcbm_lib.run.stages import PAPERS
+
+FEW = {"classes": 2, "train_per_class": 1, "test_per_class": 1}
+CHANGES = {"subset": {"scenes": FEW, "birds": FEW, "digits": FEW}}
+PAIRS = [pair for paper in ("ulcbm", "probcbm") for pair in combinations(PAPERS[paper], 2)]
+
+
+@pytest.fixture
+def copy(tmp_path, monkeypatch):
+    monkeypatch.setattr(notebook, "NOTEBOOKS", shutil.copytree(NOTEBOOKS, tmp_path / "notebooks"))
+    monkeypatch.setattr(notebook, "export", lambda _: None)
+    return notebook.NOTEBOOKS
+
+
+@pytest.fixture
+def ran(copy, monkeypatch):
+    """The notebooks that were run first. Each leaves the key of its code as its result."""
+    stages = []
+
+    def execute(_, source, executed, parameters):
+        stage = source.relative_to(copy).with_suffix("").as_posix()
+        stages.append(stage)
+        Run(stage, **parameters).save(source="a file", made_by=SavedCode(copy).key(stage))
+
+    monkeypatch.setattr(notebook.Kernel, "execute", execute)
+    return stages
+
+
+def open_run(copy, stage, dataset=None):
+    dataset = dataset or ("digits" if stage in PAPERS["probcbm"] else "scenes")
+    return Run(stage, "demo", dataset, None, str(copy.parent / "out"), CHANGES)
+
+
+def edit(copy, stage, old, new):
+    path = Path(copy, f"{stage}.ipynb")
+    content = nbformat.read(path, 4)
+    cell = next(cell for cell in content.cells if old in cell.source)
+    cell.source = cell.source.replace(old, new)
+    nbformat.write(content, path)
+
+
+@pytest.mark.parametrize(("earlier", "later"), PAIRS)
+def test_an_edit_and_its_undoing_reach_every_later_notebook(copy, ran, earlier, later):
+    stages = next(list(paper) for paper in PAPERS.values() if later in paper)
+    open_run(copy, later)
+    for change in ("import Run\n", "import Run\nX = 1\n"), ("X = 1\n", ""):
+        ran.clear()
+        edit(copy, earlier, *change)
+        open_run(copy, later)
+        assert ran == stages[stages.index(earlier) : stages.index(later)]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "again"),
+    [
+        ("(len(targets) - positives)", "len(targets)", ["03_calibration", "04_augmentation"]),
+        ("loss_c + gamma_1 * loss_y", "loss_c", []),
+        ("# [images, concepts]\n    standardised", "# so\n    standardised", []),
+        ("## Equation 5", "## The loss", []),
+    ],
+)
+def test_03_runs_again_only_for_the_code_that_it_borrows_from_05(copy, ran, old, new, again):
+    open_run(copy, "05_training")
+    ran.clear()
+    edit(copy, "05_training", old, new)
+    open_run(copy, "05_training")
+    assert ran == again
+
+
+def test_a_result_of_format_3_is_kept_until_its_notebook_is_edited(copy, ran):
+    open_run(copy, "02_grounding")
+    path = copy.parent / "out" / "scenes" / "01_concepts.json"
+    path.write_text(path.read_text().replace('"code"', '"unknown"'))
+    open_run(copy, "02_grounding")
+    assert ran == ["01_concepts"]
+    edit(copy, "01_concepts", "import Run\n", "import Run\nX = 1\n")
+    open_run(copy, "02_grounding")
+    assert ran == ["01_concepts"] * 2
+
+
+def test_rows_of_other_code_never_share_a_table(copy, ran):
+    def save(dataset):
+        rows = pd.DataFrame({"trial": [0], "outcome": ["pasted"], "labels": [1]})
+        open_run(copy, "05_training", dataset).save_table("pastes", rows)
+        return list(read_table(copy.parent / "out" / "figures" / "pastes.csv")["dataset"])
+
+    assert (save("scenes"), save("birds")) == (["scenes"], ["birds", "scenes"])
+    edit(copy, "03_calibration", "phi(kept, kept).sum()", "phi(kept, kept).sum() * 2")
+    assert (save("birds"), save("scenes")) == (["birds"], ["birds", "scenes"])
+
+
+@pytest.mark.parametrize(("codes", "said"), [(["a", "a"], False), (["a", "b"], True)])
+def test_a_published_figure_says_if_its_rows_are_of_different_code(codes, said):
+    table = pd.DataFrame({"dataset": ["cub", "cifar10"], "code": codes, "labels": 1})
+    figure = plot("pastes", table.assign(outcome="pasted", subset="all", models="none"))
+    assert ("Different versions" in figure.get_supxlabel()) == said

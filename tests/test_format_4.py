@@ -1,0 +1,32 @@
+"""A stored run of the notebooks still opens. Never change the sample."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from ulcbm_lib import Classifier
+from ulcbm_lib.data import scenes
+from ulcbm_lib.files import read_table
+from ulcbm_lib.run.profile import load_settings
+from ulcbm_lib.run.stages import Stages
+from ulcbm_lib.study.records import Calibrated, Pasted
+
+
+@pytest.fixture
+def out(tmp_path):
+    return shutil.copytree(Path(__file__).with_name("format_4") / "run", tmp_path / "run")
+
+
+def test_the_settings_and_the_results_open(out):
+    settings, stages = load_settings(out / "settings.yaml"), Stages(out / "scenes")
+    calibrated, pasted = stages.load(Calibrated), stages.load(Pasted)
+    assert len(calibrated.thresholds) == settings.trials
+    assert len(calibrated.vlg_thresholds) == settings.trained_trials("scenes")
+    assert len(pasted.target) == len(pasted.labels) == len(pasted.embeddings) > 0
+
+
+def test_the_model_predicts_as_it_did(out):
+    stored, classifier = read_table(out / "scenes" / "predictions.csv"), Classifier(out)
+    found = [classifier.predict(scenes.draw(name)).probability for name in stored["image"]]
+    assert found == pytest.approx(list(stored["probability"]), abs=1e-3)

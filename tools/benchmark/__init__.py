@@ -1,0 +1,1 @@
+"""The benchmark: our code against the usual way of doing each step."""

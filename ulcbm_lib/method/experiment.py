@@ -1,0 +1,82 @@
+"""Exported from notebooks/05_training.ipynb. Edit the cells there."""
+
+from collections.abc import Callable
+from collections.abc import Iterable
+from collections.abc import Iterator
+from collections.abc import Sequence
+from dataclasses import KW_ONLY
+from dataclasses import dataclass
+from torch import Tensor
+from typing import Any
+from ulcbm_lib.method.bottleneck import Examples
+from ulcbm_lib.method.fitting import Schedule
+from ulcbm_lib.method.losses import Pools
+from ulcbm_lib.method.metrics import accuracy
+import torch
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    examples: Examples
+    labels: Tensor  # [images, concepts], boolean
+    vocabulary: Tensor  # for each of the pools' concepts, whether it is a column of the labels
+    schedule: Schedule
+    extra: Examples
+
+    @property
+    def everything(self) -> Examples:
+        return self.examples + self.extra
+
+
+@dataclass(frozen=True)
+class Method:
+    name: str
+    fit: Callable[[Trial, Any], Any]
+    options: Sequence[Any]
+    _: KW_ONLY
+    training: str = "sequential"
+    labels: str = "calibrated"  # or "fixed" for VLG-CBM's threshold, or the whole "pool"
+    pasting: bool = False
+    concepts: str | None = "labels"  # or "sentences"
+    tuned_as: str | None = None  # an earlier method, whose value it takes
+
+
+@dataclass(frozen=True)
+class Experiment:
+    examples: Examples
+    extra: Examples
+    pools: Pools
+    scores: Tensor  # [images, largest pool], from notebook 02
+    calibrated: Any  # from notebook 03
+    pasted: Any  # from notebook 04
+    schedule: Callable[[int], Schedule]  # of each trial
+
+    def labels(self, method: Method, number: int, images: Tensor) -> Tensor:
+        of = {"calibrated": self.calibrated.thresholds, "fixed": self.calibrated.vlg_thresholds}
+        threshold = 0 if method.labels == "pool" else of[method.labels][number]
+        kept = self.scores[images].double() >= threshold
+        return self.pools.spread(kept, self.examples.classes[images])
+
+    def trial(self, method: Method, number: int) -> Trial:
+        images, pasted = self.calibrated.training[number], self.pasted
+        new = (pasted.trial == number) & method.pasting
+        classes, count = self.examples.classes[pasted.target[new]], self.examples.class_count
+        train = self.examples[images] + Examples(pasted.embeddings[new], classes, count)
+        labels = torch.cat([self.labels(method, number, images), pasted.labels[new]])
+        vocabulary = labels.any(dim=0)
+        return Trial(train, labels[:, vocabulary], vocabulary, self.schedule(number), self.extra)
+
+
+def tuned(
+    experiment: Experiment, methods: Iterable[Method], number: int
+) -> Iterator[tuple[Method, Trial, Any, Any]]:
+    """Each method with its trial, the value that it chose, and that model."""
+    validation = experiment.examples[experiment.calibrated.calibration[number]]
+    chosen: dict[str, Any] = {}
+    for method in methods:
+        trial = experiment.trial(method, number)
+        values = [chosen[method.tuned_as]] if method.tuned_as else method.options
+        models = ((value, method.fit(trial, value)) for value in values)
+        value, model = max(models, key=lambda pair: accuracy(pair[1], validation))
+        chosen.setdefault(method.name, value)
+        yield method, trial, value, model

@@ -1,0 +1,86 @@
+"""Exported from notebooks/05_training.ipynb. Edit the cells there."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import lru_cache
+from functools import partial
+from torch import Tensor
+from ulcbm_lib.method.bottleneck import Bottleneck
+from ulcbm_lib.method.bottleneck import Examples
+from ulcbm_lib.method.bottleneck import Linear
+from ulcbm_lib.method.bottleneck import Scaler
+from ulcbm_lib.method.experiment import Method
+from ulcbm_lib.method.experiment import Trial
+from ulcbm_lib.method.fitting import Schedule
+from ulcbm_lib.method.labo import select_sentences
+from ulcbm_lib.method.labo import train_labo
+from ulcbm_lib.method.losses import Pools
+from ulcbm_lib.method.probe import linear_probe
+from ulcbm_lib.method.sparsity import SparsePath
+from ulcbm_lib.method.training import train_concept_layer
+from ulcbm_lib.method.training import train_jointly
+import torch
+
+
+PENALTIES = (3e-3, 1e-3, 3e-4, 1e-4)  # gamma_2, in units of gamma_1
+
+
+def ulcbm_variants(gamma_1: float) -> list[Method]:
+    def jointly(trial: Trial, gamma_2: float) -> Bottleneck:
+        given = trial.examples, trial.labels, trial.schedule
+        return train_jointly(*given, gamma_2, gamma_1, trial.extra)
+
+    penalties = [round(gamma_1 * ratio, 12) for ratio in PENALTIES]
+    ulcbm = Method("ulcbm", jointly, penalties, training="joint", pasting=True)
+    plain = replace(ulcbm, name="ulcbm-no-aug", pasting=False, tuned_as="ulcbm")
+    return [ulcbm, plain, replace(plain, name="no-detector", labels="pool")]
+
+
+SIZES = (5, 15, 50, 150)
+
+
+@lru_cache(maxsize=1)
+def path_of(g: Linear, trial: Trial) -> SparsePath:
+    return SparsePath(g, trial.everything, trial.schedule.device)
+
+
+def sequentially(concept_layer: Callable[..., Linear]) -> Callable[[Trial, int], Bottleneck]:
+    g_of = lru_cache(1)(lambda trial: concept_layer(trial.examples, trial.labels, trial.schedule))
+    return lambda trial, size: path_of(g_of(trial), trial).at(size)
+
+
+def vlg_cbm(balance: float) -> Method:
+    weighted = partial(train_concept_layer, balanced=balance)
+    return Method("vlg-cbm", sequentially(weighted), SIZES, labels="fixed")
+
+
+SCALES_AND_RATES = ((100, 0.3), (900, 0.1), (2700, 0.03), (2700, 0.1))
+
+
+def labo(candidates: Pools) -> Method:
+    sentences_of = lru_cache(1)(lambda trial: select_sentences(candidates, trial.everything))
+
+    def fit_labo(trial: Trial, value: tuple[float, float]) -> Bottleneck:
+        schedule = replace(trial.schedule, learning_rate=value[1])
+        return train_labo(sentences_of(trial), trial.everything, schedule, value[0])
+
+    return Method("labo", fit_labo, SCALES_AND_RATES, concepts="sentences")
+
+
+INVERSE_PENALTIES = (0.003, 0.01, 0.1, 1)
+
+
+def random_concept_layer(examples: Examples, labels: Tensor, schedule: Schedule) -> Linear:
+    shape = labels.shape[1], examples.embeddings.shape[1]
+    weight = torch.randn(shape, generator=torch.Generator().manual_seed(schedule.seed))
+    return Scaler.of(examples.embeddings).before(Linear(weight / shape[1] ** 0.5, 0 * weight[:, 0]))
+
+
+def probe(trial: Trial, inverse_penalty: float) -> Bottleneck:
+    return linear_probe(trial.everything, inverse_penalty)
+
+
+CONTROLS = (
+    Method("random-concepts", sequentially(random_concept_layer), SIZES),
+    Method("linear-probe", probe, INVERSE_PENALTIES, training="dense", concepts=None),
+)

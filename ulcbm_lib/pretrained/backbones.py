@@ -1,0 +1,112 @@
+"""The two pretrained models of `located`, behind the cache. Each loads only if it is needed."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+from PIL import Image
+from torch import Tensor
+
+from ulcbm_lib.cache import SHARD, Cache
+from ulcbm_lib.errors import InputError
+from ulcbm_lib.files import digest
+from ulcbm_lib.pretrained.cached import CachedDetector
+from ulcbm_lib.pretrained.dino import Dino
+from ulcbm_lib.pretrained.feature_cache import FeatureCache
+from ulcbm_lib.pretrained.passes import Cluster, Picture, chunks
+
+Box = Sequence[float]  # left, top, right and bottom, as shares of the image
+Change = tuple[int, Box, Sequence[int] | None]  # an image, and a box to paint, or else to crop to
+
+
+class Altered(NamedTuple):
+    digest: str
+    open: Callable[[], Image.Image]
+
+
+def altered(picture: Picture, box: Box, colour: Sequence[int] | None) -> Altered:
+    return Altered(digest(picture.digest, box, colour), partial(_alter, picture, box, colour))
+
+
+def _alter(picture: Picture, box: Box, colour: Sequence[int] | None) -> Image.Image:
+    image = picture.open()
+    left, top, right, bottom = (
+        share * side for share, side in zip(box, image.size * 2, strict=True)
+    )
+    if colour is None:
+        return image.resize(image.size, box=(left, top, right, bottom))
+    image.paste(tuple(colour), (round(left), round(top), round(right), round(bottom)))
+    return image
+
+
+@dataclass
+class Backbones:
+    dino: Dino
+    find_detector: Callable[[], CachedDetector]
+    cache_root: Path
+    cluster: Cluster | None = None
+
+    @cached_property
+    def detector(self) -> Any:
+        found = self.find_detector()
+        if not hasattr(found.model, "proposals"):
+            raise InputError(
+                f"located learns from OWL-ViT, and not from {found.backend}. Use --set "
+                "detector.backend=owlvit, or --set papers=ulcbm for the paper's method."
+            )
+        return found
+
+    @cached_property
+    def patches(self) -> FeatureCache:
+        folder = self.cache_root / "patches" / digest(self.dino.identity())
+        batch = 4 if self.dino.device.type == "cpu" else SHARD
+        return FeatureCache(self.dino.patches, batch, folder, "Encoding images", self.cluster)
+
+    @cached_property
+    def proposals(self) -> FeatureCache:
+        detector = self.detector
+        read = partial(detector.model.proposals, size=detector.size)
+        folder = self.cache_root / "proposals" / digest(detector.identity)
+        return FeatureCache(read, detector.batch, folder, "Looking for parts", self.cluster)
+
+    def refuse_long(self, nouns: Sequence[str]) -> None:
+        cache = Cache(self.cache_root, "nouns", self.detector.identity)
+        if new := [noun for noun in nouns if digest(noun) not in cache]:
+            self.detector.model.refuse_long_phrases(new)
+
+    def texts(self, nouns: Sequence[str]) -> Tensor:
+        cache = Cache(self.cache_root, "nouns", self.detector.identity)
+        for new in chunks([noun for noun in nouns if digest(noun) not in cache], SHARD):
+            cache.add(list(map(digest, new)), self.detector.model.texts(list(new)))
+        return cache.rows(list(map(digest, nouns)))
+
+
+@dataclass
+class FeatureDataset:
+    """Training images as the method asks for them: by number, and a batch at a time."""
+
+    backbones: Backbones
+    pictures: Sequence[Picture]
+    seed: int
+
+    @cached_property
+    def sample_keys(self) -> Tensor:
+        """A random number for each image, which stays the same while others come and go."""
+        return torch.tensor([int(digest(self.seed, p.digest)[:12], 16) for p in self.pictures])
+
+    def patches(self, images: Tensor) -> Iterator[Tensor]:
+        return self.backbones.patches([self.pictures[image] for image in images])
+
+    def altered(self, changes: Sequence[Change]) -> Iterator[Tensor]:
+        return self.backbones.patches(
+            [altered(self.pictures[i], box, rgb) for i, box, rgb in changes]
+        )
+
+    def proposals(self, images: Tensor) -> Iterator[Tensor]:
+        return self.backbones.proposals([self.pictures[image] for image in images])
+
+    def texts(self, nouns: Sequence[str]) -> Tensor:
+        return self.backbones.texts(nouns)
