@@ -32,7 +32,9 @@ def test_a_comparison(rule, gaps, outcome):
 @pytest.mark.parametrize(
     ("risks", "outcome"),
     [
-        ([0.18, 0.2, 0.21], Outcome.HOLDS),
+        ([0.10, 0.11, 0.12], Outcome.HOLDS),
+        ([0.199, 0.201, 0.202], Outcome.HOLDS),  # the mean is above the level, by noise
+        ([0.18, 0.2, 0.21], Outcome.TOO_WIDE),
         ([0.19, 0.2, 0.22], Outcome.TOO_WIDE),
         ([0.220, 0.221, 0.222], Outcome.FAILS),
         ([0.1], Outcome.ONE_TRIAL),

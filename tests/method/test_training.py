@@ -4,10 +4,11 @@ import torch
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.method.bottleneck import Examples
 from ulcbm_lib.method.fitting import Schedule, fit
+from ulcbm_lib.method.methods import random_concept_layer
 from ulcbm_lib.method.metrics import accuracy, concept_auc
 from ulcbm_lib.method.prob_ulcbm import train_prob_ulcbm
 from ulcbm_lib.method.probe import linear_probe
-from ulcbm_lib.method.training import random_concept_layer, train_concept_layer, train_jointly
+from ulcbm_lib.method.training import train_concept_layer, train_jointly
 
 FIT, REST = torch.arange(200), torch.arange(200, 300)
 
@@ -61,7 +62,7 @@ def test_wrong_labels_are_explained(task, change, message):
 def test_a_trained_concept_layer_ranks_labels_and_a_random_one_does_not(task, schedule):
     examples, labels = task
     trained = train_concept_layer(examples[FIT], labels[FIT], schedule)
-    untrained = random_concept_layer(examples[FIT], 12, seed=0)
+    untrained = random_concept_layer(examples[FIT], labels[FIT], schedule)
     assert concept_auc(trained(examples.embeddings[REST]), labels[REST]) > 0.98
     assert concept_auc(untrained(examples.embeddings[REST]), labels[REST]) < 0.7
 

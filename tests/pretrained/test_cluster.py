@@ -87,7 +87,10 @@ def test_two_workers_each_keep_their_model(instance, tmp_path):
             yield torch.tensor([[os.getpid(), self.calls]])
 
     rows = torch.cat(
-        [rows for _, rows in cluster.on_ray(Step(), [[n] for n in range(12)], inputs.cluster(RAY))]
+        [
+            rows
+            for _, (rows,) in cluster.on_ray(Step(), [[n] for n in range(12)], inputs.cluster(RAY))
+        ]
     )
     workers, calls = rows.T
     assert len(workers.unique()) == 2
@@ -110,7 +113,7 @@ def node(_):
     import ray
     yield torch.tensor(list(bytes.fromhex(ray.get_runtime_context().get_node_id())))
 joined = passes.Cluster("{ray.get_runtime_context().gcs_address}")
-for _, rows in cluster.on_ray(node, [[0]], joined):
+for _, (rows,) in cluster.on_ray(node, [[0]], joined):
     print(bytes(rows.tolist()).hex())
 """
     printed = subprocess.check_output([sys.executable, "-c", program], text=True, timeout=300)

@@ -2,7 +2,7 @@
 
 from tools.quoted import claims_probcbm, claims_ulcbm
 from tools.quoted.lookup import ROOT, grid
-from tools.quoted.verdicts import Verdict
+from tools.quoted.verdicts import Claim, Verdict
 
 
 def _link(notebook: str) -> str:
@@ -14,6 +14,22 @@ def _verdict(verdict: Verdict | str) -> tuple[str, str]:
     if isinstance(verdict, str):
         return "", f"Not run: {verdict}"
     return " to ".join(f"{end:+.4f}" for end in verdict.interval or ()), verdict.outcome.value
+
+
+def both_runs() -> list[tuple[Claim, Claim]]:
+    """Each of ULCBM's claims on CUB, by the first run and by the second."""
+    first = [claim for claim in claims_ulcbm.claims() if claim.setting == "CUB"]
+    return list(zip(first, claims_ulcbm.claims("rerun/"), strict=True))
+
+
+def rerun() -> str:
+    def cells(claim: Claim) -> list[str]:
+        return [claim.ours, ": ".join(reversed(_verdict(claim.verdict)))]
+
+    return grid(
+        ["Claim on CUB", "Seed 0, bfloat16", "Verdict", "Seed 1, float32", "Verdict"],
+        ([first.claim, *cells(first), *cells(second)] for first, second in both_runs()),
+    )
 
 
 def claims() -> str:

@@ -3,114 +3,137 @@
 from collections.abc import Iterator
 from functools import partial
 
-from tools.quoted.lookup import DATASETS, spread, values, with_spread
-from tools.quoted.verdicts import Claim, Outcome, Verdict, above, at_most, every
+from tools.quoted.lookup import DATASETS, mean, spread, values, with_spread
+from tools.quoted.verdicts import Claim, Outcome, Verdict, above, ahead, at_most, every
 
-REAL = list(DATASETS)
-READINGS = {
-    "dis_printed": "Equation 1 as printed",
-    "dis_per_box": "a concept once for each box",
-    "dis": "our Equation 1",
-}
+LEVELS = {"dis_per_box": 0.7, "cov": 0.2, "div": 0.2}
+READINGS = {"dis_per_box": "every box counted", "dis_printed": "Equation 1 as printed"}
 RIVALS = ("vlg-cbm", "labo")
 THREE = "ULCBM, VLG-CBM, LaBo"
+NECS = (10, 15, 20, 25)
 
 
-def claims() -> Iterator[Claim]:
-    yield from _validity()
-    absent = values("audit/label_audit.false_presence", dataset="cub", method="ulcbm")
-    yield Claim(
-        "Figure 2",
-        "The threshold removes false concepts. We ask for half of them",
-        "One example",
-        f"Keeps {with_spread(absent, 2)} of the absent ones",
-        "CUB's colours, SigLIP",
-        "appendix/audit",
-        above(1 - absent, 0.5),
+def claims(folder: str = "") -> Iterator[Claim]:
+    """With a `folder` below figures/, they are the claims on CUB by the run in that folder."""
+    names = ["cub"] if folder else list(DATASETS)
+    yield from (_validity(folder, name) for name in names)
+    if not folder:
+        yield from _discriminability()
+        yield _false_concepts()
+    yield from (_compliance(folder, name) for name in names if name != "cifar10")
+    yield _compliance_at_10(folder)
+    yield from _accuracy(folder, names)
+    yield from (_pasting(folder, name) for name in names)
+
+
+def _lead(folder: str, dataset: str, measure: str, *rivals: str, **at: int) -> Verdict:
+    """Notebook 05 has worked out these intervals."""
+
+    def end(name: str, rival: str) -> float:
+        where = {"dataset": dataset, "measure": measure, "rival": rival} | at
+        return float(values(f"{folder}leads.{name}", **where).item())
+
+    return every(*(ahead((end("low", rival), end("high", rival))) for rival in rivals))
+
+
+def _validity(folder: str, name: str) -> Claim:
+    risk = partial(values, f"{folder}validity.risk", dataset=name, method="ulcbm")
+    return Claim(
+        "Theorem 1, Figure 1",
+        "Discriminability, coverage and diversity meet their levels",
+        "At most 0.7, 0.2, 0.2",
+        ", ".join(with_spread(risk(loss=loss)) for loss in LEVELS),
+        DATASETS[name],
+        "03",
+        every(*(at_most(risk(loss=loss), level) for loss, level in LEVELS.items())),
     )
-    yield from _compliance()
-    yield from _accuracy()
 
 
-def _validity() -> Iterator[Claim]:
-    risk, levels = partial(values, "validity.risk"), {"dis": 0.7, "cov": 0.2, "div": 0.2}
-    for name in REAL:
-        own = {loss: risk(dataset=name, method="ulcbm", loss=loss) for loss in levels}
-        yield Claim(
-            "Theorem 1, Figure 1",
-            "Discriminability, coverage and diversity meet their levels",
-            "At most 0.7, 0.2, 0.2",
-            ", ".join(map(with_spread, own.values())),
-            f"{DATASETS[name]}, our Equation 1",
-            "03",
-            every(*(at_most(own[loss], level) for loss, level in levels.items())),
-        )
-    for loss, form in READINGS.items():
-        ours, *theirs = (risk(dataset="cifar10", method=m, loss=loss) for m in ("ulcbm", *RIVALS))
+def _discriminability() -> Iterator[Claim]:
+    for loss, reading in READINGS.items():
+        risk = partial(values, "validity.risk", dataset="cifar10", loss=loss)
+        ours, *theirs = (risk(method=m) for m in ("ulcbm", "vlg-cbm-published", "labo"))
         yield Claim(
             "Figure 1",
-            f"Only ULCBM holds discriminability to 0.7: {THREE}",
+            "Only ULCBM holds discriminability to 0.7: ULCBM, VLG-CBM at its own 0.15, LaBo",
             "0.68, 0.99, 0.88",
             ", ".join(with_spread(found, 2) for found in (ours, *theirs)),
-            f"CIFAR-10, {form}",
+            f"CIFAR-10, {reading}",
             "03",
             every(at_most(ours, 0.7), *(above(found, 0.7) for found in theirs)),
         )
 
 
-def _compliance() -> Iterator[Claim]:
-    def leads(dataset: str, nec: int) -> Verdict:
-        cca = partial(values, "cca_vs_nec.cca", dataset=dataset, nec=nec)
-        return every(*(above(cca(method="ulcbm"), cca(method=rival)) for rival in RIVALS))
-
-    def three(dataset: str, nec: int) -> str:
-        cca = partial(spread, "cca_vs_nec.cca", 2, dataset=dataset, nec=nec)
-        return ", ".join(cca(method=method) for method in ("ulcbm", *RIVALS))
-
-    for name in REAL[1:]:
-        each = [leads(name, nec) for nec in (10, 15, 20, 25)]
-        count = sum(verdict.outcome is Outcome.HOLDS for verdict in each)
-        yield Claim(
-            "Figure 3",
-            f"ULCBM has the highest CCA from NEC 10 to 25: {THREE}",
-            "At all four",
-            f"At {count} of four. At 25: {three(name, 25)}",
-            DATASETS[name],
-            "05",
-            every(*each),
-        )
-    claim = f"It leads at NEC 10: {THREE}"
-    yield Claim(
-        "Figure 3", claim, "0.75, 0.67, 0.69", three("cub", 10), "CUB", "05", leads("cub", 10)
+def _false_concepts() -> Claim:
+    among = [values(f"scenes/dropped_concepts.absent_of_{them}") for them in ("dropped", "all")]
+    return Claim(
+        "Figure 2",
+        "What the threshold drops is false: the share absent, of those dropped and of all",
+        "One example",
+        ", ".join(with_spread(share, 2) for share in among),
+        "`scenes`, **generated**",
+        "03",
+        above(*among),
     )
 
 
-def _accuracy() -> Iterator[Claim]:
+def _ccas(folder: str, dataset: str, nec: int) -> str:
+    cca = partial(mean, f"{folder}cca_vs_nec.cca", 2, dataset=dataset, nec=nec, set="top-concepts")
+    return ", ".join(cca(method=method) for method in ("ulcbm", *RIVALS))
+
+
+def _compliance(folder: str, name: str) -> Claim:
+    each = [_lead(folder, name, "cca", *RIVALS, nec=nec) for nec in NECS]
+    count = sum(verdict.outcome is Outcome.HOLDS for verdict in each)
+    return Claim(
+        "Figure 3",
+        f"ULCBM has the highest CCA from NEC 10 to 25: {THREE}",
+        "At all four",
+        f"Shown at {count} of four. At 25: {_ccas(folder, name, 25)}",
+        DATASETS[name],
+        "05",
+        every(*each),
+    )
+
+
+def _compliance_at_10(folder: str) -> Claim:
+    return Claim(
+        "Figure 3",
+        f"It leads at NEC 10: {THREE}",
+        "0.75, 0.67, 0.69",
+        _ccas(folder, "cub", 10),
+        "CUB",
+        "05",
+        _lead(folder, "cub", "cca", *RIVALS, nec=10),
+    )
+
+
+def _accuracy(folder: str, names: list[str]) -> Iterator[Claim]:
     for column, measure, on_cub in (
         ("accuracy", "accuracy", "0.755, 0.744, 0.634"),
         ("worst_class_accuracy", "worst-class accuracy", "0.250, 0.200, 0.167"),
     ):
-        for name in REAL:
-            found = partial(values, f"accuracy.{column}", dataset=name)
-            ours, *theirs = (found(method=method) for method in ("ulcbm", *RIVALS))
+        for name in names:
+            found = partial(spread, f"{folder}accuracy.{column}", dataset=name)
             yield Claim(
                 "Figure 4",
                 f"ULCBM has the highest {measure}: {THREE}",
-                on_cub if name == "cub" else "Ahead of both",
-                ", ".join(map(with_spread, (ours, *theirs))),
+                f"On 200 classes, so not comparable: {on_cub}" if name == "cub" else "Ahead",
+                ", ".join(found(method=method) for method in ("ulcbm", *RIVALS)),
                 DATASETS[name],
                 "05",
-                every(*(above(ours, other) for other in theirs)),
+                _lead(folder, name, column, *RIVALS),
             )
-    for name in REAL:
-        worst = partial(values, "accuracy.worst_class_accuracy", dataset=name)
-        pasted, plain = worst(method="ulcbm"), worst(method="ulcbm-no-aug")
-        yield Claim(
-            "Figure 4",
-            "Pasting lifts the worst class: with it, without",
-            "0.250, 0.200" if name == "cub" else "Higher with it",
-            f"{with_spread(pasted)}, {with_spread(plain)}",
-            DATASETS[name],
-            "05",
-            above(pasted, plain),
-        )
+
+
+def _pasting(folder: str, name: str) -> Claim:
+    worst = partial(spread, f"{folder}accuracy.worst_class_accuracy", dataset=name)
+    return Claim(
+        "Figure 4",
+        "Pasting lifts the worst class: with it, without",
+        "On 200 classes: 0.250, 0.200" if name == "cub" else "Higher with it",
+        f"{worst(method='ulcbm')}, {worst(method='ulcbm-no-aug')}",
+        DATASETS[name],
+        "05",
+        _lead(folder, name, "worst_class_accuracy", "ulcbm-no-aug"),
+    )

@@ -13,7 +13,7 @@ from tools.quoted.lookup import ROOT, mean
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TABLES = ulcbm.TABLES | probcbm.TABLES | cost.TABLES | located.TABLES
-TABLES["claims"] = claims.claims
+TABLES |= {"claims": claims.claims, "rerun": claims.rerun}
 BLOCK = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 NUMBER = re.compile(r"\d+(?:\.(\d+))?(<!-- ([\w/]+\.\w+) (.*?)-->)")
 

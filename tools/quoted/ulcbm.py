@@ -8,9 +8,9 @@ from ulcbm_lib.plots.style import METHODS
 
 ALL = ("ulcbm", "ulcbm-no-aug", "vlg-cbm", "labo", "no-detector", "random-concepts")
 WITH_DENSE = (*ALL, "linear-probe", "prob-ulcbm")
-# With CLIP RN50 on all training images: the probe from CLIP's paper, the rest from VLG-CBM's.
+# With CLIP RN50 on all training images: the probe from Label-free CBM, the rest from VLG-CBM.
 PUBLISHED = {
-    "linear-probe": ("88.7", "70.1"),
+    "linear-probe": ("88.8", "70.1"),
     "ulcbm": ("not given", "not given"),
     "vlg-cbm": ("88.55", "65.73"),
     "labo": ("78.69", "44.82"),
@@ -62,21 +62,25 @@ def encoders() -> str:
 
 
 def readings() -> str:
-    risk = partial(mean, "validity.risk", method="ulcbm")
-    lowest = partial(mean, "binding_loss.lowest_level")
-    forms = {"As printed": "dis_printed", "Once for each box": "dis_per_box"}
-    measures = {"at ULCBM's threshold": risk, "the lowest level that any threshold meets": lowest}
+    risk, kept = partial(mean, "validity.risk"), partial(mean, "binding_loss.share_kept", 2)
+    per_box = partial(risk, loss="dis_per_box")
     return by_dataset(
-        (f"{form}: {title}", partial(cell, loss=loss))
-        for form, loss in forms.items()
-        for title, cell in measures.items()
+        [
+            ("Every box counted: ULCBM", partial(per_box, method="ulcbm")),
+            ("The share of the pool that this keeps", partial(kept, loss="dis_per_box")),
+            ("VLG-CBM at its own 0.15", partial(per_box, method="vlg-cbm-published")),
+            ("VLG-CBM at the threshold that we tune", partial(per_box, method="vlg-cbm")),
+            ("LaBo, which has no boxes", partial(per_box, method="labo")),
+            ("As printed: every candidate kept", partial(risk, loss="dis_printed", method="ulcbm")),
+            ("Ours, at the labels' threshold", partial(risk, loss="dis", method="ulcbm")),
+        ]
     )
 
 
 def risks() -> str:
     risk = partial(spread, "validity.risk")
     rows = [
-        ("ULCBM: discriminability, level 0.7", partial(risk, method="ulcbm", loss="dis")),
+        ("ULCBM: discriminability, level 0.7", partial(risk, method="ulcbm", loss="dis_per_box")),
         ("ULCBM: coverage, level 0.2", partial(risk, method="ulcbm", loss="cov")),
         ("ULCBM: diversity, level 0.2", partial(risk, method="ulcbm", loss="div")),
         ("VLG-CBM: diversity", partial(risk, method="vlg-cbm", loss="div")),
@@ -87,18 +91,40 @@ def risks() -> str:
     return by_dataset(rows)
 
 
-def compliance() -> str:
+def compliance(kind: str) -> str:
     def cell(**where: object) -> str:
-        low, high = (mean("cca_vs_nec.cca", 2, nec=nec, **where) for nec in (10, 25))
-        return f"{low}, {high}; {mean('cca_vs_nec.accuracy', nec=5, **where)}"
+        low, high = (mean("cca_vs_nec.cca", 2, nec=nec, set=kind, **where) for nec in (10, 25))
+        return f"{low}, {high}"
 
     return by_dataset(by_method(ALL, cell))
+
+
+def leads() -> str:
+    def cell(**where: object) -> str:
+        lead, low, high = (
+            values(f"leads.{end}", **where).item() for end in ("lead", "low", "high")
+        )
+        text = f"{lead:+.3f} ({low:+.3f} to {high:+.3f})"
+        return f"**{text}**" if low * high > 0 else text
+
+    measures: dict[str, dict[str, object]] = {
+        "Accuracy": {"measure": "accuracy"},
+        "Worst class": {"measure": "worst_class_accuracy"},
+        "CCA at NEC 10": {"measure": "cca", "nec": 10},
+        "CCA at NEC 25": {"measure": "cca", "nec": 25},
+    }
+    rivals = {"vlg-cbm": "VLG-CBM", "labo": "LaBo", "ulcbm-no-aug": "no pasting"}
+    return by_dataset(
+        (f"{title}, over {name}", partial(cell, rival=rival, **where))
+        for title, where in measures.items()
+        for rival, name in rivals.items()
+    )
 
 
 def augmentation() -> str:
     rows = [
         (f"Labels a trial: {outcome}", partial(mean, "pastes.labels", 0, outcome=outcome))
-        for outcome in ("pasted", "no room", "no target", "over the cap")
+        for outcome in ("pasted", "no room", "no target")
     ]
     auc = partial(mean, "concept_auc.concept_auc", method="ulcbm")
     rows += [
@@ -124,7 +150,9 @@ TABLES: dict[str, Callable[[], str]] = {
     "accuracy": methods(partial(spread, "accuracy.accuracy")),
     "worst_class": methods(partial(spread, "accuracy.worst_class_accuracy", 2)),
     "nec": methods(partial(mean, "accuracy.nec", 0), (*ALL[:3], *ALL[4:])),
-    "compliance": compliance,
+    "compliance": partial(compliance, "top-concepts"),
+    "positive_terms": partial(compliance, "positive-terms"),
+    "leads": leads,
     "augmentation": augmentation,
     "ulcbm_sets": methods(_sets),
 }

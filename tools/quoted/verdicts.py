@@ -33,6 +33,7 @@ class Claim(NamedTuple):
 
 
 ONE_TRIAL = Verdict(Outcome.ONE_TRIAL)
+MARGIN = 0.01  # a difference that is too small to matter
 
 
 def interval(differences: "pd.Series[float]") -> tuple[float, float] | None:
@@ -44,31 +45,32 @@ def interval(differences: "pd.Series[float]") -> tuple[float, float] | None:
     return float(paired.mean() - reach), float(paired.mean() + reach)
 
 
+def ahead(lead: tuple[float, float]) -> Verdict:
+    if lead[0] > 0:
+        return Verdict(Outcome.HOLDS, lead)
+    return Verdict(Outcome.FAILS if lead[1] < 0 else Outcome.NO_DIFFERENCE, lead)
+
+
 def above(first: "pd.Series[float]", second: "pd.Series[float] | float") -> Verdict:
-    if not (found := interval(first - second)):
-        return ONE_TRIAL
-    if found[0] > 0:
-        return Verdict(Outcome.HOLDS, found)
-    return Verdict(Outcome.FAILS if found[1] < 0 else Outcome.NO_DIFFERENCE, found)
+    return ahead(found) if (found := interval(first - second)) else ONE_TRIAL
 
 
 def alike(first: "pd.Series[float]", second: "pd.Series[float] | float") -> Verdict:
-    """Within a hundredth."""
     if not (found := interval(first - second)):
         return ONE_TRIAL
-    if max(map(abs, found)) < 0.01:
+    if max(map(abs, found)) < MARGIN:
         return Verdict(Outcome.HOLDS, found)
-    apart = found[0] > 0.01 or found[1] < -0.01
+    apart = found[0] > MARGIN or found[1] < -MARGIN
     return Verdict(Outcome.FAILS if apart else Outcome.TOO_WIDE, found)
 
 
 def at_most(risk: "pd.Series[float]", level: float) -> Verdict:
-    """A calibrated risk is meant to lie at its level, so it need not lead."""
+    """A calibrated risk is meant to lie at its level, so its mean may fall on either side."""
     if not (found := interval(level - risk)):
         return ONE_TRIAL
-    if risk.mean() <= level:
-        return Verdict(Outcome.HOLDS, found)
-    return Verdict(Outcome.FAILS if found[1] < 0 else Outcome.TOO_WIDE, found)
+    if found[1] < 0:
+        return Verdict(Outcome.FAILS, found)
+    return Verdict(Outcome.HOLDS if found[0] > -MARGIN else Outcome.TOO_WIDE, found)
 
 
 def every(*parts: Verdict) -> Verdict:

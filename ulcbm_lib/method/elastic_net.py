@@ -91,7 +91,7 @@ def elastic_net(inputs: Tensor, classes: Tensor, start: Linear, l1: float, l2: f
         excess = (gradient + lasso * weight.sign()).abs() - lasso * (weight == 0)
         if not len(busy := (excess.amax(dim=1) > TOLERANCE * l1).nonzero()[:, 0]):
             break
-        move = direction(design, *(of[busy] for of in (p, weight, gradient, excess)), lasso, ridge)
+        move = direction(design, p[busy], weight[busy], gradient[busy], excess[busy], lasso, ridge)
         changes = (weight, move), (logits, move @ design)
         moves = tuple(torch.zeros_like(old).index_copy(0, busy, new) for old, new in changes)
         step = step_size(partial(objective, truth, lasso, ridge), [weight, logits], moves)

@@ -21,10 +21,10 @@ def ablations(table: pd.DataFrame) -> Figure:
         for row, measure in zip(pair, measures, strict=True):
             for axis, setting in zip(row, ABLATED, strict=True):
                 chosen = rows[rows["setting"] == setting]
-                for level, style in ("concept", "o-"), ("class", "s--"):
+                for level, line in ("concept", "o-"), ("class", "s--"):
                     values = chosen["value"].map("{:g}".format), chosen[f"{level}_{measure}"]
                     axis.plot(
-                        *values, style, color=METHODS["probcbm"].colour, label=level.capitalize()
+                        *values, line, color=METHODS["probcbm"].colour, label=level.capitalize()
                     )
                 axis.set_xlabel(ABLATED[setting])
             row[0].set_ylabel(f"{style.title}\n{measures[measure]}", fontsize=9)

@@ -60,6 +60,8 @@ class HostedLlm:
                 self.takes_temperature = False
                 return self.chat(messages, temperature, seed)
             raise self._refusal(error.status_code) from None
+        except InputError:
+            raise
         except openai.APIConnectionError:
             raise InputError(f"Could not reach {self.server}. {WHERE} and the network.") from None
         except (ValueError, LookupError, AttributeError, TypeError):

@@ -139,7 +139,8 @@ class Run:
         train, names = self.dataset.train, list(map(class_title, self.dataset.class_names))
         if self.stored:  # of which only notebook 03 asks
             return [self.stored.proposal_scores()]
-        phrases, titles = ([each[label] for label in train.classes] for each in (pools, names))
+        phrases = [pools[label] for label in train.classes]
+        titles = [names[label] for label in train.classes]
         return self.detector.ground_all(train.pictures, phrases, selects, titles)
 
     def schedule(self, trial: int) -> Any:

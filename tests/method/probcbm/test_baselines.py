@@ -4,9 +4,9 @@ import pytest
 import torch
 from torch import nn
 
-from ulcbm_lib.method.fitting import seeded
 from ulcbm_lib.method.probcbm.base import Sizes, Trunk
 from ulcbm_lib.method.probcbm.baselines import CEM, DropoutCBM
+from ulcbm_lib.tensors import seeded
 
 
 def test_dropout_takes_a_fifth_of_every_channel_also_at_prediction():

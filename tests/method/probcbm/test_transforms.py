@@ -31,7 +31,7 @@ def test_cutout_differs_between_images():
 def test_a_crop_lies_inside_holds_four_fifths_or_more_and_is_mirrored_half_the_time():
     torch.manual_seed(0)
     ramp = torch.arange(200, dtype=torch.uint8).expand(200, 200)
-    crops = random_crops(torch.stack([ramp, ramp.T, ramp]).expand(300, -1, -1, -1), 50)
+    crops = random_crops(torch.stack([ramp, ramp.T, ramp]).expand(300, -1, -1, -1), 50, 0.8)
     across, down = crops[:, 0, 0].diff() / 4, crops[:, 1, :, 0].diff() / 4
     assert across.std(dim=1).max() < 1e-3  # a crop past the edge would have a flat end
     assert down.std(dim=1).max() < 1e-3
