@@ -61,7 +61,7 @@ def leads(table: pd.DataFrame) -> Figure:
     for axis, (dataset, rows) in zip(axes[0], datasets, strict=True):
         for number, rival in enumerate(rivals):
             found, style = rows[rows["method"] == rival], style_of(rival)
-            y = found["row"].map(names.index) + 0.25 * (number - (len(rivals) - 1) / 2)
+            y = [names.index(row) + 0.25 * (number - (len(rivals) - 1) / 2) for row in found["row"]]
             axis.hlines(y, found["low"], found["high"], style.colour)
             axis.plot(found["lead"], y, style.marker, c=style.colour, label=f"Over {style.title}")
         axis.axvline(0, **DASHED)
