@@ -36,7 +36,9 @@ def weighted_rows(design: Tensor, working: Tensor, curvature: Tensor) -> Tensor:
     running = curvature.cumsum(dim=1)
     each = running[:, -1:] / SAMPLE
     images = torch.searchsorted(running, each * (torch.arange(SAMPLE).to(running) + 0.5))
-    return design[working[:, :, None], images[:, None]].mul_(each.sqrt()[:, None])
+    places = working[:, :, None] * design.shape[1] + images[:, None]
+    rows = design.flatten().index_select(0, places.flatten())
+    return rows.view_as(places).mul_(each.sqrt()[:, None])
 
 
 def direction(
@@ -47,7 +49,8 @@ def direction(
     excess: Tensor,
     lasso: Tensor,
     ridge: Tensor,
-) -> Tensor:
+) -> tuple[Tensor, Tensor]:
+    """The move of the weights, and that of the logits."""
     held = weight != 0
     held[:, -1] = True  # the bias
     width = min(int(held.sum(dim=1).max()) + 8, len(design))
@@ -56,7 +59,8 @@ def direction(
     hessian = rows @ rows.mT + torch.diag_embed(ridge[working])
     slope, present = gradient.gather(1, working), weight.gather(1, working)
     step = newton_step(hessian, slope, present, lasso[working])
-    return torch.zeros_like(weight).scatter(1, working, step)
+    logits = F.embedding_bag(working, design, mode="sum", per_sample_weights=step)
+    return torch.zeros_like(weight).scatter(1, working, step), logits
 
 
 def objective(truth: Tensor, lasso: Tensor, ridge: Tensor, weight: Tensor, logits: Tensor) -> float:
@@ -91,8 +95,8 @@ def elastic_net(inputs: Tensor, classes: Tensor, start: Linear, l1: float, l2: f
         excess = (gradient + lasso * weight.sign()).abs() - lasso * (weight == 0)
         if not len(busy := (excess.amax(dim=1) > TOLERANCE * l1).nonzero()[:, 0]):
             break
-        move = direction(design, p[busy], weight[busy], gradient[busy], excess[busy], lasso, ridge)
-        changes = (weight, move), (logits, move @ design)
+        found = direction(design, p[busy], weight[busy], gradient[busy], excess[busy], lasso, ridge)
+        changes = zip((weight, logits), found, strict=True)
         moves = tuple(torch.zeros_like(old).index_copy(0, busy, new) for old, new in changes)
         step = step_size(partial(objective, truth, lasso, ridge), [weight, logits], moves)
         if not step:
@@ -127,7 +131,7 @@ def prune(layer: Linear, target: int, inputs: Tensor) -> Linear:
     kept = torch.zeros_like(rank, dtype=torch.bool).scatter(0, best, True).view_as(sizes)
     weight = layer.weight * kept
     for row, own, lost in zip(weight, kept, (layer.weight - weight) @ inputs.T, strict=True):
-        columns = inputs[:, own]
-        gram = columns.T @ columns + 0.05 * len(inputs) * torch.eye(columns.shape[1])
-        row[own] += torch.linalg.solve(gram, lost @ columns)
+        rows = inputs.T.index_select(0, own.nonzero()[:, 0])
+        gram = rows @ rows.T + 0.05 * len(inputs) * torch.eye(len(rows))
+        row[own] += torch.linalg.solve(gram, rows @ lost)
     return Linear(weight, layer.bias)

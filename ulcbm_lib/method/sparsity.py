@@ -22,7 +22,8 @@ def nec(weight: Tensor) -> float:
 class SparsePath:
     def __init__(self, g: Linear, examples: Examples, device: torch.device | str = "cpu") -> None:
         self.g, self.scaler = g, Scaler.of(logits := product(examples.embeddings, g.weight, g.bias))
-        self.concepts, self.classes = self.scaler(logits), examples.classes.unique()
+        self.concepts = self.scaler(logits).T.contiguous().T  # the solver reads whole columns
+        self.classes = examples.classes.unique()
         given = self.concepts.to(device), examples.classes.to(device), examples.class_count
         self.layers, self.further = list[Linear](), elastic_net_path(*given)
 
