@@ -10,6 +10,9 @@ import pytest
 import yaml
 
 from ulcbm_lib.data import DATASETS
+from ulcbm_lib.run.preflight import stages_for
+from ulcbm_lib.run.profile import load_settings
+from ulcbm_lib.run.publish import obstacle
 from ulcbm_lib.run.settings import dotted, with_sections
 
 ROOT = Path(__file__).parents[1]
@@ -61,3 +64,10 @@ def test_the_lock_file_holds_the_versions_that_made_the_figures():
         for name, version in json.loads(path.read_bytes())["versions"].items():
             pin = f"{name.replace('_', '-')}=={version.partition('+')[0]}"
             assert pin in lines or name in ("python", "ulcbm"), path.name
+
+
+@pytest.mark.parametrize(("profile", "folder"), [("cpu", ""), ("siglip", "siglip")])
+def test_a_profile_may_publish_over_its_committed_figures(profile, folder):
+    settings = load_settings(profile)
+    planned = {name: stages_for(name, settings) for name in settings.datasets}
+    assert obstacle(ROOT / "figures" / folder, settings.model_dump(), planned) == ""
