@@ -22,6 +22,7 @@ from ulcbm_lib.run.notebook import Run
 
 CHANGES = {
     "trials": 3,
+    "augmentation.max_images": None,
     "baselines.compare": "none",
     "baselines.labo_candidates": 1,
     "subset.cub": {"train_per_class": 15, "test_per_class": 1, "detector_size": 384},
