@@ -13,7 +13,7 @@ from PIL import Image
 
 from tools.own.birds import CONCEPTS, TABLES, species, write_birds
 from ulcbm_lib import Classifier, fit
-from ulcbm_lib.app.classifier import Style
+from ulcbm_lib.app.classifier import Look
 from ulcbm_lib.app.models import LocatedModel
 from ulcbm_lib.data import cifar
 from ulcbm_lib.data.labels import read_labels
@@ -59,7 +59,7 @@ def blood(data: Path, home: Path) -> Iterator[dict[str, Any]]:
 
 
 def flagged(classifier: Classifier, images: Sequence[Any]) -> float:
-    looks = (look for look in classifier.embed_all(images) if isinstance(look, Style))
+    looks = (look for look in classifier.embed_all(images) if isinstance(look, Look))
     return float(np.mean([bool(classifier.explain(look).unfamiliar) for look in looks]))
 
 

@@ -53,7 +53,7 @@ class Prediction:
         return [c for c in self.concepts if c.probability >= 0.5 and c.contribution > 0][:REASONS]
 
 
-class Style(NamedTuple):
+class Look(NamedTuple):
     """All that is slow to learn of an image."""
 
     photo: Image.Image
@@ -81,26 +81,26 @@ class Classifier:
         self._known(concepts or {})
         return self.explain(self.embed(image), concepts)
 
-    def embed(self, image: ImageSource) -> Style:
+    def embed(self, image: ImageSource) -> Look:
         """The slow half of `predict`."""
         if isinstance(opened := _open(image), InputError):
             raise opened
         return opened._replace(seen=self.model.look([opened.photo])[0])
 
-    def embed_all(self, images: Sequence[ImageSource]) -> Iterator[Style | InputError]:
+    def embed_all(self, images: Sequence[ImageSource]) -> Iterator[Look | InputError]:
         """`embed` in batches. An image that cannot be read gives its error, and the rest go on."""
         items: list[Any] = [(SimpleNamespace(open=partial(_open, image)), None) for image in images]
         with tqdm(total=len(items), desc="Predicting", delay=10, leave=False, disable=None) as bar:
             for found, _ in decoded(items, BATCH):
                 batch: list[Any] = found
-                photos = [one.photo for one in batch if isinstance(one, Style)]
+                photos = [one.photo for one in batch if isinstance(one, Look)]
                 seen = iter(self.model.look(photos) if photos else ())
                 bar.clear()
                 for one in batch:
-                    yield one._replace(seen=next(seen)) if isinstance(one, Style) else one
+                    yield one._replace(seen=next(seen)) if isinstance(one, Look) else one
                 bar.update(len(batch))
 
-    def explain(self, look: Style, concepts: Mapping[str, bool] | None = None) -> Prediction:
+    def explain(self, look: Look, concepts: Mapping[str, bool] | None = None) -> Prediction:
         """The quick half of `predict`, for trying many corrections on one image."""
         read = self.model.explain(look.seen, self._known(concepts or {}))
         in_set = class_sets(read.classes[None], self.model.about["set_threshold"])[0]
@@ -141,11 +141,11 @@ class Classifier:
         return known
 
 
-def _open(image: ImageSource) -> Style | InputError:
+def _open(image: ImageSource) -> Look | InputError:
     if isinstance(image, Image.Image):
-        return Style(as_shown(image), ImageOps.exif_transpose(image).size, None)
+        return Look(as_shown(image), ImageOps.exif_transpose(image).size, None)
     try:
         photo = read_photo(path := Path(image).expanduser())
-        return Style(photo, upright_size(path, photo), None)
+        return Look(photo, upright_size(path, photo), None)
     except InputError as error:
         return error

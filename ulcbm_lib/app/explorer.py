@@ -8,7 +8,7 @@ from pathlib import Path
 
 import ipywidgets as widgets
 
-from ulcbm_lib.app.classifier import UNFAMILIAR, Classifier, Prediction, Style
+from ulcbm_lib.app.classifier import UNFAMILIAR, Classifier, Look, Prediction
 from ulcbm_lib.app.corrections import Corrections
 from ulcbm_lib.data.images import Picture
 from ulcbm_lib.data.layout import files_under, printable
@@ -30,7 +30,7 @@ class Explorer:
             classifier,
             Corrections(classifier.path, classifier.class_names),
         )
-        self.look: Style | None = None
+        self.look: Look | None = None
         self.rows: dict[str, list[widgets.Widget]] = {}
         self.unsaved: dict[tuple[str, str], dict[str, bool | None]] = {}  # by name and digest
         self.image = widgets.Dropdown(options=_options(images), description="Image")

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from ulcbm_lib.app.answers import Said
-from ulcbm_lib.app.classifier import UNFAMILIAR, Style
+from ulcbm_lib.app.classifier import UNFAMILIAR, Look
 from ulcbm_lib.app.handouts import Sheet
 from ulcbm_lib.app.models import LocatedModel
 from ulcbm_lib.app.own_results import Results
@@ -67,7 +67,7 @@ def _explained(results: Results, album: FeatureDataset) -> list[dict[str, Any]]:
     for index in [*tested[wrong].nlargest(MISTAKES, "probability").index, *turns.index][:EXPLAINED]:
         picture = results.dataset.test.pictures[index]
         photo = scaled(picture.open(), 400)
-        look = Style(photo, photo.size, model.read(next(album.backbones.patches([picture])))[0])
+        look = Look(photo, photo.size, model.read(next(album.backbones.patches([picture])))[0])
         found = results.classifier.explain(look)
         drawn = with_boxes(photo, [look.shares(concept.box) for concept in found.reasons], 400)
         cards.append(

@@ -12,7 +12,7 @@ from pathlib import Path
 import pandas as pd
 from PIL import Image
 
-from ulcbm_lib.app.classifier import UNFAMILIAR, Classifier, Prediction, Style
+from ulcbm_lib.app.classifier import UNFAMILIAR, Classifier, Look, Prediction
 from ulcbm_lib.data.layout import files_under, printable
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.files import write_bytes, write_table
@@ -56,7 +56,7 @@ def predict(
     return failures
 
 
-def explained(look: Style, prediction: Prediction) -> Image.Image:
+def explained(look: Look, prediction: Prediction) -> Image.Image:
     from ulcbm_lib.plots.explained import with_boxes, with_words
 
     reasons = prediction.reasons

@@ -6,11 +6,8 @@ from matplotlib.figure import Figure
 from ulcbm_lib.plots.grids import DASHED, bar_grid, curve_grid, mark, of_methods
 from ulcbm_lib.plots.style import by_dataset, legend, methods_in, panels, style_of, styled
 
-MEASURES = {
-    "accuracy": "Test accuracy",
-    "worst_class_accuracy": "Worst-class accuracy",
-    "cca": "CCA",
-}
+ACCURACIES = {"accuracy": "Test accuracy", "worst_class_accuracy": "Worst-class accuracy"}
+MEASURES = ACCURACIES | {"cca": "CCA"}
 NEC = "nec", "Effective concepts (NEC)"
 SETS = {
     "top-concepts": "CCA of the highest scores",
@@ -22,7 +19,7 @@ SETS = {
 @styled
 def accuracy(table: pd.DataFrame) -> Figure:
     """ULCBM's Figure 4."""
-    return bar_grid(of_methods(table), {key: MEASURES[key] for key in list(MEASURES)[:2]})
+    return bar_grid(of_methods(table), ACCURACIES)
 
 
 accuracy_additions = accuracy
