@@ -53,7 +53,10 @@ def test_a_later_notebook_opens_the_results_and_the_cache_holds_them(out):
 
 
 @pytest.mark.parametrize("kind", MODELS)
-def test_a_stored_model_of_probcbm_needs_no_training(out, kind):
+@pytest.mark.parametrize("number", [1, 2])  # format 2 stored these models in the same way
+def test_a_stored_model_of_probcbm_needs_no_training(out, kind, number):
+    record = out / "digits" / "06_uncertainty.json"
+    record.write_text(record.read_text().replace('"format": 1', f'"format": {number}'))
     trainer = reopen(out, "07_intervention", "digits").trainer()
     model = trainer.train(kind, 0, train_model, augment)
     assert not (out.parent / "cache" / "trained").exists()

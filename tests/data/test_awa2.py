@@ -5,6 +5,7 @@ import pytest
 from PIL import Image
 
 from ulcbm_lib.data import awa2
+from ulcbm_lib.data.spec import Source
 from ulcbm_lib.errors import InputError
 
 
@@ -36,7 +37,7 @@ def test_a_fifth_tests_and_no_picture_is_in_both_splits(root):
 
 
 def test_the_visible_concepts_are_found_by_name(root):
-    found = awa2.attributes(root)
+    found = awa2.attributes(root, ["antelope", "grizzly bear"])
     assert (len(found.names), len(set(found.groups))) == (45, 15)
     labels = found.labels(awa2.read(root, None).test)
     assert [found.names[concept] for concept in labels.nonzero()[1]] == ["horns"] * 2 + [
@@ -44,7 +45,16 @@ def test_the_visible_concepts_are_found_by_name(root):
     ] * 2
 
 
+def test_a_class_without_images_is_left_out_and_the_others_keep_their_concepts(root):
+    for path in (root / awa2.FOLDER / "JPEGImages" / "antelope").iterdir():
+        path.unlink()
+    dataset = awa2.SPEC.load(Source(root))
+    found = awa2.SPEC.attributes(dataset, Source(root))
+    assert (dataset.class_names, dataset.test.classes) == (["grizzly bear"], [0, 0])
+    assert [found.names[c] for c in found.labels(dataset.test).nonzero()[1]] == ["claws"] * 2
+
+
 def test_missing_images_say_where_to_get_them(root):
     shutil.rmtree(root / awa2.FOLDER / "JPEGImages")
-    with pytest.raises(InputError, match="AwA2 lacks .*antelope. Unpack AwA2-data.zip"):
+    with pytest.raises(InputError, match="AwA2 lacks images in .*JPEGImages. Unpack AwA2-data.zip"):
         awa2.read(root, None)

@@ -6,7 +6,7 @@ import pytest
 import torch
 
 from ulcbm_lib.files import write_tensors
-from ulcbm_lib.method.probcbm.baselines import DropoutCBM
+from ulcbm_lib.method.probcbm.baselines import AlwaysDropout, DropoutCBM
 from ulcbm_lib.method.probcbm.model import ProbCBM
 from ulcbm_lib.method.probcbm.readings import Predictions, encode, parts_under_patch
 from ulcbm_lib.method.probcbm.training import train_model
@@ -136,13 +136,19 @@ def test_a_part_counts_as_covered_where_the_patch_paints_it(trainer, tmp_path):
     assert parts["in view"].nonzero().tolist() == [[0, 1]]
 
 
-def test_mc_dropout_acts_inside_a_trunk_of_one_block(trainer):
-    found = trainer(trained="last_block", views=1)
+@pytest.mark.parametrize(
+    ("trained", "channels"),
+    [("all", [64, 64, 128, 256]), ("last_stage", [256]), ("last_block", [512])],
+)
+def test_mc_dropout_acts_before_each_stage_that_trains(trainer, trained, channels):
+    found = trainer(trained=trained, views=1, epochs=1, class_epochs=1)
     model, seen = found.train(DropoutCBM, 0, train_model, augment), []
-    model.trunk[-2].register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
+    for layer in model.trunk:
+        if isinstance(layer, AlwaysDropout):
+            layer.register_forward_hook(lambda _, inputs, output: seen.append(output))
     encode(model, found.inputs(found.test_pixels))
-    assert len(seen) == RECIPE["samples"]
-    assert not torch.equal(seen[0], seen[1])
+    assert [maps.shape[1] for maps in seen] == channels * RECIPE["samples"]
+    assert not torch.equal(seen[0], seen[len(channels)])
 
 
 def test_stored_codes_belong_to_their_weights(trainer):

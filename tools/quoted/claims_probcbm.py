@@ -1,15 +1,16 @@
 """ProbCBM's claims, each with the rule that gives its verdict."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
+from itertools import pairwise
 
 import pandas as pd
 
-from tools.quoted.lookup import table, values, with_spread
+from tools.quoted.lookup import rows_of, values, with_spread
 from tools.quoted.probcbm import COMPARED, LEVELS
-from tools.quoted.verdicts import ONE_TRIAL, Claim, above, alike, every
+from tools.quoted.verdicts import Claim, Verdict, above, alike, every
 
-NO_AWA2 = "we have no copy of AwA2"
+AWA = "10 classes of Animals with Attributes"
 EXAMPLES = "the notebook draws such examples, and they hold no measure to test"
 
 
@@ -24,19 +25,8 @@ def claims() -> Iterator[Claim]:
         ("Figures 5b, 9 and 20", "Ambiguous pictures have wider embeddings"),
         ("Figures 13 and 18, Table 2", "The digits, their classes, and transformed images"),
     ):
-        yield Claim(where, claim, "Examples", "", "CUB, `digits`", "06", EXAMPLES)
-    for where, claim, paper in (
-        (
-            "Table 1",
-            "ProbCBM's concept and class accuracy match a CBM's",
-            "0.975, 0.880; 0.975, 0.877",
-        ),
-        ("Figure 17", "Occlusion raises its uncertainty most often", ""),
-        ("Figure 21", "Uncertain predictions are wrong more often", ""),
-        ("Figure 22", "The uncertainty order corrects faster", ""),
-        ("Figures 7b and 25, Table 3", "Examples, and the groups of attributes", ""),
-    ):
-        yield Claim(where, claim, paper, "", "AwA2", "06", NO_AWA2)
+        yield Claim(where, claim, "Examples", "", "CUB, AwA, `digits`", "06", EXAMPLES)
+    yield from _animals()
     sizes = "ProbCBM has fewer parameters than CEM", "12.5 and 15.6 million", ""
     yield Claim("section 5.2.2", *sizes, "CUB", "06", "our CEM is not its authors' network")
 
@@ -75,7 +65,7 @@ def _accuracy() -> Iterator[Claim]:
         yield Claim("Table 1", claim, paper, _both(ours, other), "CUB", "06", holds(ours, other))
     large = partial(values, "occlusion_trunks.class_accuracy", trunk="299 px")
     pair = large(method="probcbm"), large(method="cbm")
-    claim, setting = "Class accuracy is above a CBM's", "CUB at 299 px, one trial"
+    claim, setting = "Class accuracy is above a CBM's", "CUB at 299 px"
     yield Claim(
         "Table 1", claim, "0.718, 0.708", _both(*pair), setting, "appendix/ablations", above(*pair)
     )
@@ -93,41 +83,33 @@ def _occlusion() -> Iterator[Claim]:
         "06",
         every(*(above(found, 0.5) for found in halves)),
     )
-    for level in LEVELS:
-        ours, *theirs = (share(dataset="cub", method=method, level=level) for method in COMPARED)
-        yield Claim(
-            "Figure 6",
-            f"A patch raises {level} uncertainty most often: ProbCBM, CBM, MC dropout, CEM",
-            "Ahead of all",
-            _both(ours, *theirs, digits=2),
-            "CUB",
-            "06",
-            every(*(above(ours, other) for other in theirs)),
-        )
+    yield from _most_often("Figure 6", "cub", "CUB")
     for transform in "patch", "hue":
-        sweep = [
-            values(f"transformations.{level}_change", dataset="cub", transform=transform)
+        sweeps = [
+            _steps(f"transformations.{level}_change", "amount", transform=transform).values()
             for level in LEVELS
         ]
+        ends = (f"{first.mean():.2f} to {last.mean():.2f}" for first, *_, last in sweeps)
         yield Claim(
             "Figures 8 and 19",
             f"A larger {transform} change raises both uncertainties more",
             "Rises at each step",
-            "Change in the logarithm: "
-            + "; ".join(f"{found.iloc[0]:.2f} to {found.iloc[-1]:.2f}" for found in sweep),
-            "CUB, one trial",
+            f"Change in the logarithm: {'; '.join(ends)}",
+            "CUB",
             "06",
-            ONE_TRIAL,
+            every(*(above(more, less) for sweep in sweeps for less, more in pairwise(sweep))),
         )
 
 
+def _steps(source: str, column: str, **where: object) -> "dict[float, pd.Series[float]]":
+    """On CUB, the trials at each value of `column`, from the lowest."""
+    where["dataset"] = "cub"
+    steps = sorted(set(rows_of(source.partition(".")[0], **where)[column]))
+    return {step: values(source, **where, **{column: step}) for step in steps}
+
+
 def _errors() -> Iterator[Claim]:
-    for level in LEVELS:
-        tenth = partial(values, "uncertainty_deciles.accuracy", dataset="cub", method="probcbm")
-        sure, unsure = tenth(level=level, decile=1), tenth(level=level, decile=10)
-        claim = f"Uncertain {level} predictions are worse: the most and least certain tenth"
-        ours = _both(sure, unsure, digits=2)
-        yield Claim("Figure 10", claim, "Falls", ours, "CUB", "06", above(sure, unsure))
+    yield from _deciles("Figure 10", "cub", "CUB")
 
     def after(column: str, groups: int, order: str = "uncertainty") -> "pd.Series[float]":
         where = {"dataset": "cub", "method": "probcbm", "groups": groups, "order": order}
@@ -162,31 +144,87 @@ def _errors() -> Iterator[Claim]:
 
 
 def _ablations() -> Iterator[Claim]:
-    rows = table("ablations").query("dataset == 'cub'")
-    about = "CUB, one trial", "appendix/ablations", ONE_TRIAL
+    def claim(where: str, text: str, paper: str, ours: str, verdict: Verdict) -> Claim:
+        return Claim(where, text, paper, ours, "CUB", "appendix/ablations", verdict)
 
-    def span(found: "pd.Series[float]") -> str:
-        return f"{found.min():.3f} to {found.max():.3f}"
+    def span(found: "Iterable[pd.Series[float]]") -> str:
+        means = [one.mean() for one in found]
+        return f"{min(means):.3f} to {max(means):.3f}"
 
-    replace = rows.query("setting == 'p_replace'").set_index("value")["class_accuracy"]
-    some, always = replace[replace.index < 1], replace.loc[1.0]
-    yield Claim(
-        "Figure 14",
-        "p_replace matters only at 1",
-        "Level, then lower",
-        f"{span(some)}, then {always:.3f}",
-        *about,
-    )
-    for setting, symbol in ("concept_dim", "Dc"), ("class_dim", "Dy"):
-        found = rows.loc[rows["setting"] == setting, "class_accuracy"]
-        claim = f"{symbol} hardly changes class accuracy"
-        yield Claim("Figure 15", claim, "Level", span(found), *about)
-    rises = rows.query("setting == 'concept_dim'").set_index("value")
-    both = rises[["concept_increased", "class_increased"]]
-    yield Claim(
+    def level(found: "dict[float, pd.Series[float]]", usual: float) -> Verdict:
+        return every(*(alike(found[value], found[usual]) for value in found.keys() - {usual}))
+
+    some = _steps("ablations.class_accuracy", "value", setting="p_replace")
+    always = some.pop(1)
+    ours = f"{span(some.values())}, then {always.mean():.3f}"
+    verdict = every(level(some, 0.5), above(some[0.5], always))
+    yield claim("Figure 14", "p_replace matters only at 1", "Level, then lower", ours, verdict)
+    for setting, symbol, usual in ("concept_dim", "Dc", 16), ("class_dim", "Dy", 128):
+        found = _steps("ablations.class_accuracy", "value", setting=setting)
+        text = f"{symbol} hardly changes class accuracy"
+        yield claim("Figure 15", text, "Level", span(found.values()), level(found, usual))
+    rises = [
+        _steps(f"ablations.{of}_increased", "value", setting="concept_dim").values()
+        for of in LEVELS
+    ]
+    yield claim(
         "Figure 16",
         "Dc = 4 notices the patch least: concepts, then classes",
         "Lowest at 4",
-        "; ".join(f"{own.iloc[0]:.3f} against {span(own.iloc[1:])}" for _, own in both.items()),
-        *about,
+        "; ".join(f"{least.mean():.3f} against {span(rest)}" for least, *rest in rises),
+        every(*(above(other, least) for least, *rest in rises for other in rest)),
     )
+
+
+def _animals() -> Iterator[Claim]:
+    def found(source: str, method: str = "probcbm", **where: object) -> "pd.Series[float]":
+        return values(source, dataset="awa2", method=method, **where)
+
+    for level, paper in zip(LEVELS, ("0.975, 0.975", "0.880, 0.877"), strict=True):
+        pair = [found(f"prediction_accuracy.{level}_accuracy", m) for m in ("probcbm", "cbm")]
+        claim = f"{level.capitalize()} accuracy is like a CBM's"
+        yield Claim(
+            "Table 1", claim, f"On 50 classes: {paper}", _both(*pair), AWA, "06", alike(*pair)
+        )
+    yield from _most_often("Figure 17", "awa2", AWA)
+    yield from _deciles("Figure 21", "awa2", AWA)
+    after = partial(found, "intervention.accuracy")
+    for where, claim, paper, pair in (
+        (
+            "Figure 22",
+            "The uncertainty order beats a random one, at 4 groups",
+            "Ahead",
+            [after(groups=4, order=order) for order in ("uncertainty", "random")],
+        ),
+        (
+            "Figures 7b and 25, Table 3",
+            "Corrections put wrong predictions right: all 15 groups, none",
+            "Examples",
+            [after(groups=groups, order="uncertainty") for groups in (15, 0)],
+        ),
+    ):
+        yield Claim(where, claim, paper, _both(*pair), AWA, "07", above(*pair))
+
+
+def _most_often(where: str, dataset: str, setting: str) -> Iterator[Claim]:
+    share = partial(values, "occlusion_uncertainty.share_increased", dataset=dataset)
+    for level in LEVELS:
+        ours, *theirs = (share(method=method, level=level) for method in COMPARED)
+        yield Claim(
+            where,
+            f"A patch raises {level} uncertainty most often: ProbCBM, CBM, MC dropout, CEM",
+            "Ahead of all",
+            _both(ours, *theirs, digits=2),
+            setting,
+            "06",
+            every(*(above(ours, other) for other in theirs)),
+        )
+
+
+def _deciles(where: str, dataset: str, setting: str) -> Iterator[Claim]:
+    tenth = partial(values, "uncertainty_deciles.accuracy", dataset=dataset, method="probcbm")
+    for level in LEVELS:
+        sure, unsure = tenth(level=level, decile=1), tenth(level=level, decile=10)
+        claim = f"Uncertain {level} predictions are worse: the most and least certain tenth"
+        ours = _both(sure, unsure, digits=2)
+        yield Claim(where, claim, "Falls", ours, setting, "06", above(sure, unsure))

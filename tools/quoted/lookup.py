@@ -19,15 +19,20 @@ def table(name: str) -> pd.DataFrame:
     return pd.read_csv(ROOT / "figures" / f"{name}.csv")
 
 
-def values(source: str, **where: object) -> "pd.Series[float]":
-    """`source` is [FOLDER/]TABLE.COLUMN. It gives one value a trial, if the table has trials."""
-    name, column = source.split(".")
+def rows_of(name: str, **where: object) -> pd.DataFrame:
     rows = table(name)
     for key, wanted in where.items():
         numeric = pd.api.types.is_numeric_dtype(rows[key])
         rows = rows[
             (rows[key] - float(str(wanted))).abs() < 1e-5 if numeric else rows[key] == wanted
         ]
+    return rows
+
+
+def values(source: str, **where: object) -> "pd.Series[float]":
+    """`source` is [FOLDER/]TABLE.COLUMN. It gives one value a trial, if the table has trials."""
+    name, column = source.split(".")
+    rows = rows_of(name, **where)
     if rows[column].dropna().empty:
         raise NoRowsError(f"figures/{name}.csv has no {column} where {where}")
     return rows.groupby("trial")[column].mean() if "trial" in rows else rows[column]

@@ -5,10 +5,11 @@ from functools import partial
 
 from tools.quoted.lookup import grid, mean, spread, table
 from tools.quoted.ulcbm import Rows
+from ulcbm_lib.data import spec_of
 from ulcbm_lib.plots.style import METHODS
 
 COMPARED = ("probcbm", "cbm", "cbm-mc-dropout", "cem")
-PATCH = 64 / 299
+PATCH = spec_of("cub").occlusion
 LEVELS = ("concept", "class")
 
 
@@ -45,12 +46,13 @@ def accuracy() -> str:
     def row(method: str) -> list[str]:
         return [METHODS[method].title] + [
             spread(f"prediction_accuracy.{level}_accuracy", digits, dataset=name, method=method)
-            for name, digits in (("cub", 3), ("digits", 4))
+            for name, digits in (("cub", 3), ("awa2", 3), ("digits", 4))
             for level in LEVELS
         ]
 
     methods = "probcbm", "probcbm-no-sampling", "probcbm-deterministic", *COMPARED[1:]
-    header = ["Method", "CUB: concepts", "CUB: classes", "`digits`: concepts", "`digits`: classes"]
+    names = "CUB", "AwA", "`digits`"
+    header = ["Method", *(f"{name}: {of}" for name in names for of in ("concepts", "classes"))]
     return grid(header, map(row, (*methods, "always-absent")))
 
 
@@ -58,6 +60,7 @@ def occlusion() -> str:
     hidden = {
         "CUB, the paper's patch": ("cub", PATCH),
         "CUB, half the side": ("cub", 0.5),
+        "AwA, the paper's patch": ("awa2", spec_of("awa2").occlusion),
         "Half a digit": ("digits", 0.5),
     }
     return on_cub(

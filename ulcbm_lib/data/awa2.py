@@ -1,6 +1,6 @@
 """Animals with Attributes 2, in its publisher's layout, with ProbCBM's 45 visible concepts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -36,32 +36,41 @@ GROUPS = {  # the paper's Table 3
 
 
 def read(root: Path, class_count: int | None) -> Dataset:
-    """AwA2 has no official split by image. Every fifth of a class, by hash, is for testing."""
+    """The classes that have images. AwA2 has no official split by image, so every fifth of a
+    class, by hash, is for testing.
+    """
+    images = root / FOLDER / "JPEGImages"
     with _complete(root):
-        folders = list(by_id(root / FOLDER / "classes.txt").values())[:class_count]
-        train: list[tuple[Picture, int]] = []
-        test: list[tuple[Picture, int]] = []
-        for label, name in enumerate(folders):
-            paths = sorted((root / FOLDER / "JPEGImages" / name).iterdir())
-            found = (
-                Picture.from_file(path, path.name) for path in paths if path.match("[!.]*.jpg")
-            )
-            distinct = {picture.digest: picture for picture in found}
-            for rank, digest in enumerate(sorted(distinct)):
-                (train if rank % TEST_EVERY else test).append((distinct[digest], label))
-    splits = (Split([p for p, _ in rows], [label for _, label in rows]) for rows in (train, test))
-    return Dataset("awa2", [class_title(name) for name in folders], *splits)
+        found = {name: sorted((images / name).glob("[!.]*.jpg")) for name in _classes(root)}
+        if not (names := [name for name, paths in found.items() if paths][:class_count]):
+            raise FileNotFoundError(0, "", f"images in {images}")
+    train: list[tuple[Picture, int]] = []
+    test: list[tuple[Picture, int]] = []
+    for label, name in enumerate(names):
+        pictures = (Picture.from_file(path, path.name) for path in found[name])
+        distinct = {picture.digest: picture for picture in pictures}
+        for rank, digest in enumerate(sorted(distinct)):
+            (train if rank % TEST_EVERY else test).append((distinct[digest], label))
+    first, second = (Split([p for p, _ in rows], [c for _, c in rows]) for rows in (train, test))
+    titles = list(map(class_title, names))
+    return Dataset("awa2", titles, first, second, origin=" of Animals with Attributes")
 
 
-def attributes(root: Path) -> Attributes:
+def attributes(root: Path, class_names: Sequence[str]) -> Attributes:
     groups = {name: group for group, names in GROUPS.items() for name in names.split()}
     with _complete(root):
+        titles = list(map(class_title, _classes(root)))
         predicates = list(by_id(root / FOLDER / "predicates.txt").values())
         text = (root / FOLDER / "predicate-matrix-binary.txt").read_text(encoding="utf-8-sig")
-        matrix = np.loadtxt(text.splitlines())[:, [predicates.index(name) for name in groups]]
+        rows, columns = list(map(titles.index, class_names)), list(map(predicates.index, groups))
+        matrix = np.loadtxt(text.splitlines())[np.ix_(rows, columns)]
     return Attributes(
         list(groups), list(groups.values()), lambda split: matrix[list(split.classes)] > 0
     )
+
+
+def _classes(root: Path) -> list[str]:
+    return list(by_id(root / FOLDER / "classes.txt").values())
 
 
 @contextmanager
@@ -76,10 +85,12 @@ def _complete(root: Path) -> Iterator[None]:
 
 
 SPEC = DatasetSpec(
-    "AwA2",
+    "AwA",
     lambda source: read(source.root, source.subset.classes),
     papers=("probcbm",),
-    attributes=lambda _, source: attributes(source.root),
+    attributes=lambda dataset, source: attributes(source.root, dataset.class_names),
     recipe=PhotoRecipe,
     centre_crop=False,
+    occlusion=64 / 224,
+    absent_from=("occlusion_uncertainty", "intervention"),
 )

@@ -81,6 +81,7 @@ SPEC = DatasetSpec(
     attributes=lambda *_: ATTRIBUTES,
     contents=contents,
     recipe=DigitRecipe,
+    occlusion=0.5,
     absent_from=("occlusion_uncertainty", "intervention"),
 )
 

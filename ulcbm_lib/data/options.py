@@ -50,7 +50,7 @@ class Recipe(Section):
     epochs: PositiveInt = 50
     class_epochs: PositiveInt = 20
     views: PositiveInt | None = None
-    batch_size: PositiveInt = 32
+    batch_size: PositiveInt = 128
     learning_rate: PositiveFloat = 0.01
     samples: PositiveInt = 50
     concept_dim: AtLeastTwo = 16

@@ -88,6 +88,7 @@ class DatasetSpec:
     contents: Callable[[str], dict[str, Box]] | None = None  # a picture's concepts, by its name
     recipe: type[Recipe] | None = None
     centre_crop: bool = True  # of ProbCBM's test photographs
+    occlusion: float = 64 / 299  # the share of a side, or of a digit, that ProbCBM's paper hides
     vlg_balance: float = 0.2  # VLG-CBM's share of the weight that would balance a concept's labels
     compares_prob_ulcbm: bool = True  # which is slow where concepts are many
     stored: Path | None = None  # what the models gave, for a data set that comes with no pixels

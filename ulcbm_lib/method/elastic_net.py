@@ -4,6 +4,7 @@ from collections.abc import Callable
 from collections.abc import Iterator
 from functools import partial
 from torch import Tensor
+from typing import Any
 from ulcbm_lib.method.bottleneck import Linear
 from ulcbm_lib.tensors import product
 import torch
@@ -46,62 +47,74 @@ def direction(
     p: Tensor,
     weight: Tensor,
     gradient: Tensor,
-    excess: Tensor,
     lasso: Tensor,
     ridge: Tensor,
 ) -> tuple[Tensor, Tensor]:
     """The move of the weights, and that of the logits."""
+    excess = (gradient + lasso * weight.sign()).abs() - lasso * (weight == 0)
     held = weight != 0
     held[:, -1] = True  # the bias
     width = min(int(held.sum(dim=1).max()) + 8, len(design))
     working = excess.masked_fill(held, torch.inf).topk(width).indices
     rows = weighted_rows(design, working, (p * (1 - p) / design.shape[1]).clamp(min=1e-20))
-    hessian = rows @ rows.mT + torch.diag_embed(ridge[working])
+    hessian = 2 * rows @ rows.mT + torch.diag_embed(ridge[working])
     slope, present = gradient.gather(1, working), weight.gather(1, working)
     step = newton_step(hessian, slope, present, lasso[working])
     logits = F.embedding_bag(working, design, mode="sum", per_sample_weights=step)
     return torch.zeros_like(weight).scatter(1, working, step), logits
 
 
-def objective(truth: Tensor, lasso: Tensor, ridge: Tensor, weight: Tensor, logits: Tensor) -> float:
-    losses = -(logits.log_softmax(dim=0) * truth).sum(dim=0)
+def objective(classes: Tensor, lasso: Tensor, ridge: Tensor, point: list[Tensor]) -> float:
+    weight, logits = point  # the logits are [classes, images]
+    losses = -logits.log_softmax(dim=0).gather(0, classes[None])
     penalties = weight.abs() @ lasso + weight.square() @ ridge / 2
     return float(losses.cpu().double().mean() + penalties.cpu().double().sum())
 
 
-def step_size(value: Callable[..., float], point: list[Tensor], moves: tuple[Tensor, ...]) -> float:
-    """The longest of ten steps that lowers `value`, or 0 at the limit of float32."""
-    before = value(*point)
-    for step in (0.5**halvings for halvings in range(10)):
-        if value(*(old + step * move for old, move in zip(point, moves, strict=True))) < before:
-            return step
-    return 0
+def descend(
+    value_of: Callable[..., float], before: float, point: list[Tensor], moves: tuple[Tensor, ...]
+) -> tuple[list[Tensor], float] | None:
+    """The end of the longest of six steps that gets below `before`, and its value."""
+    for step in (0.5**halvings for halvings in range(6)):
+        moved = [old.add(move, alpha=step) for old, move in zip(point, moves, strict=True)]
+        if (value := value_of(moved)) < before:
+            return moved, value
+    return None
 
 
-TOLERANCE = 0.03
+TOLERANCE, MOST_STEPS = 5e-5, 50
+
+
+def minimise(value_of: Callable[..., float], moves_at: Any, point: list[Tensor]) -> list[Tensor]:
+    value, ahead, streak = value_of(point), point, 0
+    for _ in range(MOST_STEPS):
+        last, before = point, value
+        point, value = descend(value_of, value, ahead, moves_at(*ahead)) or (point, value)
+        if before - value > TOLERANCE * before:
+            momentum, streak = streak / (streak + 3), streak + 1
+            ahead = [new.lerp(old, -momentum) for new, old in zip(point, last, strict=True)]
+        elif streak > 1:
+            ahead, streak = point, 0
+        else:
+            break
+    return point
 
 
 @torch.no_grad()
 def elastic_net(inputs: Tensor, classes: Tensor, start: Linear, l1: float, l2: float) -> Linear:
     design = torch.cat([inputs.T, inputs.new_ones(1, len(inputs))])  # [concepts + 1, images]
-    truth = F.one_hot(classes, len(start.bias)).float().T
+    truth = F.one_hot(classes, len(start.bias)).float().T.contiguous()
     penalised = torch.cat([inputs.new_ones(inputs.shape[1]), inputs.new_zeros(1)])
     lasso, ridge = l1 * penalised, l2 * penalised
-    weight = torch.cat([start.weight, start.bias[:, None]], dim=1)
-    logits = weight @ design
-    for _ in range(30):
+
+    def moves_at(weight: Tensor, logits: Tensor) -> tuple[Tensor, Tensor]:
         p = logits.softmax(dim=0)
         gradient = product(p - truth, design) / len(inputs) + ridge * weight
-        excess = (gradient + lasso * weight.sign()).abs() - lasso * (weight == 0)
-        if not len(busy := (excess.amax(dim=1) > TOLERANCE * l1).nonzero()[:, 0]):
-            break
-        found = direction(design, p[busy], weight[busy], gradient[busy], excess[busy], lasso, ridge)
-        changes = zip((weight, logits), found, strict=True)
-        moves = tuple(torch.zeros_like(old).index_copy(0, busy, new) for old, new in changes)
-        step = step_size(partial(objective, truth, lasso, ridge), [weight, logits], moves)
-        if not step:
-            break
-        weight, logits = weight + step * moves[0], logits + step * moves[1]
+        return direction(design, p, weight, gradient, lasso, ridge)
+
+    first = torch.cat([start.weight, start.bias[:, None]], dim=1)
+    value_of = partial(objective, classes, lasso, ridge)
+    weight, _ = minimise(value_of, moves_at, [first, first @ design])
     return Linear(weight[:, :-1], weight[:, -1])
 
 

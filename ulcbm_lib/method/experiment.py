@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
 from dataclasses import dataclass
+from functools import partial
 from torch import Tensor
 from typing import Any
 from ulcbm_lib.method.bottleneck import Examples
 from ulcbm_lib.method.fitting import Schedule
 from ulcbm_lib.method.losses import Pools
-from ulcbm_lib.method.metrics import accuracy
+from ulcbm_lib.method.tuning import search
 import torch
 
 
@@ -76,7 +77,6 @@ def tuned(
     for method in methods:
         trial = experiment.trial(method, number)
         values = [chosen[method.tuned_as]] if method.tuned_as else method.options
-        models = ((value, method.fit(trial, value)) for value in values)
-        value, model = max(models, key=lambda pair: accuracy(pair[1], validation))
+        value, model = search(values, partial(method.fit, trial), validation)
         chosen.setdefault(method.name, value)
         yield method, trial, value, model

@@ -22,7 +22,7 @@ from ulcbm_lib.method.training import train_jointly
 import torch
 
 
-PENALTIES = (3e-3, 1e-3, 3e-4, 1e-4)  # gamma_2, in units of gamma_1
+PENALTIES = (0.1, 0.03, 0.01, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5, 0)  # gamma_2, in units of gamma_1
 
 
 def ulcbm_variants(gamma_1: float) -> list[Method]:
@@ -36,7 +36,7 @@ def ulcbm_variants(gamma_1: float) -> list[Method]:
     return [ulcbm, plain, replace(plain, name="no-detector", labels="pool")]
 
 
-SIZES = (5, 15, 50, 150)
+SIZES = (1, 2, 5, 15, 50, 150, 500, 1500)
 
 
 @lru_cache(maxsize=1)
@@ -54,7 +54,11 @@ def vlg_cbm(balance: float) -> Method:
     return Method("vlg-cbm", sequentially(weighted), SIZES, labels="fixed")
 
 
-SCALES_AND_RATES = ((100, 0.3), (900, 0.1), (2700, 0.03), (2700, 0.1))
+SCALES_AND_RATES = (
+    *((30, 0.1), (100, 0.1), (100, 0.3)),
+    *((300, 0.1), (900, 0.1), (2700, 0.03), (2700, 0.1)),
+    *((2700, 0.3), (8100, 0.3), (8100, 1)),
+)
 
 
 def labo(candidates: Pools) -> Method:
@@ -67,7 +71,7 @@ def labo(candidates: Pools) -> Method:
     return Method("labo", fit_labo, SCALES_AND_RATES, concepts="sentences")
 
 
-INVERSE_PENALTIES = (0.003, 0.01, 0.1, 1)
+INVERSE_PENALTIES = (1e-5, 3e-5, 1e-4, 3e-4, 0.001, 0.003, 0.01, 0.03, 0.1, 1, 10, 100)
 
 
 def random_concept_layer(examples: Examples, labels: Tensor, schedule: Schedule) -> Linear:

@@ -91,7 +91,7 @@ def train_prob_ulcbm(
     return model.cpu().eval().requires_grad_(False)
 
 
-NOISES = (0.8, 0.65, 0.5, 0.25)
+NOISES = (0.98, 0.95, 0.9, 0.8, 0.65, 0.5, 0.25, 0)
 
 
 def fit_prob_ulcbm(trial: Trial, noise: float) -> ProbULCBM:

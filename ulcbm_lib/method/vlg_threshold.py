@@ -1,15 +1,17 @@
 """Exported from notebooks/03_calibration.ipynb. Edit the cells there."""
 
 from torch import Tensor
+from ulcbm_lib.method.bottleneck import Bottleneck
 from ulcbm_lib.method.bottleneck import Examples
 from ulcbm_lib.method.fitting import Schedule
 from ulcbm_lib.method.losses import Pools
-from ulcbm_lib.method.metrics import accuracy
 from ulcbm_lib.method.sparsity import sparse_bottlenecks
 from ulcbm_lib.method.training import train_concept_layer
+from ulcbm_lib.method.tuning import search
 
 
-PUBLISHED_THRESHOLD, SHARES_KEPT, NEC_TO_CHOOSE_BY = 0.15, (0.25, 0.5, 0.75, 0.9), 10
+PUBLISHED_THRESHOLD, NEC_TO_CHOOSE_BY = 0.15, 10
+SHARES_KEPT = (0.02, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 0.99, 0.999)
 
 
 def best_threshold(
@@ -23,11 +25,12 @@ def best_threshold(
 ) -> float:
     """`scores` are those of `train`. `extra` images have a class, and no scores."""
 
-    def validated(threshold: float) -> float:
+    def model_of(threshold: float) -> Bottleneck:
         labels = pools.spread(scores >= threshold, train.classes)
         g = train_concept_layer(train, labels[:, labels.any(dim=0)], schedule, balance)
         models = sparse_bottlenecks(g, train + extra, [NEC_TO_CHOOSE_BY], schedule.device)
-        return accuracy(models[NEC_TO_CHOOSE_BY], validation)
+        return models[NEC_TO_CHOOSE_BY]
 
     ranked = scores[scores >= 0].sort(descending=True).values
-    return max((float(ranked[int(share * len(ranked))]) for share in SHARES_KEPT), key=validated)
+    thresholds = [float(ranked[int(share * len(ranked))]) for share in SHARES_KEPT]
+    return float(search(thresholds, model_of, validation)[0])

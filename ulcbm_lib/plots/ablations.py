@@ -22,11 +22,17 @@ def ablations(table: pd.DataFrame) -> Figure:
             for axis, setting in zip(row, ABLATED, strict=True):
                 chosen = rows[rows["setting"] == setting]
                 for level, line in ("concept", "o-"), ("class", "s--"):
-                    values = chosen["value"].map("{:g}".format), chosen[f"{level}_{measure}"]
-                    axis.plot(
-                        *values, line, color=METHODS["probcbm"].colour, label=level.capitalize()
+                    found = chosen.groupby("value")[f"{level}_{measure}"]
+                    axis.errorbar(
+                        found.mean().index.map("{:g}".format),
+                        found.mean(),
+                        found.std(),
+                        fmt=line,
+                        color=METHODS["probcbm"].colour,
+                        label=level.capitalize(),
                     )
-                axis.set_xlabel(ABLATED[setting])
+                trials = chosen["trial"].nunique()
+                axis.set_xlabel(f"{ABLATED[setting]} ({trials} trial{'s' * (trials > 1)})")
             row[0].set_ylabel(f"{style.title}\n{measures[measure]}", fontsize=9)
     legend(figure, table)
     return figure
@@ -50,6 +56,7 @@ def occlusion_trunks(table: pd.DataFrame) -> Figure:
                 hue="measure",
                 palette=colours | {"ProbCBM, entropy": WEAK},
                 saturation=1,
+                errorbar=None,
                 ax=axis,
             )
             for bars in axis.containers:

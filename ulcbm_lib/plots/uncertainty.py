@@ -53,6 +53,7 @@ def transformations(table: pd.DataFrame) -> Figure:
     figure, axes = panels(2, len(TRANSFORMS), 5.2, sharex="col", sharey="row")
     for (top, bottom), transform in zip(axes.T, TRANSFORMS, strict=True):
         for style, rows in by_dataset(table[table["transform"] == transform]):
+            rows = rows.groupby("amount", as_index=False).mean(numeric_only=True)
             x, mean, spread = rows["amount"], rows["concept_change"], rows["concept_spread"]
             top.plot(x, mean, color=style.colour, marker=style.marker, label=style.title)
             top.fill_between(x, mean - spread, mean + spread, color=style.colour, alpha=0.15)
@@ -89,7 +90,9 @@ def uncertainty_changes(table: pd.DataFrame) -> Figure:
 
 
 def _swept(table: pd.DataFrame) -> str:
-    return f"ProbCBM, first trial, up to {table['images'].max()} test images"
+    trials = table["trial"].nunique() if "trial" in table else 1
+    which = f"mean of {trials} trials" if trials > 1 else "first trial"
+    return f"ProbCBM, {which}, up to {table['images'].max()} test images"
 
 
 @styled

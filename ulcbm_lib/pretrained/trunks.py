@@ -9,6 +9,7 @@ from ulcbm_lib.pretrained.hub import Weights
 
 RESNET_FILE = "model.safetensors"
 SMALL_WIDTH, RESNET_WIDTH = 64, 512
+RESNET_STAGE_ENDS = (1, 3, 5, 7)  # in blocks: of the stem and the first three stages
 
 
 class Normalise(nn.Module):

@@ -13,6 +13,7 @@ from ulcbm_lib.data import spec_of
 from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.data.spec import Lists, Source
 from ulcbm_lib.errors import InputError
+from ulcbm_lib.files import FORMAT
 from ulcbm_lib.places import cache_root
 from ulcbm_lib.pretrained import DETECTORS, ENCODERS
 from ulcbm_lib.pretrained.backbones import Backbones
@@ -97,7 +98,7 @@ def trainer(
     out: Path,
     device: torch.device,
     changes: Mapping[str, object],
-    format_1: bool = False,
+    stored_format: int = FORMAT,
 ) -> Any:
     from ulcbm_lib.study.trainer import Trainer
 
@@ -112,7 +113,7 @@ def trainer(
         device,
         pick_dtype(settings.precision, device) == torch.bfloat16,
         out / dataset.name / "models",
-        format_1,
+        stored_format,
     )
 
 

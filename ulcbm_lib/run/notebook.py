@@ -19,7 +19,7 @@ from ulcbm_lib.data import spec_of
 from ulcbm_lib.data.images import Picture, Split
 from ulcbm_lib.data.names import class_title
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import digest, read_kept, write_json
+from ulcbm_lib.files import FORMAT, digest, read_kept, write_json
 from ulcbm_lib.places import NOTEBOOKS, SETTINGS, SPLIT, UNFINISHED
 from ulcbm_lib.plots.style import caption
 from ulcbm_lib.pretrained.backbones import Backbones
@@ -154,9 +154,10 @@ class Run:
     def trainer(self, **changes: object) -> Any:
         """For ProbCBM. `changes` override the data set's recipe."""
         first = self.folder / "06_uncertainty.json"
-        old = self.stage == "07_intervention" and json.loads(first.read_bytes())["format"] == 1
+        goes_on = self.stage == "07_intervention"  # the other notebooks train today's models
+        made = json.loads(first.read_bytes())["format"] if goes_on else FORMAT
         return inputs.trainer(
-            self.dataset, self.settings, self.source, self.out, self.device, changes, old
+            self.dataset, self.settings, self.source, self.out, self.device, changes, made
         )
 
     def load(self, kind: type[R]) -> R:

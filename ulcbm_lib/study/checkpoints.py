@@ -15,14 +15,6 @@ from ulcbm_lib.files import Damaged, read_tensors, write_bytes, write_tensors
 from ulcbm_lib.places import cache_root
 
 PAUSE = 30  # seconds between two writes; a short epoch is quicker than a write
-# The keys of notebook 06's five models, and those that format 3 stored the same models under.
-FORMAT_3_KEYS = {
-    "6644c85533d5e96830400078953b7458": "98723852a17f33f7c45c1a3eb20252f1",
-    "b67a6c5c30e64342ee2847515d00676e": "c4801ec5c82698a4336e89a9f5001ebf",
-    "d9625ee43d772228a7a384436d546af3": "b47b3f490df25be42e720de92eca7db1",
-    "95bf5ac1ade11c1f7fd6b484291adee5": "cfc3d93509b703cf2cf76892099e190c",
-    "96ff2f12a739e0baaa2f1cee2dcff5d6": "f29f53c4b58d911bbb154957023eeea5",
-}
 
 
 def stored_epochs(
@@ -59,14 +51,3 @@ def stored_epochs(
         written = time.monotonic()
     if not kept.exists():
         write_bytes(kept, path.read_bytes())
-
-
-def of_format_1(folder: Path, method: str, trial: int, stage: str) -> Path | None:
-    """The file that notebook 06 stored in format 1, whose keys today's code cannot make.
-
-    All methods of a trial shared a key, and no other notebook trained `probcbm-deterministic`.
-    """
-    marks = folder.glob(f"probcbm-deterministic-{trial}-{stage}-{'?' * 12}.safetensors")
-    newest = max(marks, key=lambda path: path.stat().st_mtime, default=None)
-    found = newest and newest.with_name(newest.name.replace("probcbm-deterministic", method))
-    return found if found and found.exists() else None

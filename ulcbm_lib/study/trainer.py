@@ -21,14 +21,15 @@ from ulcbm_lib.data.images import Dataset, Picture
 from ulcbm_lib.data.options import PhotoRecipe, Recipe
 from ulcbm_lib.data.spec import Attributes, DatasetSpec
 from ulcbm_lib.feed import Feed
-from ulcbm_lib.files import Damaged, digest, read_tensors, write_tensors
+from ulcbm_lib.files import FORMAT, Damaged, digest, read_tensors, write_tensors
 from ulcbm_lib.fingerprint import code_key
 from ulcbm_lib.method.fitting import Schedule
 from ulcbm_lib.method.probcbm.base import Sizes, Trunk
 from ulcbm_lib.places import cache_root
 from ulcbm_lib.pretrained import hub, trunks
 from ulcbm_lib.pretrained.passes import decoded
-from ulcbm_lib.study.checkpoints import FORMAT_3_KEYS, of_format_1, stored_epochs
+from ulcbm_lib.study import earlier_models
+from ulcbm_lib.study.checkpoints import stored_epochs
 from ulcbm_lib.study.spill import on_disk, rows_of
 from ulcbm_lib.tensors import seeded
 
@@ -49,7 +50,7 @@ class Trainer:
     device: torch.device
     bfloat16: bool
     folder: Path  # of the finished models
-    format_1: bool = False  # whether to take the models that notebook 06 stored in that format
+    stored_format: int = FORMAT  # if earlier, take the models that notebook 06 stored in that
 
     def __post_init__(self) -> None:
         self.photo = self.recipe if isinstance(self.recipe, PhotoRecipe) else None
@@ -107,15 +108,16 @@ class Trainer:
         seed, feed = int(digest(self.seed, trial)[:8], 16), self._feed(augment)
         counts = len(self.names), len(self.dataset.class_names)
         sizes = Sizes(*counts, recipe.concept_dim, recipe.class_dim, recipe.samples)
-        with seeded(seed):
-            model = kind(self._trunk(), sizes).to(self.device, memory_format=torch.channels_last)
-
         code = code_key(kind, train, augment, trunks.small_blocks, trunks.resnet_blocks)
-        files = self._files(f"{kind.name}-{trial}", FORMAT_3_KEYS.get(code, code), seed, recipe)
+        files = self._files(f"{kind.name}-{trial}", code, seed, recipe)
+        with seeded(seed):
+            model = kind(trunk := self._trunk(), sizes)
+        if earlier := self._earlier_files(kind.name, trial, seed, recipe):
+            earlier_models.rebuild(model, trunk.blocks)
+        model.to(self.device, memory_format=torch.channels_last)
 
         def resume(stage: str, *state: Any) -> Iterable[int]:
-            old = self.format_1 and of_format_1(self.folder, kind.name, trial, stage)
-            return stored_epochs(old or files[stage], *state)
+            return stored_epochs((files | earlier)[stage], *state)
 
         steps = math.ceil(len(feed.classes) / recipe.batch_size)
         first = Schedule(steps * recipe.epochs, recipe.batch_size, recipe.learning_rate, seed)
@@ -153,13 +155,20 @@ class Trainer:
             for stage, read in {"concepts": first, "classes": recipe.model_dump()}.items()
         }
 
+    def _earlier_files(self, name: str, trial: int, seed: int, recipe: Recipe) -> dict[str, Path]:
+        files = {}
+        if self.stored_format < 3:
+            files = earlier_models.of_formats_1_and_2(self.folder, name, trial)
+        elif self.stored_format == 3 and (code := earlier_models.FORMAT_3_KEYS.get(name)):
+            files = self._files(f"{name}-{trial}", code, seed, recipe)
+        return {stage: path for stage, path in files.items() if path.exists()}
+
     def _trunk(self) -> Trunk:
         if not self.weights:
-            return Trunk(trunks.small_blocks(), trunks.SMALL_WIDTH, False, self.bfloat16)
+            return Trunk(trunks.small_blocks(), trunks.SMALL_WIDTH, False, self.bfloat16, (1, 2))
         blocks = trunks.resnet_blocks(self.weights)[self.first_trained :]
-        if len(blocks) == 1:  # so that MC dropout acts before the block, as well as after it
-            blocks.insert(0, nn.Identity())
-        return Trunk(blocks, trunks.RESNET_WIDTH, True, self.bfloat16)
+        ends = {max(end - self.first_trained, 0) for end in trunks.RESNET_STAGE_ENDS}
+        return Trunk(blocks, trunks.RESNET_WIDTH, True, self.bfloat16, sorted(ends))
 
     @cached_property
     def _frozen(self) -> Any:

@@ -13,7 +13,7 @@ def build():
     def model(kind, pretrained=False):
         torch.manual_seed(0)
         block = nn.Sequential(nn.Conv2d(4, 16, 1), nn.BatchNorm2d(16), nn.ReLU())
-        return kind(Trunk([block], 16, pretrained), Sizes(4, 4, 6, 5, samples=8))
+        return kind(Trunk([block], 16, pretrained, stage_ends=[1]), Sizes(4, 4, 6, 5, samples=8))
 
     return model
 

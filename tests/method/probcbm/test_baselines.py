@@ -10,7 +10,7 @@ from ulcbm_lib.tensors import seeded
 
 
 def test_dropout_takes_a_fifth_of_every_channel_also_at_prediction():
-    model = DropoutCBM(Trunk([nn.Identity()], 8, False), Sizes(2, 2)).eval()
+    model = DropoutCBM(Trunk([nn.Identity()], 8, False, stage_ends=[1]), Sizes(2, 2)).eval()
     with seeded(0):
         maps = model.trunk(torch.ones(50, 8, 20, 30))
     assert (maps == 0).double().mean(dim=(0, 2, 3)).tolist() == pytest.approx([0.2] * 8, abs=0.01)

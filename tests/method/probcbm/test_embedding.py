@@ -1,5 +1,5 @@
 import torch
-from torch.nn.functional import batch_norm, conv2d, linear
+from torch.nn.functional import batch_norm, conv2d, layer_norm, linear
 
 from ulcbm_lib.method.probcbm.embedding import CHANNELS, EmbeddingModule
 
@@ -17,7 +17,7 @@ def test_the_batched_module_is_one_module_a_concept():
 
         attention = apply(layers.score, apply(layers.hidden, places).tanh()).softmax(dim=1)
         attended = (attention * places).sum(dim=1)
-        return apply(layers.of_average, places.mean(dim=1)) + apply(layers.of_attended, attended)
+        return apply(layers.of_average, places.mean(dim=1)), apply(layers.of_attended, attended)
 
     code = module(features)
     for c in range(3):
@@ -25,9 +25,12 @@ def test_the_batched_module_is_one_module_a_concept():
         maps = conv2d(features, convolution.weight[own])
         maps = batch_norm(maps, None, None, norm.weight[own], norm.bias[own], training=True).relu()
         places = maps.flatten(2).mT
-        mean = head(module.mean, c, places)
+        average, attended = head(module.mean, c, places)
+        scale, shift = (p.view(3, 5)[c] for p in module.mean.norm.parameters())
+        mean = layer_norm(average + attended.sigmoid(), [5], scale, shift)
         assert torch.allclose(code[:, c, 0], mean / mean.norm(dim=1, keepdim=True), atol=1e-5)
-        assert torch.allclose(code[:, c, 1], head(module.log_variance, c, places), atol=1e-5)
+        assert torch.allclose(code[:, c, 1], sum(head(module.log_variance, c, places)), atol=1e-5)
+    assert module.mean.hidden.weight.shape[1] == 16
 
 
 def test_the_log_variance_is_capped():

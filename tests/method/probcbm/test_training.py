@@ -40,6 +40,18 @@ def test_the_second_stage_leaves_the_concept_predictor_alone(build, feed, kind):
     assert changed(before, model) == {name for name in before if name.startswith("classifier.")}
 
 
+def test_cems_class_layer_learns_in_both_stages_and_the_rest_in_the_first(build, feed):
+    model = build(CEM)
+    new = copy.deepcopy(model.state_dict())
+    concept_stage(model, feed, SHORT, 0)
+    assert {"decide.weight", "scorer.weight"} <= changed(new, model)
+    first = copy.deepcopy(model.state_dict())
+    assert changed(first, train_model(build(CEM), feed, SHORT, SHORT, 0.5)) == {
+        "decide.weight",
+        "decide.bias",
+    }
+
+
 @pytest.mark.parametrize(("accuracies", "best"), [([0.5, 0.9, 0.7], 1), ([0.3, 0.1, 0.3], 2)])
 def test_a_stage_ends_with_its_best_epoch(build, feed, accuracies, best):
     model, seen = build(CBM), []

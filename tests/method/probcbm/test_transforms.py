@@ -1,5 +1,6 @@
 import torch
 
+from ulcbm_lib.data import spec_of
 from ulcbm_lib.method.probcbm.transforms import augment, occlude, random_crops
 
 
@@ -10,14 +11,16 @@ def white(count, side):
 def test_the_papers_patch_is_48_pixels_of_224():
     expected = white(1, 224)
     expected[..., 88:136, 88:136] = 128
-    assert torch.equal(occlude(white(1, 224), torch.empty(1, 0)), expected)
+    assert torch.equal(
+        occlude(white(1, 224), torch.empty(1, 0), spec_of("cub").occlusion), expected
+    )
 
 
 def test_the_upper_half_of_one_digit_is_hidden():
     expected = white(2, 56)
     expected[0, :, :14, 28:] = expected[1, :, 28:42, :28] = 0
     assert torch.equal(
-        occlude(white(2, 56), torch.tensor([[0.5, 0, 1, 0.5], [0, 0.5, 0.5, 1]])), expected
+        occlude(white(2, 56), torch.tensor([[0.5, 0, 1, 0.5], [0, 0.5, 0.5, 1]]), 0.5), expected
     )
 
 
@@ -46,4 +49,7 @@ def test_augmenting_a_photograph_keeps_its_hue_and_changes_its_light():
     colour = torch.tensor([160, 110, 60], dtype=torch.uint8)[:, None, None].expand(100, 3, 9, 9)
     red, green, blue = augment(colour, 4)[..., 0, 0].float().T
     assert ((red - green) - (green - blue)).abs().max() <= 2
-    assert 94 < green.min() < 100 < 120 < green.max() < 127
+    assert 92 < green.min() < 100 < 120 < green.max() < 129
+    saturation = (red - blue) / green / (100 / 110)
+    assert 0.45 < saturation.min() < 0.55
+    assert 1.45 < saturation.max() < 1.6

@@ -18,6 +18,7 @@ class Trunk:
     width: int  # the channels of their output
     pretrained: bool
     bfloat16: bool = False
+    stage_ends: Sequence[int] = ()  # after how many blocks MC dropout acts
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,9 @@ class ConceptModel(nn.Module):
         self.trunk = nn.Sequential(*trunk.blocks)
         self.sizes, self.pretrained = sizes, trunk.pretrained
         self.reduced = partial(torch.autocast, dtype=torch.bfloat16, enabled=trunk.bfloat16)
+
+    def trains(self, parameter: str, second: bool) -> bool:
+        return parameter.startswith("classifier.") == second
 
     def learns_slowly(self, parameter: str) -> bool:
         return self.pretrained and parameter.startswith("trunk.")

@@ -8,7 +8,6 @@ from ulcbm_lib.method.probcbm.base import ConceptModel
 from ulcbm_lib.method.probcbm.base import Sizes
 from ulcbm_lib.method.probcbm.base import Trunk
 from ulcbm_lib.method.probcbm.base import log_mean
-from ulcbm_lib.method.probcbm.base import reveal
 from ulcbm_lib.method.probcbm.model import ProbCBM
 from ulcbm_lib.method.probcbm.model import concept_logits
 from ulcbm_lib.method.probcbm.model import cross_entropy
@@ -47,6 +46,7 @@ def corrected(p: Tensor, known: Tensor | None) -> Tensor:
 
 class CBM(ConceptModel):
     name = "cbm"
+    shared = 0  # how many layers of the trunk are the same in every pass
 
     def __init__(self, trunk: Trunk, sizes: Sizes) -> None:
         super().__init__(trunk, sizes)
@@ -55,8 +55,8 @@ class CBM(ConceptModel):
 
     def encode(self, inputs: Tensor, passes: int = 1) -> Tensor:
         with self.reduced(inputs.device.type):
-            shared = self.trunk[0](inputs)
-            pooled = [pool(self.trunk[1:](shared), self.pretrained) for _ in range(passes)]
+            features, rest = self.trunk[: self.shared](inputs), self.trunk[self.shared :]
+            pooled = [pool(rest(features), self.pretrained) for _ in range(passes)]
         return self.head(torch.stack(pooled, dim=1).float())  # [images, passes, concepts]
 
     def concept_loss(self, code: Tensor, labels: Tensor, classes: Tensor) -> Tensor:
@@ -79,8 +79,11 @@ class DropoutCBM(CBM):
     name = "cbm-mc-dropout"
 
     def __init__(self, trunk: Trunk, sizes: Sizes) -> None:
-        blocks = [layer for block in trunk.blocks for layer in (block, AlwaysDropout())]
+        blocks = list(trunk.blocks)
+        for end in sorted(trunk.stage_ends, reverse=True):
+            blocks.insert(end, AlwaysDropout())
         super().__init__(replace(trunk, blocks=blocks), sizes)
+        self.shared = min(trunk.stage_ends, default=0)
 
     def encode_to_predict(self, inputs: Tensor) -> Tensor:
         return self.encode(inputs, self.sizes.samples)
@@ -93,6 +96,9 @@ class ConceptVectors(ConceptModel):
         self.scorer = nn.Linear(2 * 16, 1)
         self.decide = nn.Linear(sizes.concepts * 16, sizes.classes)
 
+    def trains(self, parameter: str, second: bool) -> bool:
+        return parameter.startswith("decide.") or not second
+
     def learns_slowly(self, parameter: str) -> bool:
         return self.pretrained
 
@@ -103,6 +109,9 @@ class ConceptVectors(ConceptModel):
 
     def logits(self, code: Tensor) -> Tensor:
         return self.scorer(code.flatten(2))[..., 0]
+
+
+CONCEPT_WEIGHT, REVEALED = 5, 0.25
 
 
 class CEM(ConceptVectors):
@@ -119,8 +128,10 @@ class CEM(ConceptVectors):
     def concept_loss(self, code: Tensor, labels: Tensor, classes: Tensor) -> Tensor:
         weights = (1 / self.shares - 1).where((self.shares > 0) & (self.shares < 1), 1)
         concepts = F.binary_cross_entropy_with_logits(self.logits(code), labels.float(), weights)
-        predicted = self.class_log_probabilities(code, reveal(labels, 0.25))
-        return 5 * concepts + F.nll_loss(predicted, classes)
+        return CONCEPT_WEIGHT * concepts + self.class_loss(code, labels, classes, REVEALED)
+
+    def class_loss(self, code: Tensor, labels: Tensor, classes: Tensor, p_replace: float) -> Tensor:
+        return super().class_loss(code, labels, classes, REVEALED)
 
 
 MODELS: list[Any] = [ProbCBM, DeterministicProbCBM, CBM, DropoutCBM, CEM]

@@ -23,18 +23,31 @@ CHANNELS, MAX_LOG_VARIANCE = 16, 10
 
 
 class Head(nn.Module):
-    def __init__(self, concepts: int, dimensions: int) -> None:
+    def __init__(self, concepts: int, dimensions: int, width: int = CHANNELS) -> None:
         super().__init__()
-        self.hidden = EachLinear(concepts, CHANNELS, CHANNELS // 2)
-        self.score = EachLinear(concepts, CHANNELS // 2, 1)
+        self.hidden = EachLinear(concepts, CHANNELS, width)
+        self.score = EachLinear(concepts, width, 1)
         self.of_average = EachLinear(concepts, CHANNELS, dimensions)
         self.of_attended = EachLinear(concepts, CHANNELS, dimensions)
 
-    def forward(self, maps: Tensor) -> Tensor:
+    def branches(self, maps: Tensor) -> tuple[Tensor, Tensor]:
         attention = self.score(self.hidden(maps).tanh()).softmax(dim=-1)
         attended = (maps * attention).sum(dim=-1, keepdim=True)
         average = maps.mean(dim=-1, keepdim=True)
-        return (self.of_average(average) + self.of_attended(attended))[..., 0]
+        return self.of_average(average)[..., 0], self.of_attended(attended)[..., 0]
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return torch.add(*self.branches(maps))
+
+
+class MeanHead(Head):
+    def __init__(self, concepts: int, dimensions: int) -> None:
+        super().__init__(concepts, dimensions)
+        self.norm = nn.GroupNorm(concepts, concepts * dimensions)  # a layer norm for each concept
+
+    def forward(self, maps: Tensor) -> Tensor:
+        average, attended = self.branches(maps)
+        return self.norm((average + attended.sigmoid()).flatten(1)).view_as(average)
 
 
 class EmbeddingModule(nn.Module):
@@ -42,7 +55,7 @@ class EmbeddingModule(nn.Module):
         super().__init__()
         convolution = nn.Conv2d(width, concepts * CHANNELS, 1, bias=False)
         self.reduce = nn.Sequential(convolution, nn.BatchNorm2d(concepts * CHANNELS), nn.ReLU())
-        self.mean, self.log_variance = Head(concepts, dimensions), Head(concepts, dimensions)
+        self.mean, self.log_variance = MeanHead(concepts, dimensions), Head(concepts, dimensions)
 
     def forward(self, features: Tensor) -> Tensor:
         maps = self.reduce(features).float().flatten(2).unflatten(1, (-1, CHANNELS))

@@ -55,7 +55,7 @@ def train_stage(
     schedule: Schedule,
     validate: Callable[[Feed], float] | None = None,
 ) -> None:
-    weights = {k: t for k, t in model.state_dict().items() if k.startswith("classifier.") == second}
+    weights = {k: t for k, t in model.state_dict().items() if model.trains(k, second)}
     optimiser = optimiser_for(model, weights, schedule.learning_rate)
     steps = math.ceil(len(feed.classes) / schedule.batch_size)
     epochs, stage = math.ceil(schedule.steps / steps), "classes" if second else "concepts"
@@ -103,6 +103,6 @@ def train_model(
     waits: int = 0,
 ) -> ConceptModel:
     concept_stage(model, feed, first, waits)
-    if hasattr(model, "classifier"):
+    if any(model.trains(name, second=True) for name in model.state_dict()):
         class_stage(model, feed, second, p_replace)
     return model.eval().requires_grad_(False)

@@ -15,7 +15,7 @@ def augment(pixels: Tensor, side: int | None) -> Tensor:
     crops = random_crops(pixels, side, least_area=0.8)
     light, colour = torch.rand(2, len(pixels), 1, 1, 1).to(pixels.device) - 0.5
     grey = v2.functional.rgb_to_grayscale(crops)
-    changed = (1 + light / 4) * (crops + colour / 2 * (crops - grey))
+    changed = (1 + light / 4) * (crops + colour * (crops - grey))
     return changed.clamp(0, 255).round().to(torch.uint8)
 
 
@@ -25,12 +25,12 @@ def centre_patch(pixels: Tensor, share: float) -> Tensor:
     return cover(pixels, torch.tensor([[low, low, low + side, low + side]]), 128)
 
 
-def occlude(pixels: Tensor, targets: Tensor, share: float | None = None) -> Tensor:
-    """Without a `share`, the paper's. Photographs have no targets."""
+def occlude(pixels: Tensor, targets: Tensor, share: float) -> Tensor:
+    """Photographs have no targets."""
     if not targets.numel():
-        return centre_patch(pixels, share or 64 / 299)
+        return centre_patch(pixels, share)
     left, top, right, bottom = (targets * pixels.shape[-1]).T
-    bottom = top + ((share or 0.5) * (bottom - top)).round()
+    bottom = top + (share * (bottom - top)).round()
     return cover(pixels, torch.stack([left, top, right, bottom], dim=1), 0)
 
 

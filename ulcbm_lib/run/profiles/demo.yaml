@@ -12,4 +12,4 @@ training: {trials: 2, min_steps: 100, nec: [5, 10, 25]}
 augmentation: {max_images: 10}
 probcbm:
   trials: 1
-  digits: {handwriting: scikit-learn, epochs: 5, class_epochs: 3, samples: 10}
+  digits: {handwriting: scikit-learn, epochs: 5, class_epochs: 3, batch_size: 32, samples: 10}
