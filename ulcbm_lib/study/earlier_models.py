@@ -45,5 +45,6 @@ def rebuild(model: Any, blocks: Sequence[nn.Module]) -> None:
         for name in "mean", "log_variance":
             sizes = model.sizes.concepts, model.sizes.concept_dim, ATTENTION_WIDTH
             model.embed.add_module(name, Head(*sizes))
-    if model.name == "cem":  # it had no second stage
+    if model.name == "cem":  # it had one stage, of the usual length
+        model.length = 1
         vars(model)["trains"] = partial(ConceptModel.trains, model)

@@ -43,7 +43,7 @@ def test_the_second_stage_leaves_the_concept_predictor_alone(build, feed, kind):
 def test_cems_class_layer_learns_in_both_stages_and_the_rest_in_the_first(build, feed):
     model = build(CEM)
     new = copy.deepcopy(model.state_dict())
-    concept_stage(model, feed, SHORT, 0)
+    concept_stage(model, feed, replace(SHORT, steps=2 * SHORT.steps), 0)
     assert {"decide.weight", "scorer.weight"} <= changed(new, model)
     first = copy.deepcopy(model.state_dict())
     assert changed(first, train_model(build(CEM), feed, SHORT, SHORT, 0.5)) == {

@@ -48,6 +48,7 @@ class ConceptModel(nn.Module):
     concept_probabilities: Callable[..., Tensor]  # code -> [images, concepts]
     class_log_probabilities: Callable[..., Tensor]  # code, known -> [images, classes]
     shares: Tensor  # of the training images that have each concept; set when training starts
+    length = 1  # of its first stage, as a multiple of the recipe's
 
     def __init__(self, trunk: Trunk, sizes: Sizes) -> None:
         super().__init__()

@@ -116,6 +116,7 @@ CONCEPT_WEIGHT, REVEALED = 5, 0.25
 
 class CEM(ConceptVectors):
     name = "cem"
+    length = 2
 
     def concept_probabilities(self, code: Tensor) -> Tensor:
         return precise(self.logits(code)).sigmoid()

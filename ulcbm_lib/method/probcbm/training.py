@@ -1,6 +1,7 @@
 """Exported from notebooks/06_uncertainty.ipynb. Edit the cells there."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
 from functools import lru_cache
 from functools import partial
@@ -102,7 +103,7 @@ def train_model(
     p_replace: float,
     waits: int = 0,
 ) -> ConceptModel:
-    concept_stage(model, feed, first, waits)
+    concept_stage(model, feed, replace(first, steps=model.length * first.steps), waits)
     if any(model.trains(name, second=True) for name in model.state_dict()):
         class_stage(model, feed, second, p_replace)
     return model.eval().requires_grad_(False)
