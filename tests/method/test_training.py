@@ -86,3 +86,12 @@ def test_the_rate_falls_along_one_cosine_over_all_epochs():
 def test_the_probe_handles_two_classes_with_a_gap_in_their_numbers(task):
     gapped = Examples(task[0].embeddings, 1 + 2 * task[1][:, 0])
     assert accuracy(linear_probe(gapped[FIT], 1), gapped[REST]) == 1
+
+
+def test_an_extra_image_teaches_the_concept_layer_its_classs_share_of_a_label():
+    """Only the extra images have the third and the fourth dimension."""
+    labelled = Examples(torch.eye(4)[[0] * 4 + [1] * 4], [0] * 4 + [1] * 4)
+    labels = torch.tensor([[1], [1], [1], [0], [0], [0], [0], [1]])
+    extra = Examples(torch.eye(4)[[2, 3]] * 1e-6, [0, 1])
+    g = train_concept_layer(labelled, labels, Schedule(300, 10, 0.05), extra=extra)
+    assert g(extra.embeddings).sigmoid()[:, 0].tolist() == pytest.approx([0.75, 0.25], abs=0.02)

@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 from functools import partial
 from torch import Tensor
+from typing import Any
 from ulcbm_lib.method.bottleneck import Bottleneck
 from ulcbm_lib.method.bottleneck import Examples
 from ulcbm_lib.method.bottleneck import Linear
@@ -22,7 +23,7 @@ from ulcbm_lib.method.training import train_jointly
 import torch
 
 
-PENALTIES = (0.1, 0.03, 0.01, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 1e-5, 0)  # gamma_2, in units of gamma_1
+PENALTIES = (0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 0)  # gamma_2, in units of gamma_1
 
 
 def ulcbm_variants(gamma_1: float) -> list[Method]:
@@ -45,7 +46,10 @@ def path_of(g: Linear, trial: Trial) -> SparsePath:
 
 
 def sequentially(concept_layer: Callable[..., Linear]) -> Callable[[Trial, int], Bottleneck]:
-    g_of = lru_cache(1)(lambda trial: concept_layer(trial.examples, trial.labels, trial.schedule))
+    @lru_cache(maxsize=1)
+    def g_of(trial: Trial) -> Linear:
+        return concept_layer(trial.examples, trial.labels, trial.schedule, extra=trial.extra)
+
     return lambda trial, size: path_of(g_of(trial), trial).at(size)
 
 
@@ -74,7 +78,9 @@ def labo(candidates: Pools) -> Method:
 INVERSE_PENALTIES = (1e-5, 3e-5, 1e-4, 3e-4, 0.001, 0.003, 0.01, 0.03, 0.1, 1, 10, 100)
 
 
-def random_concept_layer(examples: Examples, labels: Tensor, schedule: Schedule) -> Linear:
+def random_concept_layer(
+    examples: Examples, labels: Tensor, schedule: Schedule, **_: Any
+) -> Linear:
     shape = labels.shape[1], examples.embeddings.shape[1]
     weight = torch.randn(shape, generator=torch.Generator().manual_seed(schedule.seed))
     return Scaler.of(examples.embeddings).before(Linear(weight / shape[1] ** 0.5, 0 * weight[:, 0]))

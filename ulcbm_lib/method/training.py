@@ -83,9 +83,16 @@ def train_jointly(
 
 
 def train_concept_layer(
-    examples: Examples, labels: ArrayLike, schedule: Schedule, balanced: float = 0
+    examples: Examples,
+    labels: ArrayLike,
+    schedule: Schedule,
+    balanced: float = 0,
+    extra: Examples | None = None,
 ) -> Linear:
-    g, scaler, (features, targets, _) = start(examples, labels, schedule)
+    g, scaler, (features, known, classes) = start(examples, labels, schedule, extra)
+    members = F.one_hot(classes[: len(known)], examples.class_count).float().T
+    shares = F.normalize(members, p=1, dim=1) @ known  # [classes, concepts]
+    targets = torch.cat([known, shares[classes[len(known) :]]])
     positives = targets.sum(dim=0).clamp(min=1)
     odds = balanced * (len(targets) - positives).clamp(min=1) / positives if balanced else None
 

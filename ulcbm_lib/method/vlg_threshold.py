@@ -27,7 +27,7 @@ def best_threshold(
 
     def model_of(threshold: float) -> Bottleneck:
         labels = pools.spread(scores >= threshold, train.classes)
-        g = train_concept_layer(train, labels[:, labels.any(dim=0)], schedule, balance)
+        g = train_concept_layer(train, labels[:, labels.any(dim=0)], schedule, balance, extra)
         models = sparse_bottlenecks(g, train + extra, [NEC_TO_CHOOSE_BY], schedule.device)
         return models[NEC_TO_CHOOSE_BY]
 

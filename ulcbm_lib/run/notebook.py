@@ -143,12 +143,14 @@ class Run:
         titles = [names[label] for label in train.classes]
         return self.detector.ground_all(train.pictures, phrases, selects, titles)
 
-    def schedule(self, trial: int) -> Any:
+    def schedule(self, trial: int, extra_passes: int = 5) -> Any:
+        """It has the steps of the settings, and enough more for so many passes over the extras."""
         from ulcbm_lib.method.fitting import Schedule
 
         training, seed = self.settings.training, int(digest(self.settings.seed, trial)[:8], 16)
         enough = max(training.min_steps or training.steps, len(self.dataset.train) // 2)
         steps = min(training.steps, enough)
+        steps += extra_passes * len(self.dataset.extra) // training.batch_size
         return Schedule(steps, training.batch_size, training.learning_rate, seed, self.device)
 
     def trainer(self, **changes: object) -> Any:
