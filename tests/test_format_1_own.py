@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from ulcbm_lib import Classifier
-from ulcbm_lib.app.checked import read_checks
+from ulcbm_lib.app.answers import Annotations
 from ulcbm_lib.app.handouts import Handouts
 from ulcbm_lib.data import scenes
 from ulcbm_lib.data.concept_file import read_pools
@@ -52,7 +52,7 @@ def test_the_sheet_is_read_but_for_a_replaced_photo():
         dataset = reopen().dataset
         return {
             dataset.train.pictures[i].name
-            for i in read_checks(dataset, settings, Path("run")).images
+            for i in Annotations(dataset, settings, Path("run")).checked_images
         }
 
     before = checked()

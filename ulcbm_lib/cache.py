@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from ulcbm_lib.files import Damaged, digest, read_tensors, write_json, write_tensors
+from ulcbm_lib.files import Damaged, digest, private, read_tensors, write_json, write_tensors
 
 SHARD = 64  # pictures or texts between two writes
 
@@ -19,7 +19,7 @@ class Cache:
     """
 
     def __init__(self, root: Path, kind: str, identity: Mapping[str, object]) -> None:
-        self.folder = root / kind / digest(identity)
+        self.folder = private(root / kind) / digest(identity)
         self.identity = identity
         self.known: dict[str, tuple[Tensor, int]] = {}
         for path in sorted(self.folder.glob("*.safetensors")):

@@ -5,7 +5,7 @@ import json
 import os
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -38,6 +38,19 @@ def reading(path: Path) -> Iterator[None]:
 def digest(*parts: object) -> str:
     """A short hash of values that JSON can hold."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
+
+
+def content_hash(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def private(folder: Path) -> Path:
+    """A folder of the cache, closed to other users. The cache itself is closed if we make it."""
+    with suppress(OSError):  # a cache that is not ours to change can still be read
+        folder.parent.mkdir(0o700, parents=True, exist_ok=True)
+        folder.mkdir(exist_ok=True)
+        folder.chmod(0o700)
+    return folder
 
 
 def write_bytes(path: Path, content: bytes) -> None:
@@ -91,11 +104,13 @@ def read_tensors(path: Path) -> dict[str, "Tensor"]:
         return {name: file.get_tensor(name).clone() for name in list(file.keys())}
 
 
-def write_table(table: pd.DataFrame, path: Path, encoding: str = "utf-8") -> None:
+def csv_bytes(table: pd.DataFrame, encoding: str = "utf-8") -> bytes:
     safe = table.replace(f"^{FORMULA}", "'", regex=True)
-    write_bytes(
-        path, safe.to_csv(index=False, float_format="%.6g", lineterminator="\n").encode(encoding)
-    )
+    return safe.to_csv(index=False, float_format="%.6g", lineterminator="\n").encode(encoding)
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    write_bytes(path, csv_bytes(table))
 
 
 def read_table(path: Path, names: Sequence[str] = ()) -> pd.DataFrame:

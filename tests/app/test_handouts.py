@@ -1,8 +1,12 @@
+import pytest
+
+from ulcbm_lib.app.answers import Annotations
 from ulcbm_lib.app.handouts import Handouts
-from ulcbm_lib.data.checks import Checks
+from ulcbm_lib.app.pools import choose
 from ulcbm_lib.data.images import Dataset, Picture, Split
+from ulcbm_lib.errors import InputError
 from ulcbm_lib.files import digest
-from ulcbm_lib.run.settings import Settings
+from ulcbm_lib.run.profile import load_settings
 
 
 def pets(names=range(200), pixels=range(200)):
@@ -13,9 +17,13 @@ def pets(names=range(200), pixels=range(200)):
 POOLS = {name: [f"{name} {n}" for n in range(20)] for name in ("cat", "dog")}
 
 
+def own(**settings):
+    return load_settings("own", {"images": "pets", **settings})
+
+
 def hand_out(out, dataset, **settings):
-    sheet = Handouts(out).sheet(dataset, POOLS, Settings(alpha={"false_presence": 0.1}, **settings))
-    Handouts(out).write_sheet(sheet, dataset)
+    sheet = Handouts(out).sheet(dataset, POOLS, own(**settings))
+    Handouts(out).write_sheet(sheet, dataset, POOLS)
     return sheet
 
 
@@ -25,8 +33,8 @@ def fill_in(path):
 
 
 def answered(out, dataset):
-    checks = Checks.read(out / "to_check.csv", dataset, Handouts(out).seen(dataset))
-    return {dataset.train.pictures[image].digest for image in checks.images}
+    said = Annotations(dataset, own(checked=str(out / "to_check.csv")), out)
+    return {dataset.train.pictures[image].digest for image in said.checked_images}
 
 
 def test_the_sheet_is_a_short_draw_of_each_images_own_candidates(tmp_path):
@@ -58,7 +66,8 @@ def test_that_holds_for_a_sheet_that_has_lost_its_last_column(tmp_path):
     image, concept = hand_out(tmp_path, pets()).rows[0]
     (tmp_path / "to_check.csv").write_text(f"image,concept,present\n{image.name},{concept},no")
     assert answered(tmp_path, pets()) == {image.digest}
-    assert answered(tmp_path, pets(pixels=range(200, 400))) == set()
+    with pytest.raises(InputError, match="labels no image.* have been replaced"):
+        answered(tmp_path, pets(pixels=range(200, 400)))
 
 
 def test_other_images_get_a_sheet_of_their_own(tmp_path):
@@ -67,3 +76,46 @@ def test_other_images_get_a_sheet_of_their_own(tmp_path):
     sheet = hand_out(tmp_path, pets(pixels=range(200, 400)))
     assert (sheet.name, sheet.edited) == ("to_check_2.csv", False)
     assert (tmp_path / "to_check.csv").read_bytes() == filled
+
+
+def test_concepts_added_after_the_sheet_get_no_bound_until_their_rows_are_filled(tmp_path):
+    def with_sheet(name, pools):
+        settings = own(checked=str(tmp_path / name), control="false_presence")
+        said = Annotations(pets(), settings, tmp_path)
+        said.fit_to(pools)
+        return said, Handouts(tmp_path).extended(
+            pets(), pools, settings, said.checks, said.unbounded
+        )
+
+    hand_out(tmp_path, pets())
+    filled = fill_in(tmp_path / "to_check.csv")
+    said, sheet = with_sheet("to_check.csv", POOLS)
+    assert (said.unbounded, sheet) == ([], None)
+
+    more = POOLS | {"cat": [*POOLS["cat"], "wings", "dog 1"]}
+    said, sheet = with_sheet("to_check.csv", more)
+    assert said.unbounded == [("cat", "dog 1"), ("cat", "wings")]
+    assert {concept for _, concept in set(sheet.rows) - sheet.answers.keys()} == {"dog 1", "wings"}
+    Handouts(tmp_path).write_sheet(sheet, pets(), more)
+    assert (tmp_path / "to_check.csv").read_bytes() == filled
+    assert with_sheet("to_check_2.csv", more)[0].checks == said.checks
+    fill_in(tmp_path / "to_check_2.csv")
+    assert with_sheet("to_check.csv", more)[1].edited
+    assert with_sheet("to_check_2.csv", more)[0].unbounded == []
+
+
+def test_of_the_concept_file_and_its_copy_the_last_to_change_wins(tmp_path):
+    def run(given):
+        chosen = choose(given, pets(), own(), tmp_path, labelled=False)
+        Handouts(tmp_path).write_pools(chosen.pools, chosen.source)
+        return chosen.pools["cat"][0]
+
+    def edit(concept):
+        (tmp_path / "concepts.yaml").write_text(f"cat: [{concept}, z]\ndog: [y, z]")
+
+    changed = POOLS | {"cat": ["b", "z"]}
+    run(POOLS)
+    edit("a")
+    assert [run(POOLS), run(changed), run(changed)] == ["a", "b", "b"]
+    edit("c")
+    assert [run(changed), run(changed)] == ["c", "c"]

@@ -11,10 +11,12 @@ from contextlib import redirect_stderr
 from html.parser import HTMLParser
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
+import torch
 import yaml
-from PIL import Image
+from PIL import Image, ImageOps
 from playwright.sync_api import sync_playwright
 
 from ulcbm_lib import Classifier, InputError, fit
@@ -103,6 +105,7 @@ class Page(HTMLParser):
 def test_the_run_says_what_it_did(home, first):
     for words in "The classes: $5 or $6, <script>", "Skipped $5 or $6/<b>.heic", "Expect about":
         assert words in first.partition("Accuracy on")[0]
+    assert "Its worst class is" in first
     assert "Nobody has checked these concepts" in first
     assert "Warning" not in first
     methods = list(pd.read_csv(home / "first" / "figures" / "accuracy.csv")["method"])
@@ -194,6 +197,7 @@ def test_a_covered_shape_is_not_seen_and_the_others_stay(classifier):
 def test_a_folder_gives_a_table_and_pictures_and_says_what_is_unfamiliar(first, tmp_path, capsys):
     (tmp_path / "deep").mkdir()
     shutil.copy(BEACH, tmp_path / "deep" / "=a.png")
+    (tmp_path / "notes.txt").write_text("Taken in May")
     noise = np.random.default_rng(0).integers(256, size=(300, 300, 3), dtype=np.uint8)
     Image.fromarray(noise).save(tmp_path / "b.png")
     Image.new("RGB", (300, 200), "white").save(tmp_path / "b.jpg")
@@ -210,10 +214,14 @@ def test_a_folder_gives_a_table_and_pictures_and_says_what_is_unfamiliar(first, 
     assert capsys.readouterr().out.startswith(f"{tmp_path / 'b.jpg'}: Unfamiliar")
 
     for path, flag in (table, f"--csv={table}"), (drawn / names[0], f"--pictures={drawn}"):
-        path.write_text("mine")
+        path.write_bytes(mine := path.read_bytes() + b"mine")
         assert main(["predict", "moved", str(tmp_path), flag]) == 1
         assert "did not write it" in capsys.readouterr().err
-        assert path.read_text() == "mine"
+        assert path.read_bytes() == mine
+
+    assert main(["predict", "moved", BEACH, f"--csv={tmp_path / 'a.xlsx'}"]) == 0
+    cell = openpyxl.load_workbook(tmp_path / "a.xlsx").active["C2"]
+    assert (cell.value, cell.data_type) == ("=SUM(A1)", "s")
 
 
 def write_labels(path, names, concepts):
@@ -224,7 +232,7 @@ def write_labels(path, names, concepts):
     return path
 
 
-def test_evaluate_scores_classes_and_concepts(classifier, tmp_path, capsys):
+def test_evaluate_scores_classes_and_concepts(home, classifier, tmp_path, capsys):
     names = [f"{name}/{number}.png" for name in list(CLASSES)[:2] for number in range(20, 24)]
     for name in [*names, "other/0.png"]:
         folder, _, file = name.partition("/")
@@ -250,8 +258,85 @@ def test_evaluate_scores_classes_and_concepts(classifier, tmp_path, capsys):
     assert json.loads(out)["accuracy"] == 8 / 9
     for words in "other: the model has no such class", "1 of its images are not in the folder":
         assert words in err
+    tested = set(read_table(home / "first" / "own" / "predictions.csv")["image"])
+    assert ("learnt from" in err) == (BEACH.partition("/")[2] not in tested)
     main(arguments)
     assert "<script>猫, taken for =SUM(A1) (1)" in capsys.readouterr().out
+
+
+def test_evaluate_knows_a_mirrored_and_recompressed_training_photo(home, first, tmp_path, capsys):
+    tested = set(read_table(home / "first" / "own" / "predictions.csv")["image"])
+    (tmp_path / "=SUM(A1)").mkdir()
+    for name in (names := [f"=SUM(A1)/{number}.png" for number in range(15)]):
+        photo = ImageOps.mirror(Image.open(f"my photos/{name}"))
+        photo.save((tmp_path / name).with_suffix(".jpg"), quality=50)
+    assert main(["evaluate", "moved", str(tmp_path)]) == 0
+    assert f"learnt from {len(set(names) - tested)} of these" in capsys.readouterr().err
+
+
+def test_a_run_keeps_the_files_of_the_last_and_the_users_own(again, tmp_path):
+    Image.new("RGB", (9, 9)).save(mine := again / "figures" / "accuracy.png")
+    names = [f"{name}/{number}.png" for name in CLASSES for number in range(15)]
+    labels = write_labels(tmp_path / "mine.csv", names, [new := scenes.CLASSES["beach"][4]])
+    refit(again, None, labels=labels)
+    classifier, said = refit(again, None)
+    assert {new, "green star"} <= set(classifier.concepts)
+    assert "mine.csv still applies" in said and "concepts.json still applies" in said
+    labels.unlink()
+    with pytest.raises(InputError, match="mine.csv, which is gone"):
+        refit(again, None)
+    assert main([*USUAL, f"--out={again}", "--set=labels=null"]) == 0
+    assert mine.exists()
+
+
+@pytest.mark.parametrize("file", ["settings.yaml", "own/predictions.csv", "figures/accuracy.csv"])
+def test_a_file_that_the_user_has_edited_stops_the_run(again, file):
+    (again / file).write_bytes(edited := (again / file).read_bytes() + b"# mine\n")
+    with pytest.raises(InputError, match=f"You have edited .*{file}"):
+        refit(again)
+    if file == "settings.yaml":
+        assert main(["run", str(again / file), f"--out={again}"]) == 0
+    assert (again / file).read_bytes() == edited
+
+
+def test_photos_that_have_moved_are_not_given_a_new_run_in_silence(home, first, tmp_path):
+    shutil.copytree(home / "first", run := tmp_path / "runs" / "my photos")
+    settings = (run / "settings.yaml").read_text("utf-8")
+    (run / "settings.yaml").write_text(settings.replace(str(home), str(tmp_path / "old")), "utf-8")
+    os.chdir(tmp_path)
+    with pytest.raises(InputError, match="which is gone.* --out runs/my photos"):
+        fit(home / "my photos")
+
+
+def test_the_cache_is_closed_to_other_users(home, first):
+    folders = [home / "cache", *(home / "cache").iterdir()]
+    assert home / "cache" / "patches" in folders
+    assert {folder.stat().st_mode & 0o077 for folder in folders} == {0}
+
+
+@pytest.mark.parametrize("argument", ["images", "concepts", "labels", "out", "checked"])
+@pytest.mark.parametrize("value", [pd.DataFrame({"a": [1, 2]}), np.zeros(3)])
+def test_a_table_where_a_path_belongs_is_explained(classifier, argument, value):
+    with pytest.raises(InputError, match="takes a path, not a"):
+        fit(**{"images": "my photos", argument: value})
+    with pytest.raises(InputError, match="takes a path, not a"):
+        classifier.predict(value)
+
+
+@pytest.mark.parametrize("limit", ["LISTS", "CELLS"])
+def test_a_job_that_is_too_large_is_refused_at_once(monkeypatch, limit):
+    monkeypatch.setattr(f"ulcbm_lib.limits.{limit}", 20)
+    with pytest.raises(InputError, match="above the limit of 20"):
+        refit("never")
+    assert not os.path.exists("never")
+
+
+def test_running_out_of_memory_is_one_line(monkeypatch, capsys):
+    monkeypatch.setattr(
+        "ulcbm_lib.app.own.run_own", lambda *_: torch.empty(2**60, dtype=torch.int8)
+    )
+    assert main([*USUAL, "--out=never"]) == 1
+    assert capsys.readouterr().err.startswith("ulcbm: out of memory.")
 
 
 def test_labels_for_all_images_need_no_detector_and_test_labels_never_train(again, tmp_path):
@@ -319,7 +404,7 @@ def test_the_next_run_uses_what_the_explorer_saved(again):
     assert reopened.rows["green star"][-1].value is False
 
     classifier, said = refit(again)
-    assert "Read 4 labels on 4 training images" in said
+    assert "Read 4 corrections on 4 training images" in said
     assert {"green star", "red triangle"}.isdisjoint(classifier.concepts)
     assert "green star: people answered no" in Page(again / "report.html").text
 
@@ -343,11 +428,12 @@ def test_a_sheet_teaches_and_bounds_and_costs_no_accuracy(home, again, capsys):
     with pytest.MonkeyPatch.context() as patch:  # the images that calibrate may no longer teach
         patch.setattr(OwlVit, "proposals", PROPOSALS)
         assert main([*USUAL, f"--out={again}", f"--checked={sheet}"]) == 0
-    assert f"Read {len(rows)} answers on 25 images" in capsys.readouterr().err
+    assert f"Read {len(rows)} answers on 25 training images" in capsys.readouterr().err
     assert ODD not in Classifier(again).concepts
     text = Page(again / "report.html").text
     assert "False concepts are bounded" in text and "People confirmed it" in text
     assert "Nobody has checked" not in text
+    assert str(again) not in text
     before, after = (
         pd.read_csv(run / "figures" / "accuracy.csv") for run in (home / "first", again)
     )

@@ -4,11 +4,12 @@ import shutil
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from ulcbm_lib import limits
 from ulcbm_lib.data import folder, scenes
 from ulcbm_lib.data.layout import read_layout
+from ulcbm_lib.data.photos import SIGNATURE
 from ulcbm_lib.data.sides import Earlier
 from ulcbm_lib.errors import InputError
 
@@ -212,3 +213,33 @@ def test_a_limit_is_named_before_any_image_is_decoded(fill, tmp_path, monkeypatc
     monkeypatch.setattr(limits, limit, 1)
     with pytest.raises(InputError, match=r"limit of .*\b1\b"):
         folder.read(read_layout(tmp_path), lambda path: pytest.fail("decoded"))
+
+
+@pytest.mark.parametrize("inside", ["training/training", "archive/pets", "photos/train"])
+def test_a_folder_that_only_wraps_another_is_opened(fill, inside):
+    assert totals(fill(f"{inside}/cat", f"{inside}/dog")()) == {"cat": 10, "dog": 10}
+
+
+def test_a_small_class_keeps_five_images_for_training(fill):
+    read = fill("big", count=40)
+    fill(*(f"small {number}" for number in range(20)), count=6)
+    assert {both for name, both in counts(read()).items() if name != "big"} == {(5, 1)}
+
+
+def test_mirrored_turned_and_explained_copies_are_in_no_split(tmp_path):
+    for name, number in itertools.product(["beach", "night"], range(6)):
+        (tmp_path / name).mkdir(exist_ok=True)
+        image = scenes.draw(f"train/{name}/{number}")
+        image.save(tmp_path / name / f"{number}.png")
+        image.transpose(number).save(tmp_path / name / f"{number} turned.jpg")
+        image.crop((0, 0, 99, 200)).save(tmp_path / name / f"{number} x.jpg", comment=SIGNATURE)
+    dataset = folder.read(read_layout(tmp_path))
+    assert totals(dataset) == {"beach": 6, "night": 6}
+    assert dataset.skipped["beach/0 x.jpg"] == "ulcbm predict drew it"
+
+
+def test_a_class_may_be_the_mirror_image_of_another(fill, tmp_path):
+    read = fill("left", "right")
+    for path in (tmp_path / "left").iterdir():
+        ImageOps.mirror(Image.open(path)).save(tmp_path / "right" / path.name)
+    assert totals(read()) == {"left": 10, "right": 10}

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageCms
 
-from ulcbm_lib.data.photos import SIDE, Unreadable, check_limits, read_photo
+from ulcbm_lib.data.photos import SIDE, Unreadable, check_header, read_photo
 from ulcbm_lib.errors import InputError
 
 RED, GREY, WHITE = (200, 40, 40), (100, 100, 100), (255, 255, 255)
@@ -121,6 +121,16 @@ def test_the_pixel_limit_needs_only_the_header(tmp_path, side, refused):
     path.write_bytes(content[:12] + header + struct.pack(">I", zlib.crc32(header)) + content[33:])
     if refused:
         with pytest.raises(InputError, match="limit of 260,000,000 pixels"):
-            check_limits(path)
+            check_header(path)
     else:
-        check_limits(path)
+        check_header(path)
+
+
+@pytest.mark.parametrize("planar", [False, True])
+def test_a_colour_tiff_of_floats(tmp_path, planar):
+    values = np.tile(np.float32([1, 0.5, 0]), (6, 8, 1))
+    stored = np.moveaxis(values, -1, 0).copy() if planar else values
+    content = imagecodecs.tiff_encode(stored, photometric="rgb", planarconfig=1 + planar)
+    (tmp_path / "a.tif").write_bytes(content)
+    photo = read_photo(tmp_path / "a.tif")
+    assert (photo.size, photo.getpixel((0, 0))) == ((8, 6), (255, 128, 0))

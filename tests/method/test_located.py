@@ -8,7 +8,7 @@ from sklearn.metrics import roc_auc_score
 from ulcbm_lib.method.concept_truth import aucs
 from ulcbm_lib.method.located.colours import NAMES, swatch_shares
 from ulcbm_lib.method.located.familiar import Familiar
-from ulcbm_lib.method.located.layers import Design
+from ulcbm_lib.method.located.layers import Design, train_head
 from ulcbm_lib.method.located.phrases import read_phrase
 from ulcbm_lib.method.located.training import train_located
 from ulcbm_lib.method.presence import false_presence
@@ -164,3 +164,12 @@ def test_the_aucs_are_scikit_learns_and_the_class_alone_gets_a_half():
     ]
     assert aucs(scores, known, classes)["auc"] == pytest.approx(sum(each) / 3)
     assert aucs(classes[:, None].expand(-1, 3).float(), known, classes)["within_class_auc"] == 0.5
+
+
+def test_a_class_of_five_images_is_learnt_beside_one_of_two_hundred():
+    generator = torch.Generator().manual_seed(0)
+    classes = (torch.arange(205) >= 200).long()
+    evidence = 0.2 * (2 * classes[:, None] - 1 + torch.randn(205, 2, generator=generator))
+    head = train_head(evidence, classes, torch.zeros(2, 2), torch.arange(2), generator)
+    new = 0.2 * (1 + torch.randn(500, 2, generator=generator))
+    assert head(new).argmax(dim=1).double().mean() > 0.8

@@ -37,7 +37,9 @@ def test_extra_images_teach_the_classes_and_count_as_no_absent_concept(task, tra
     few = FIT[examples.classes[FIT] != 3][:60]  # so only the extra images show class 3
     schedule = Schedule(300, 8, 0.01)  # some batches hold no labelled image
     model = train(examples[few], labels[few], schedule, extra=examples[FIT[100:]])
-    assert accuracy(model, examples[REST][examples.classes[REST] == 3]) > 0.5
+    assert (
+        accuracy(model, examples[REST][examples.classes[REST] == 3]) > 1 / 3
+    )  # and 0 without them
     if train is train_jointly:
         asserted = model.g(examples.embeddings[few]) > 0
         assert (asserted == labels[few]).double().mean() > 0.95

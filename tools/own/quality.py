@@ -14,9 +14,10 @@ from PIL import Image
 from tools.own.birds import CONCEPTS, TABLES, species, write_birds
 from ulcbm_lib import Classifier, fit
 from ulcbm_lib.app.classifier import Look
+from ulcbm_lib.app.inputs.finder import Finder
+from ulcbm_lib.app.inputs.labels import read_labels
 from ulcbm_lib.app.models import LocatedModel
 from ulcbm_lib.data import cifar
-from ulcbm_lib.data.labels import read_labels
 from ulcbm_lib.data.spec import Source
 from ulcbm_lib.files import read_table, write_table
 from ulcbm_lib.method.concept_truth import aucs
@@ -36,7 +37,8 @@ def blood(data: Path, home: Path) -> Iterator[dict[str, Any]]:
     table = pd.read_csv(whole)
     table = table[table["img_name"].isin([path.name for path in images.glob("train/*/*")])]
     table.groupby("label").sample(10, random_state=0).to_csv(home / "ten.csv", index=False)
-    said = {row.image: row.said for row in read_labels(whole, []).rows}
+    cells = inputs.load_dataset("own", Source(images=images))
+    said = {row.image: row.answers for row in read_labels(whole, Finder.of(cells, images)).rows}
     shares = (
         pd.DataFrame([said[name] for name in table["img_name"]])
         .groupby(table["label"].to_numpy())
@@ -50,7 +52,7 @@ def blood(data: Path, home: Path) -> Iterator[dict[str, Any]]:
     ):
         classifier = fit(images, concepts, labels, home / case)
         assert isinstance(model := classifier.model, LocatedModel)
-        test = inputs.load_dataset("own", Source(images=images)).test
+        test = cells.test
         seen = model.model.read(inputs.backbones(Settings()).patches(test.pictures)).probability
         known = [[said[Path(p.name).name][c] for c in classifier.concepts] for p in test.pictures]
         auc = aucs(seen, torch.tensor(known).long(), torch.tensor(test.classes))["auc"]

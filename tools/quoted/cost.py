@@ -61,8 +61,23 @@ def imagenet() -> str:
     )
 
 
+def limits() -> str:
+    return grid(
+        ["Classes", "Concepts", "Training images", "Taught by", "Most memory held, GB"],
+        (
+            [
+                *(f"{row[count]:,}" for count in ("classes", "concepts", "images")),
+                "The detector" if row["detector"] else "Labels",
+                f"{row['gigabytes']:.1f}",
+            ]
+            for row in table("own/limits").to_dict("records")
+        ),
+    )
+
+
 TABLES: dict[str, Callable[[], str]] = {
     "speed": speed,
+    "limits": limits,
     "scaling": scaling,
     "imagenet": imagenet,
 }

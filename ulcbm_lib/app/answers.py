@@ -1,108 +1,166 @@
 """All that people have said of the training images: labels, a checked sheet, and corrections."""
 
-from dataclasses import dataclass, field
+from collections.abc import Iterable
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
-from ulcbm_lib.app.checked import read_checks, require_known_concepts
-from ulcbm_lib.app.handouts import Pools
-from ulcbm_lib.data.checks import Checks
+from ulcbm_lib.app.handouts import Handouts, Pools
+from ulcbm_lib.app.inputs.finder import Finder, Seen
+from ulcbm_lib.app.inputs.labels import Answers, Labels, Pair, read_labels
 from ulcbm_lib.data.images import Dataset
-from ulcbm_lib.data.labels import Answers, Known, Labels, read_labels
+from ulcbm_lib.data.matching import nearest
 from ulcbm_lib.errors import InputError
+from ulcbm_lib.method.presence import too_few_checked
 from ulcbm_lib.places import LABELS
+from ulcbm_lib.run.inputs import source_of
 from ulcbm_lib.run.settings import Settings
 
+NAMED = 40  # concepts in one line
 
-@dataclass
-class Said:
-    """Where two sources disagree, corrections outrank the sheet, and the sheet the labels."""
 
-    labels: Answers = field(default_factory=dict)
-    checks: Checks | None = None
-    corrections: Answers = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+class Annotations:
+    """Where two sources disagree, corrections outrank the sheet, and the sheet the labels.
 
-    @classmethod
-    def read(cls, dataset: Dataset, settings: Settings, out: Path) -> "Said":
-        said, root = (
-            cls(checks=read_checks(dataset, settings, out)),
-            Path(settings.images or "").expanduser(),
-        )
-        if settings.labels:
-            labels = read_labels(Path(settings.labels).expanduser(), dataset.class_names)
-            said.labels = said._teaching(labels, dataset, root, required=True)
-        if said.checks:
-            said.notes.append(said.checks.summary)
-        if (saved := out / LABELS).exists():
-            said.corrections = said._teaching(
-                read_labels(saved, dataset.class_names), dataset, root
-            )
-        return said
+    It reads the files at once. `fit_to` then sets their answers against each class's concepts.
+    """
 
-    def concepts(self, pools: Pools) -> list[str]:
-        names = sorted({concept for _, concept in self.labels}.union(*pools.values()))
-        if not (any(pools.values()) or any(self.labels.values())):
+    def __init__(self, dataset: Dataset, settings: Settings, out: Path) -> None:
+        self.dataset, self.settings, self.notes = dataset, settings, list[str]()
+        self.handouts = [Handouts(run) for run in source_of("own", settings, None, out).runs]
+        self.files: dict[str, Labels] = {}
+        self.labels = self._read("labels", settings.labels)
+        seen = {name: marks for run in self.handouts for name, marks in run.seen(dataset).items()}
+        self.checks = self._read("answers", settings.checked, seen)
+        saved = out / LABELS
+        if saved.exists() and not any(saved.samefile(file.path) for file in self.files.values()):
+            self.corrections = self._read("corrections", str(saved))
+        else:
+            self.corrections = {}
+        self.checked_images = sorted({image for image, _ in self.checks})
+        self.concepts: list[str] = []
+        self.answers: Answers = {}
+        self.unbounded: list[
+            tuple[str, str]
+        ] = []  # classes' concepts that the sheet says nothing of
+        if settings.control == "false_presence":
+            if not settings.checked:
+                raise InputError(
+                    "control=false_presence needs a filled sheet. Give --checked FILE."
+                )
+            if problem := too_few_checked(len(self.checked_images), settings.alpha.false_presence):
+                raise InputError(f"{self.files['answers'].path}: {problem} {self.notes[-1]}")
+
+    @property
+    def names_concepts(self) -> bool:
+        """Whether labels give the model concepts, so that it needs no lists."""
+        return bool(self.labels or self._typed())
+
+    def fit_to(self, pools: Pools) -> None:
+        listed = {concept for pool in pools.values() for concept in pool}
+        if self.settings.checked:
+            self._fit_sheet(pools, listed)
+        answers = self.labels | self.checks | self.corrections
+        new = ({concept for _, concept in self.labels} | self._typed()) - listed
+        denied = {concept for (_, concept), present in answers.items() if not present}
+        if always := new - denied:
+            self.notes.append(f"No concept, since no image is said to lack it: {_some(always)}.")
+        if new & denied:
+            self.notes.append(f"The labels give these concepts: {_some(new & denied)}.")
+        concepts = listed | (new & denied)
+        self.concepts = sorted(concepts)
+        self.answers = {pair: present for pair, present in answers.items() if pair[1] in concepts}
+        if dropped := {concept for _, concept in self.corrections} - concepts - always:
+            self.notes.append(f"Corrections are left out for dropped concepts: {_some(dropped)}.")
+        if not (listed or any(self.answers.values())):
             raise InputError(
-                "The labels say yes of no training image. Add some, or give --concepts."
+                "The labels say both yes and no of no concept in the training images. Add some, or "
+                f"give --concepts. {' '.join(self.notes)}"
             )
-        return names
+        confirmed = {self._of_class(pair) for pair, present in self.answers.items() if present}
+        if added := [(name, c) for name, c in confirmed if c in listed and c not in pools[name]]:
+            self.notes.append(
+                f"A yes in your labels keeps these, though the class does not list them: "
+                f"{for_classes(added)}. To drop one, take that yes away."
+            )
 
-    def known(self, images: int, concepts: list[str]) -> Tensor:
+    def table(self, answers: Answers) -> Tensor:
         """[training images, concepts]: 1 present, 0 absent, and -1 where nobody has looked."""
-        checked = self.checks.answers.items() if self.checks else ()
-        return _table(
-            self.labels | {k: v[0] for k, v in checked} | self.corrections, images, concepts
-        )
+        table = torch.full((len(self.dataset.train), len(self.concepts)), -1, dtype=torch.int8)
+        cells, column = table.numpy(), {concept: n for n, concept in enumerate(self.concepts)}
+        for (image, concept), present in answers.items():
+            cells[image, column[concept]] = present
+        return table
 
-    def bound(
-        self, dataset: Dataset, settings: Settings, pools: Pools, concepts: list[str], out: Path
-    ) -> tuple[Tensor, float] | None:
-        """The sheet's answers on each image's own candidates, which are random, and the level."""
-        if not self.checks:
-            return None
-        if not any(pools.values()):
-            raise InputError(
-                "--checked needs each class's concepts. Give --concepts, or use --labels."
-            )
-        require_known_concepts(self.checks, settings, list(pools.values()), out)
-        lists = [pools[dataset.class_names[label]] for label in dataset.train.classes]
-        own = {(i, c): said[0] for (i, c), said in self.checks.answers.items() if c in lists[i]}
-        table = _table(own, len(lists), concepts)
-        return (table, settings.alpha.false_presence) if settings.control != "paper" else None
+    def bound(self) -> tuple[Tensor, float] | None:
+        """The sheet's answers, whose images and concepts are random, and the level."""
+        level, controlled = self.settings.alpha.false_presence, self.settings.control != "paper"
+        return (self.table(self.checks), level) if controlled else None
 
-    def _teaching(
-        self, labels: Labels, dataset: Dataset, root: Path, required: bool = False
-    ) -> Answers:
-        images = [
-            Known(picture.name, picture.mark, dataset.class_names[label])
-            for split in (dataset.train, dataset.test)
-            for picture, label in zip(split.pictures, split.classes, strict=True)
-        ]
-        skipped = [Known(name, "", "") for name in dataset.skipped]
-        answers, strays = labels.about(images + skipped, root)
-        if required:
-            labels.require(answers, images, root)
-        train = {key: present for key, present in answers.items() if key[0] < len(dataset.train)}
-        teaching, others = {i for i, _ in train}, {i for i, _ in answers.keys() - train.keys()}
+    def _read(self, kind: str, file: str | None, seen: Seen | None = None) -> Answers:
+        """The answers on training images."""
+        if not file:
+            return {}
+        find = Finder.of(self.dataset, Path(self.settings.images or "").expanduser(), seen)
+        read = read_labels(Path(file).expanduser(), find, required=kind != "corrections")
+        self.files[kind], count = read, len(self.dataset.train)
+        train = {pair: present for pair, present in read.answers.items() if pair[0] < count}
+        teaching, others = {i for i, _ in train}, {i for i, _ in read.answers if i >= count}
         self.notes.append(
-            f"Read {len(train):,} labels on {len(teaching):,} training images "
-            f"from {labels.path.name}."
+            f"Read {len(train):,} {kind} on {len(teaching):,} training images "
+            f"from {read.path.name}."
             + f" Those on {len(others):,} test or skipped images do not train." * bool(others)
-            + labels.remarks(strays)
+            + read.remarks
         )
         return train
 
+    def _typed(self) -> set[str]:
+        """The concepts that a person put in the explorer's file. Its own rows have a mark."""
+        rows = self.files["corrections"].rows if self.corrections else []
+        typed = {concept for row in rows if not row.mark for concept in row.answers}
+        return typed & {concept for _, concept in self.corrections}
 
-def _table(answers: Answers, images: int, concepts: list[str]) -> Tensor:
-    table, column = (
-        torch.full((images, len(concepts)), -1, dtype=torch.int8),
-        {c: n for n, c in enumerate(concepts)},
+    def _fit_sheet(self, pools: Pools, listed: set[str]) -> None:
+        """An answer counts while its image's class lists its concept."""
+        sheet = self.files["answers"]
+        if not listed:
+            raise InputError("--checked needs each class's concepts. Give --concepts, or --labels.")
+        known = listed.union(*(run.record.get("asked", ()) for run in self.handouts))
+        for pair in (pair for pair in self.checks if pair[1] not in known):
+            raise InputError(
+                f"{sheet.path}, line {sheet.lines[pair]}: no class has the concept {pair[1]!r} "
+                f"(the nearest is {nearest(pair[1], listed)!r}). Mend the name, or remove the row."
+            )
+        pairs, answered = _pairs(pools), set(map(self._of_class, self.checks))
+        if struck := answered - pairs:
+            self.notes.append(f"Answers are left out for dropped concepts: {for_classes(struck)}.")
+        self.checks = {pair: a for pair, a in self.checks.items() if self._of_class(pair) in pairs}
+        if all(self.checks.values()):
+            raise InputError(
+                f"{sheet.path} marks no candidate of an image's own class as absent, so it cannot "
+                "show a false label. Add the absent concepts too."
+            )
+        # Of the lists that sheets were drawn from, those that fit this one best.
+        draws = [_pairs(drawn) for run in self.handouts for drawn in run.record.get("draws", [])]
+        best = max((len(drawn & answered) for drawn in draws), default=0)
+        fitting = [drawn for drawn in draws if len(drawn & answered) == best] or [set()]
+        self.unbounded = sorted(pairs - answered - set.intersection(*fitting))
+
+    def _of_class(self, pair: Pair) -> tuple[str, str]:
+        return self.dataset.class_names[self.dataset.train.classes[pair[0]]], pair[1]
+
+
+def _pairs(pools: Pools) -> set[tuple[str, str]]:
+    return {(name, concept) for name, pool in pools.items() for concept in pool}
+
+
+def for_classes(pairs: Iterable[tuple[str, str]]) -> str:
+    return _some(f"{concept} ({name})" for name, concept in pairs)
+
+
+def _some(names: Iterable[str]) -> str:
+    ordered = sorted(names)
+    return ", ".join(ordered[:NAMED]) + f", and {len(ordered) - NAMED:,} more" * (
+        len(ordered) > NAMED
     )
-    cells = table.numpy()
-    for (image, concept), present in answers.items():
-        if concept in column:
-            cells[image, column[concept]] = present
-    return table

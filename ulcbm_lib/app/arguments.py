@@ -1,6 +1,7 @@
 """The arguments of the `ulcbm` command, and their help."""
 
 import argparse
+from os import PathLike
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -40,6 +41,15 @@ class _Parser(argparse.ArgumentParser):
 
 def _path(text: str) -> Path:
     return Path(text).expanduser()
+
+
+def as_path(value: object, name: str) -> Path:
+    """For an argument of a Python call."""
+    if not isinstance(value, str | PathLike):
+        raise InputError(
+            f"{name} takes a path, not a {type(value).__name__}. Save it, and give that."
+        )
+    return Path(value).expanduser()
 
 
 def parse_change(text: str) -> tuple[str, Any]:

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from os import PathLike
-from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -13,7 +12,7 @@ import torch
 from PIL import Image, ImageOps
 from tqdm import tqdm
 
-from ulcbm_lib.app.arguments import find_model
+from ulcbm_lib.app.arguments import as_path, find_model
 from ulcbm_lib.app.models import open_model
 from ulcbm_lib.data.matching import nearest
 from ulcbm_lib.data.names import concept_text
@@ -68,13 +67,14 @@ class Classifier:
     """`run` is a run's folder, or in a run of several data sets the folder of one."""
 
     def __init__(self, run: str | PathLike[str]) -> None:
-        self.path = find_model(Path(run).expanduser())
+        self.path = find_model(as_path(run, "run"))
         self.model = open_model(self.path)
         with reading(self.path):
             self.class_names: list[str] = self.model.about["class_names"]
             self.concepts: list[str] = self.model.about["concepts"]
         self.unverified: list[str] = self.model.about.get("unverified", [])
         self.trained_on = set(self.model.about.get("trained_on", ()))  # values of `Picture.mark`
+        self.hashes: list[str] = self.model.about.get("hashes", [])  # and of `Glance.hash`
 
     def predict(self, image: ImageSource, concepts: Mapping[str, bool] | None = None) -> Prediction:
         """Classify and explain one image. `concepts` sets some to present (True) or absent."""
@@ -145,7 +145,7 @@ def _open(image: ImageSource) -> Look | InputError:
     if isinstance(image, Image.Image):
         return Look(as_shown(image), ImageOps.exif_transpose(image).size, None)
     try:
-        photo = read_photo(path := Path(image).expanduser())
+        photo = read_photo(path := as_path(image, "image"))
         return Look(photo, upright_size(path, photo), None)
     except InputError as error:
         return error

@@ -1,6 +1,7 @@
 """The `ulcbm` command. Heavy imports wait until the arguments and settings have passed."""
 
 import io
+import re
 import sys
 from argparse import Namespace
 from collections.abc import Sequence
@@ -9,13 +10,21 @@ from ulcbm_lib.app.arguments import find_model, parse_change, parser
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.places import REPORT
 
+OUT_OF_MEMORY = "allocate memory|out of memory|bad_alloc"
+
 
 def _run(arguments: Namespace) -> int:
-    from ulcbm_lib.app.start import settings_from, start
+    from ulcbm_lib.app.start import start
 
-    files = arguments.images, arguments.concepts, arguments.checked, arguments.labels
-    settings = settings_from(arguments.profile, dict(map(parse_change, arguments.set)), files)
-    out = start(settings, arguments.profile, arguments.data, arguments.out, arguments.publish)
+    files = {key: getattr(arguments, key) for key in ("images", "checked", "labels")}
+    settings, out = start(
+        arguments.profile,
+        dict(map(parse_change, arguments.set)),
+        files | {"concepts.file": arguments.concepts},
+        arguments.data,
+        arguments.out,
+        arguments.publish,
+    )
     figures = "" if settings.images else f"; the figures are in {out / 'figures'}"
     print(f"Done. Open {out / REPORT}{figures}.", file=sys.stderr)
     return 0
@@ -62,6 +71,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
     except OSError as error:
         print(f"ulcbm: {error}. Mend that and run again; finished work is kept.", file=sys.stderr)
+        return 1
+    except (MemoryError, RuntimeError) as error:  # PyTorch has no error of its own for the CPU
+        if isinstance(error, RuntimeError) and not re.search(OUT_OF_MEMORY, str(error)):
+            raise
+        print(
+            "ulcbm: out of memory. Use fewer images or concepts, or more memory.", file=sys.stderr
+        )
         return 1
     except KeyboardInterrupt:
         print("ulcbm: stopped. The same command resumes the run.", file=sys.stderr)

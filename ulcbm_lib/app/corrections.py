@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from ulcbm_lib.app.handouts import Handouts, sheet_bytes
-from ulcbm_lib.data.checks import COLUMNS, PIXELS, answer_of, read_sheet
+from ulcbm_lib.app.inputs.finder import Row
+from ulcbm_lib.app.inputs.tables import COLUMNS, PIXELS, by_answer
 from ulcbm_lib.data.concept_file import pools_as_yaml, read_pools
 from ulcbm_lib.data.images import Picture
 from ulcbm_lib.data.sheets import read_table
@@ -21,23 +22,22 @@ class Corrections:
         self.possible = model.parent.name == "own" and (self.run / SETTINGS).exists()
 
     def of(self, picture: Picture) -> dict[str, bool | None]:
-        return {row[1]: answer_of(row[2]) for row in self._rows() if row[3] == picture.mark}
+        rows = [row for row in self._rows() or [] if row.mark == picture.mark]
+        return {concept: said for row in rows for concept, said in row.answers.items()}
 
     def label(self, picture: Picture, said: Mapping[str, bool | None]) -> Path:
         """None takes an earlier answer back."""
-        path, header = self.run / LABELS, [*COLUMNS, PIXELS]
-        if path.exists() and not read_table(
-            path, lambda rows: rows if header in rows.values() else None
-        ):
+        path = self.run / LABELS
+        if (rows := self._rows()) is None:
             raise InputError(f"{path} has columns of your own. Move it, and give it as --labels.")
-        rows = [row for row in self._rows() if not (row[3] == picture.mark and row[1] in said)]
-        for concept, present in said.items():
-            rows += (
-                []
-                if present is None
-                else [[picture.name, concept, "yes" if present else "no", picture.mark]]
-            )
-        write_bytes(path, sheet_bytes(rows))
+        kept = [
+            (row.image, concept, answer, row.mark)
+            for row in rows
+            for concept, answer in row.answers.items()
+            if not (row.mark == picture.mark and concept in said)
+        ]
+        new = [(picture.name, c, yes, picture.mark) for c, yes in said.items() if yes is not None]
+        write_bytes(path, sheet_bytes(kept + new))
         return path
 
     def pools(self) -> dict[str, list[str]]:
@@ -58,6 +58,10 @@ class Corrections:
         write_bytes(path, "\n".join([*comments, lists]).encode())
         return path
 
-    def _rows(self) -> list[list[str]]:
-        path = self.run / LABELS
-        return list(read_sheet(path).values()) if self.possible and path.exists() else []
+    def _rows(self) -> list[Row] | None:
+        """None if the file has other columns than ours, which saving would lose."""
+        path, header = self.run / LABELS, [*COLUMNS, PIXELS]
+        if not (self.possible and path.exists()):
+            return []
+        read = read_table(path, lambda r: by_answer(path, r) if header in r.values() else None)
+        return read[0] if read else None

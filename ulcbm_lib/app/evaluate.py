@@ -9,14 +9,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import mean
 
+import numpy as np
 import pandas as pd
 from sklearn.metrics import roc_auc_score
+from tqdm import tqdm
 
 from ulcbm_lib.app.classifier import Classifier, Prediction
-from ulcbm_lib.data.images import Picture
-from ulcbm_lib.data.labels import Known, Labels, read_labels
+from ulcbm_lib.app.inputs.finder import Finder, Known
+from ulcbm_lib.app.inputs.labels import Labels, read_labels
+from ulcbm_lib.data.copies import Glance, is_among
+from ulcbm_lib.data.images import mark_of
 from ulcbm_lib.data.layout import Layout, read_layout
 from ulcbm_lib.data.matching import matcher
+from ulcbm_lib.data.photos import check_header
 from ulcbm_lib.errors import InputError
 
 
@@ -46,31 +51,43 @@ def by_class(truths: Sequence[str], predicted: Sequence[str]) -> list[ClassScore
 def evaluate(run: Path, folder: Path, labelled: Path | None, as_json: bool) -> None:
     classifier = Classifier(run)
     layout, files = _files(folder, classifier.class_names)
-    labels = labelled and read_labels(labelled, classifier.class_names)
-    if labels:
-        _check(labels, [Known(layout.name(p), "", c) for p, c in files.items()], folder, classifier)
-    images, predictions, concepts = [], [], []
-    for path, look in zip(files, classifier.embed_all(list(files)), strict=True):
-        if isinstance(look, InputError):
-            layout.skip(path, getattr(look, "reason", str(look)))
+    known, learnt = {}, 0
+    hashes = np.frombuffer(bytes.fromhex("".join(classifier.hashes)), np.uint8)
+    for path in tqdm(files, desc="Reading images", delay=2, leave=False):
+        try:
+            check_header(path)
+            glance = Glance.of(path)
+        except InputError as error:
+            layout.skip(path, getattr(error, "reason", str(error)))
             continue
-        images.append(
-            Known(layout.name(path), Picture.from_pixels(look.photo.copy, "").mark, files[path])
+        known[path] = Known(layout.name(path), mark := mark_of(glance.digest), files[path])
+        near = is_among(glance, hashes.reshape(-1, len(glance.hash)))
+        learnt += near or mark in classifier.trained_on
+    for name, reason in layout.skipped.items():
+        print(f"Skipped {name}: {reason}.", file=sys.stderr)
+    if not known:
+        raise InputError(f"{folder} holds no image that can be read. Add some.")
+    if learnt:
+        print(
+            f"The model learnt from {learnt:,} of these images, or from near copies of them, which "
+            "flatters it.",
+            file=sys.stderr,
         )
+    labels = labelled and read_labels(labelled, Finder(list(known.values()), folder))
+    if labels and {concept for _, concept in labels.answers}.isdisjoint(classifier.concepts):
+        raise InputError(
+            f"{labels.path} has none of the model's concepts, such as {classifier.concepts[0]!r}. "
+            "Name its columns after them."
+        )
+    predictions, concepts = [], []
+    for look in classifier.embed_all(list(known)):
+        if isinstance(look, InputError):
+            raise look
         found = classifier.explain(look)
         concepts.append({c.name: c.probability for c in found.concepts} if labels else {})
         predictions.append(replace(found, concepts=[], probabilities={}))
-    for name, reason in layout.skipped.items():
-        print(f"Skipped {name}: {reason}.", file=sys.stderr)
-    if not images:
-        raise InputError(f"{folder} holds no image that can be read. Add some.")
-    if familiar := sum(image.mark in classifier.trained_on for image in images):
-        print(
-            f"The model learnt from {familiar:,} of these images, which flatters it.",
-            file=sys.stderr,
-        )
-    aucs = _aucs(labels, images, folder, pd.DataFrame(concepts)) if labels else None
-    _print([image.class_name for image in images], predictions, aucs, as_json)
+    aucs = _aucs(labels, pd.DataFrame(concepts)) if labels else None
+    _print([files[path] for path in known], predictions, aucs, as_json)
 
 
 def _files(folder: Path, class_names: Sequence[str]) -> tuple[Layout, dict[Path, str]]:
@@ -93,30 +110,15 @@ def _files(folder: Path, class_names: Sequence[str]) -> tuple[Layout, dict[Path,
     return layout, files
 
 
-def _check(labels: Labels, images: list[Known], folder: Path, classifier: Classifier) -> None:
-    """Before the long work. A row that follows its pixels can be matched only after it."""
-    if not any(row.mark for row in labels.rows):
-        labels.require(labels.about(images, folder)[0], images, folder)
-    if set(labels.concepts).isdisjoint(classifier.concepts):
-        raise InputError(
-            f"{labels.path} has none of the model's concepts, such as {classifier.concepts[0]!r}. "
-            "Name its columns after them."
-        )
-
-
-def _aucs(
-    labels: Labels, images: list[Known], folder: Path, scores: pd.DataFrame
-) -> dict[str, float]:
+def _aucs(labels: Labels, scores: pd.DataFrame) -> dict[str, float]:
     """Of each concept that the model has, and that people found both present and absent."""
-    answers, strays = labels.about(images, folder)
-    labels.require(answers, images, folder)
-    table, aucs = pd.Series(answers, dtype=float).unstack(), {}
+    table, aucs = pd.Series(labels.answers, dtype=float).unstack(), {}
     for concept in table.columns.intersection(scores.columns):
         if (known := table[concept].dropna()).nunique() == 2:
             aucs[concept] = float(roc_auc_score(known, scores.loc[known.index, concept]))
     print(
         f"Read labels on {len(table):,} images. {len(aucs)} of their {table.shape[1]} concepts are "
-        f"in the model and have both answers.{labels.remarks(strays)}",
+        f"in the model and have both answers.{labels.remarks}",
         file=sys.stderr,
     )
     return aucs

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import ipywidgets as widgets
 
+from ulcbm_lib.app.arguments import as_path
 from ulcbm_lib.app.classifier import UNFAMILIAR, Classifier, Look, Prediction
 from ulcbm_lib.app.corrections import Corrections
 from ulcbm_lib.data.images import Picture
@@ -153,7 +154,7 @@ def _bar(share: float) -> str:
 def _options(images: str | PathLike[str] | Sequence[str | PathLike[str]]) -> list[tuple[str, Path]]:
     options = []
     for source in [images] if isinstance(images, str | PathLike) else images:
-        root = Path(source).expanduser()
+        root = as_path(source, "images")
         if not root.exists():
             raise InputError(f"There is no file or folder {root}. Mend the path.")
         paths, base = (files_under(root), root) if root.is_dir() else ([root], root.parent)

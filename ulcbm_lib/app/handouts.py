@@ -1,22 +1,22 @@
 """The two files that a run hands its user to edit and give back. Neither is ever written over."""
 
 import csv
-import hashlib
 import io
 import re
-from contextlib import suppress
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 from typing import Any
 
-from ulcbm_lib.app.checked import seen_by, shuffled
-from ulcbm_lib.data.checks import COLUMNS, PIXELS, Checks, Finder, read_sheet
+from ulcbm_lib.app.inputs.finder import Finder
+from ulcbm_lib.app.inputs.labels import Answers, read_labels
+from ulcbm_lib.app.inputs.tables import COLUMNS, PIXELS
 from ulcbm_lib.data.concept_file import pools_as_yaml
 from ulcbm_lib.data.images import Dataset, Picture
-from ulcbm_lib.data.names import concept_text
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import FORMULA, digest, read_kept, write_bytes, write_json
+from ulcbm_lib.files import FORMULA, content_hash, digest, read_kept, write_bytes, write_json
 from ulcbm_lib.method.calibration import images_needed
 from ulcbm_lib.places import CONCEPTS, HANDOUTS, SHEET
 from ulcbm_lib.run.settings import Settings
@@ -30,18 +30,25 @@ Pools = dict[str, list[str]]
 class Sheet:
     name: str  # of its file
     rows: list[tuple[Picture, str]]
+    answers: Mapping[tuple[Picture, str], bool] = field(default_factory=dict)  # known already
     edited: bool = False
 
     @property
     def content(self) -> bytes:
-        return sheet_bytes([[p.name, concept, "", p.mark] for p, concept in self.rows])
+        return sheet_bytes((p.name, c, self.answers.get((p, c)), p.mark) for p, c in self.rows)
 
 
-def sheet_bytes(rows: list[list[str]]) -> bytes:
-    text = io.StringIO()
-    cells = [[re.sub(f"^{FORMULA}", "'", cell) for cell in row] for row in rows]
-    csv.writer(text).writerows([[*COLUMNS, PIXELS], *cells])
+def sheet_bytes(rows: Iterable[tuple[str, str, bool | None, str]]) -> bytes:
+    text, words = io.StringIO(), {True: "yes", False: "no", None: ""}
+    cells = [[image, concept, words[said], mark] for image, concept, said, mark in rows]
+    escaped = [[re.sub(f"^{FORMULA}", "'", cell) for cell in row] for row in cells]
+    csv.writer(text).writerows([[*COLUMNS, PIXELS], *escaped])
     return text.getvalue().encode("utf-8-sig")
+
+
+def shuffled(picture: Picture, concepts: Iterable[str]) -> list[str]:
+    """The order is a hash's, so it knows no score, and a dropped concept changes few rows."""
+    return sorted(concepts, key=lambda concept: digest(picture.digest, concept))
 
 
 class Handouts:
@@ -52,80 +59,122 @@ class Handouts:
     def edited(self, name: str, ours: bytes = b"") -> bool:
         """`ours` is what this run would write, which needs no record to be recognised."""
         content = (self.out / name).read_bytes() if (self.out / name).exists() else b""
-        return content not in (b"", ours) and _hash(content) not in self.record.get(name, [])
+        return content not in (b"", ours) and content_hash(content) not in self.record.get(name, [])
 
     def seen(self, dataset: Dataset) -> dict[str, list[str]]:
-        return seen_by(self.record, dataset)
+        """Each name that the run's sheets have held, and the marks of the pictures behind it.
+
+        Format 1 stored no mark. But it ordered an image's rows as `shuffled` does, so the order
+        tells whether the picture is still the same.
+        """
+        asked, seen = defaultdict(list), dict(self.record.get("seen", {}))
+        for name, concept in self.record.get("rows", []):
+            asked[name].append(concept)
+        pictures = {picture.name: picture for picture in dataset.train.pictures}
+        for name, concepts in asked.items():
+            same = name in pictures and concepts == shuffled(pictures[name], concepts)
+            seen[name] = [pictures[name].mark if same else "unknown"]
+        return seen
+
+    def copy_is_newer(self, given: Pools) -> bool:
+        """Whether the edited copy of the concepts changed after the list that was `given`."""
+        now = content_hash((self.out / CONCEPTS).read_bytes())
+        return self.record.get("given") == digest(given) and self.record.get("passed_over") != now
 
     def write_pools(self, pools: Pools, source: str) -> None:
         """A copy of what the run used. The record says what it copies, and if it lies idle."""
-        content = pools_as_yaml(pools, source).encode()
-        self.record["passed_over"] = source != CONCEPTS and self.edited(CONCEPTS, content)
-        if source != CONCEPTS and not self.record["passed_over"]:
+        content, self.record["passed_over"] = pools_as_yaml(pools, source).encode(), False
+        if source != CONCEPTS:
             self.record["given"] = digest(pools)
+            if self.edited(CONCEPTS, content):
+                self.record["passed_over"] = content_hash((self.out / CONCEPTS).read_bytes())
             self._write(CONCEPTS, content)
         write_json(self.path, self.record)
 
     def sheet(self, dataset: Dataset, pools: Pools, settings: Settings) -> Sheet:
-        """The sheet in the folder, if someone has worked on it and most of its rows still apply.
-
-        Otherwise a new one, under a name that is free: random training images, each with a random
-        few of its class's candidates. The order is a hash's, so it knows no score, and a dropped
-        concept changes few rows.
-        """
+        """Random training images, each with a random few of its class's candidates."""
         wanted = max(SHEET_IMAGES, 2 * images_needed(settings.alpha.false_presence))
-        own = [pools[dataset.class_names[label]] for label in dataset.train.classes]
-        images = zip(dataset.train.pictures, own, strict=True)
+        images = zip(dataset.train.pictures, dataset.train.classes, strict=True)
         drawn = sorted(images, key=lambda image: digest(settings.seed, image[0].digest))[:wanted]
-        rows = [(p, concept) for p, pool in drawn for concept in shuffled(p, pool)[:SHEET_CONCEPTS]]
-        for number in count(1):
-            new = Sheet(SHEET if number == 1 else SHEET.replace(".", f"_{number}."), rows)
-            if not self.edited(new.name, new.content):
-                break
-            if applying := self._applying(new.name, dataset, own):
-                return Sheet(new.name, applying, edited=True)
-        return new
+        rows = [
+            (picture, concept)
+            for picture, label in drawn
+            for concept in shuffled(picture, pools[dataset.class_names[label]])[:SHEET_CONCEPTS]
+        ]
+        return self._placed(Sheet(SHEET, rows), dataset, pools, settings)
 
-    def write_sheet(self, sheet: Sheet, dataset: Dataset) -> None:
+    def extended(
+        self,
+        dataset: Dataset,
+        pools: Pools,
+        settings: Settings,
+        checks: Answers,
+        added: Collection[tuple[str, str]],
+    ) -> Sheet | None:
+        """A filled sheet, with rows for the classes' concepts that were `added` after it.
+
+        They come as often as in a new sheet, and at least once if the class has an image in it.
+        """
+        answers = {(dataset.train.pictures[i], c): said for (i, c), said in checks.items()}
+        rows, met = [], set()
+        for image in sorted({image for image, _ in checks}):
+            picture, name = dataset.train.pictures[image], dataset.train.classes[image]
+            for rank, concept in enumerate(shuffled(picture, pools[dataset.class_names[name]])):
+                drawn = rank < SHEET_CONCEPTS or name not in met
+                if (picture, concept) in answers or (
+                    drawn and (dataset.class_names[name], concept) in added
+                ):
+                    rows.append((picture, concept))
+            met.add(name)
+        sheet = Sheet(SHEET, rows, answers)
+        return self._placed(sheet, dataset, pools, settings) if len(rows) > len(answers) else None
+
+    def write_sheet(self, sheet: Sheet, dataset: Dataset, pools: Pools) -> None:
         if not sheet.edited:
-            self._note([picture for picture, _ in sheet.rows], dataset)
+            self.note([picture for picture, _ in sheet.rows], dataset)
             # A copy of an earlier sheet may still come back.
             asked = {*self.record.get("asked", []), *(concept for _, concept in sheet.rows)}
             self.record["asked"] = sorted(asked)
+            if not sheet.answers and pools not in self.record.setdefault("draws", []):
+                self.record["draws"].append(pools)
             self._write(sheet.name, sheet.content)
 
-    def note_answers(self, checks: Checks) -> None:
-        """Rows that name an image alone stay with today's pixels from now on."""
-        self._note([checks.dataset.train.pictures[i] for i in checks.images], checks.dataset)
-        write_json(self.path, self.record)
-
-    def _applying(
-        self, name: str, dataset: Dataset, own: list[list[str]]
-    ) -> list[tuple[Picture, str]]:
-        """A sheet's rows on today's images and concepts, or none if those are under half."""
-        find, rows, found = Finder(dataset, self.seen(dataset)), {}, []
-        with suppress(InputError):
-            rows = read_sheet(self.out / name)
-        for image, phrase, _, mark in rows.values():
-            with suppress(InputError):
-                index = find(image, mark, name)
-                if index is not None and concept_text(phrase) in own[index]:
-                    found.append((dataset.train.pictures[index], concept_text(phrase)))
-        return found if 2 * len(found) >= len(rows) else []
-
-    def _note(self, pictures: list[Picture], dataset: Dataset) -> None:
+    def note(self, pictures: Iterable[Picture], dataset: Dataset) -> None:
+        """Rows that give only the name of one of these stay with today's pixels from now on."""
         seen = self.seen(dataset)
         for picture in pictures:
             seen[picture.name] = sorted({*seen.get(picture.name, []), picture.mark})
         self.record.pop("rows", None)
         self.record["seen"] = seen
+        write_json(self.path, self.record)
+
+    def _placed(self, sheet: Sheet, dataset: Dataset, pools: Pools, settings: Settings) -> Sheet:
+        """`sheet` under a free name, or one that someone has worked on, if most of it applies."""
+        root, train = Path(settings.images or "").expanduser(), dataset.train
+        for number in count(1):
+            name = SHEET if number == 1 else SHEET.replace(".", f"_{number}.")
+            if (self.out / name).resolve() == Path(settings.checked or "").expanduser().resolve():
+                continue
+            if not self.edited(name, sheet.content):
+                break
+            try:
+                find = Finder.of(dataset, root, self.seen(dataset))
+                found = read_labels(self.out / name, find, required=False)
+            except InputError:  # which its owner will see on giving it back
+                return replace(sheet, name=name, edited=True)
+            rows = [
+                (train.pictures[image], concept)
+                for image, concept in found.lines
+                if image < len(train)
+                and concept in pools[dataset.class_names[train.classes[image]]]
+            ]
+            questions = set(sheet.rows) - sheet.answers.keys() if sheet.answers else set()
+            if 2 * len(rows) >= len(found.rows) and questions <= set(rows):
+                return Sheet(name, rows, edited=True)
+        return replace(sheet, name=name)
 
     def _write(self, name: str, content: bytes) -> None:
         if not self.edited(name, content):
-            self.record[name] = sorted({*self.record.get(name, []), _hash(content)})
+            self.record[name] = sorted({*self.record.get(name, []), content_hash(content)})
             write_json(self.path, self.record)
             write_bytes(self.out / name, content)
-
-
-def _hash(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()

@@ -1,5 +1,6 @@
 """A run on a user's images: `located`, from the exported cells, in this process."""
 
+import math
 import shlex
 import sys
 import time
@@ -7,8 +8,9 @@ from pathlib import Path
 
 import torch
 
+from ulcbm_lib import limits
 from ulcbm_lib.app import own_report
-from ulcbm_lib.app.answers import Said
+from ulcbm_lib.app.answers import Annotations, for_classes
 from ulcbm_lib.app.handouts import Handouts, Pools, Sheet
 from ulcbm_lib.app.own_results import Results, store_results
 from ulcbm_lib.app.pools import Chosen, choose
@@ -43,17 +45,18 @@ OF_ULCBM = (
 def run_own(settings: Settings, given: Pools | None, out: Path) -> None:
     started = time.monotonic()
     dataset = _load(settings, out)
-    said = Said.read(dataset, settings, out)
-    chosen = choose(given, dataset, settings, out)
-    concepts, classes = said.concepts(chosen.pools), torch.tensor(dataset.train.classes)
-    listed, known = (
-        listed_in(list(chosen.pools.values()), concepts),
-        said.known(len(classes), concepts),
-    )
-    bound = said.bound(dataset, settings, chosen.pools, concepts, out)
+    said = Annotations(dataset, settings, out)
+    chosen = choose(given, dataset, settings, out, said.names_concepts)
+    said.fit_to(chosen.pools)
+    concepts, classes = said.concepts, torch.tensor(dataset.train.classes)
+    counts = len(dataset.class_names), len(concepts)
+    _limit(len(concepts), limits.CONCEPTS, "concepts")
+    _limit(len(classes) * sum(counts), limits.CELLS, "training images times classes and concepts")
+    listed, known = listed_in(list(chosen.pools.values()), concepts), said.table(said.answers)
     design = Design(
         detector=bool(((known >= 0).float().mean(dim=0) < ANSWERED)[listed.any(dim=0)].any())
     )
+    _limit(design.detector * math.prod(counts), limits.LISTS, "classes times concepts")
     backbones = inputs.backbones(settings, settings.of(dataset.name).detector_size)
     models = {"patches": backbones.dino.identity()}
     if design.detector:
@@ -68,26 +71,30 @@ def run_own(settings: Settings, given: Pools | None, out: Path) -> None:
             settings = settings.model_copy(update={"concepts": file})
         write_settings(settings, work)
         sheet = None
-        if design.detector and not said.checks:
+        if said.checks:
+            sheet = Handouts(out).extended(
+                dataset, chosen.pools, settings, said.checks, set(said.unbounded)
+            )
+        elif design.detector:
             sheet = Handouts(out).sheet(dataset, chosen.pools, settings)
         if not (out / MANIFEST).exists():  # nobody should wait for these
             _hand_out(dataset, chosen, said, sheet, out)
         _estimate(dataset, album, design)
         trained = train_located(
-            album, classes, concepts, listed, known, bound, settings.seed, design
+            album, classes, concepts, listed, known, said.bound(), settings.seed, design
         )
         results = store_results(trained, dataset, album, settings, chosen.source, work)
         own_report.write(results, said, sheet, settings, album, work)
         seconds = {"located": round(time.monotonic() - started)}
         record = {"fingerprint": dataset.fingerprint(), "models": models, "seconds": seconds}
         write_manifest(settings, {dataset.name: record}, work)
-        finish(out, FIGURES)
+        finish(out, FIGURES, watched=".csv")
         _hand_out(dataset, chosen, said, sheet, out)
     _summarise(results, settings, said, sheet, out)
 
 
 def _load(settings: Settings, out: Path) -> Dataset:
-    refuse_foreign_results(out / "figures", FIGURES)
+    refuse_foreign_results(out / "figures", ["accuracy"], [".csv"])
     if cluster := inputs.cluster(settings):
         require_ray(cluster)
     dataset = inputs.load_dataset("own", inputs.source_of("own", settings, None, out))
@@ -97,6 +104,11 @@ def _load(settings: Settings, out: Path) -> Dataset:
             f"{FEWEST_TRAINING}. Add images."
         )
     return dataset
+
+
+def _limit(count: int, limit: int, what: str) -> None:
+    if count > limit:
+        raise InputError(f"This run has {count:,} {what}, above the limit of {limit:,}. Use fewer.")
 
 
 def _announce(dataset: Dataset, settings: Settings, notes: list[str]) -> None:
@@ -130,23 +142,28 @@ def _estimate(dataset: Dataset, album: FeatureDataset, design: Design) -> None:
     _say(f"{len(teaching):,} images need the detector. Expect about {left}.")
 
 
-def _hand_out(dataset: Dataset, chosen: Chosen, said: Said, sheet: Sheet | None, out: Path) -> None:
+def _hand_out(
+    dataset: Dataset, chosen: Chosen, said: Annotations, sheet: Sheet | None, out: Path
+) -> None:
     if any(chosen.pools.values()):
         Handouts(out).write_pools(chosen.pools, chosen.source)
     if sheet:
-        Handouts(out).write_sheet(sheet, dataset)
-    elif said.checks:
-        Handouts(out).note_answers(said.checks)
+        Handouts(out).write_sheet(sheet, dataset, chosen.pools)
+    if said.checks:
+        Handouts(out).note([dataset.train.pictures[i] for i in said.checked_images], dataset)
 
 
 def _summarise(
-    results: Results, settings: Settings, said: Said, sheet: Sheet | None, out: Path
+    results: Results, settings: Settings, said: Annotations, sheet: Sheet | None, out: Path
 ) -> None:
     trained, dataset = results.trained, results.dataset
+    worst = min(results.classes, key=lambda score: score.accuracy)
     _say(
         f"Accuracy on {len(dataset.test):,} test images:",
         f"  located       {results.accuracy:.3f}",
         f"  linear-probe  {results.probe_accuracy:.3f}  (a control with no concepts)",
+        f"Its worst class is {worst.name}: {round(worst.accuracy * worst.images)} of "
+        f"{worst.images} right.",
         f"The model has {len(trained.concepts):,} concepts. "
         f"Rejected from a class's list: {len(results.rejected):,}.",
     )
@@ -157,15 +174,19 @@ def _summarise(
         )
     if trained.model.guard:
         _say(
-            f"By your answers, at most {100 * settings.alpha.false_presence:g}% of a class's "
-            "concepts that a new photo lacks are asserted, on average."
+            f"By your answers, at most {100 * settings.alpha.false_presence:g}% of "
+            + ("the concepts in the sheet" if said.unbounded else "a class's concepts")
+            + " that a new photo lacks are asserted, on average.",
+            f"No bound holds for these, which it lacks: {for_classes(said.unbounded)}."
+            * bool(said.unbounded),
         )
-    elif sheet:
-        step = "To use your answers," if sheet.edited else "Fill in the sheet, and"
-        _say(
-            "Nobody has checked these concepts against your photos." * (not said.notes),
-            f"{step} run again with --checked {shlex.quote(str(out / sheet.name))}",
+    _say("Nobody has checked these concepts against your photos." * (not said.answers))
+    if sheet:
+        step = (
+            "Fill in the new rows of the sheet, and" if sheet.answers else "Fill in the sheet, and"
         )
+        step = "To use your answers," if sheet.edited else step
+        _say(f"{step} run again with --checked {shlex.quote(str(out / sheet.name))}")
     _say(
         f"To change the concepts, edit {out / CONCEPTS} and run again." * (out / CONCEPTS).exists(),
         f"Files skipped: {len(dataset.skipped):,}. The report lists them." * bool(dataset.skipped),

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from ulcbm_lib.app.answers import Said
+from ulcbm_lib.app.answers import Annotations, for_classes
 from ulcbm_lib.app.classifier import UNFAMILIAR, Look
 from ulcbm_lib.app.handouts import Sheet
 from ulcbm_lib.app.models import LocatedModel
@@ -29,7 +29,7 @@ WHY = {
 
 def write(
     results: Results,
-    said: Said,
+    said: Annotations,
     sheet: Sheet | None,
     settings: Settings,
     album: FeatureDataset,
@@ -52,7 +52,8 @@ def write(
             name: _concepts(results, album, k) for k, name in enumerate(results.dataset.class_names)
         },
         rejected=rejected,
-        checked=said.notes,
+        said=said,
+        unbounded=for_classes(said.unbounded),
         sheet=sheet,
         asked=[(p.name, jpeg(scaled(p.open(), 320)), concepts) for p, concepts in asked.items()],
     )

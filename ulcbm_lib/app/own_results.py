@@ -74,6 +74,7 @@ def store_results(
         "unverified": trained.unverified,
         "set_threshold": class_threshold(probabilities, truth, settings.set_coverage),
         "trained_on": sorted(picture.mark for picture in dataset.train.pictures),
+        "hashes": sorted(dataset.hashes[picture.digest] for picture in dataset.train.pictures),
     }
     store_located(folder / MODEL, model, familiar, backbones.dino, about)
     write_json(folder / SPLIT, {"sides": dict(dataset.sides)})

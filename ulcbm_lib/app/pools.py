@@ -8,7 +8,6 @@ from ulcbm_lib.data.concept_file import pools_as_yaml, read_pools
 from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.data.names import class_title, distinct
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import digest
 from ulcbm_lib.method.filters import filtered, require_two
 from ulcbm_lib.method.prompts import prompt
 from ulcbm_lib.places import CONCEPTS
@@ -23,8 +22,10 @@ class Chosen:
     note: str = ""
 
 
-def choose(given: Pools | None, dataset: Dataset, settings: Settings, out: Path) -> Chosen:
-    """The run's own copy wins once it is edited, unless the list that was given has changed too."""
+def choose(
+    given: Pools | None, dataset: Dataset, settings: Settings, out: Path, labelled: bool
+) -> Chosen:
+    """Of the list that was given and the run's own copy, the one that changed last wins."""
     handouts, copy, file = Handouts(out), out / CONCEPTS, settings.concepts.file
     if file and copy.exists() and copy.samefile(Path(file).expanduser()):
         given = None
@@ -32,9 +33,10 @@ def choose(given: Pools | None, dataset: Dataset, settings: Settings, out: Path)
         source = Path(file).name if file else "the caller"
         if not handouts.edited(CONCEPTS, pools_as_yaml(given, source).encode()):
             return Chosen(given, source)
-        if handouts.record.get("given") != digest(given):
-            return Chosen(given, source, f"Your edits in {copy} are kept, but not used.")
-    elif settings.labels and not copy.exists():
+        if not handouts.copy_is_newer(given):
+            note = f"Your edits in {copy} are kept, but not used, since {source} changed too."
+            return Chosen(given, source, f"{note} Edit it again to use it.")
+    elif labelled and not copy.exists():
         return Chosen({name: [] for name in dataset.class_names}, "your labels")
     elif not (settings.labels or handouts.edited(CONCEPTS)):
         return _ask(dataset, settings)

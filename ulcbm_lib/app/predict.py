@@ -6,19 +6,21 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 import pandas as pd
 from PIL import Image
 
 from ulcbm_lib.app.classifier import UNFAMILIAR, Classifier, Look, Prediction
-from ulcbm_lib.data.layout import files_under, printable
+from ulcbm_lib.data.layout import NO_IMAGES, files_under, printable
+from ulcbm_lib.data.photos import SIGNATURE
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import write_bytes, write_table
+from ulcbm_lib.files import content_hash, csv_bytes, private, write_bytes
+from ulcbm_lib.places import cache_root
 
 COLUMNS = ["image", "unfamiliar", "class", "probability", "class_set", "uncertainty", "reasons"]
-DRAWN, SIGNATURE = ".explained.jpg", b"ulcbm predict"
+DRAWN = ".explained.jpg"
 
 
 def predict(
@@ -28,7 +30,9 @@ def predict(
     files = _files(paths, table)
     targets = _targets(files, pictures) if pictures else {}
     if table:
-        _refuse_foreign(table, _is_our_table(table), "--csv")
+        if table.suffix.lower() in (".xls", ".xlsm", ".ods", ".numbers"):
+            raise InputError(f"Cannot write {table} in that format. End it in .csv or .xlsx.")
+        _refuse_foreign(table, "--csv")
     classifier, rows, failures = Classifier(run), [], 0
     if doubtful := len(classifier.unverified):
         print(
@@ -48,9 +52,9 @@ def predict(
         if pictures:
             content = io.BytesIO()
             explained(look, prediction).save(content, "JPEG", quality=90, comment=SIGNATURE)
-            write_bytes(targets[path], content.getvalue())
+            _write(targets[path], content.getvalue())
     if table and rows:
-        write_table(pd.DataFrame(rows, columns=COLUMNS), table, "utf-8-sig")
+        _write(table, _table_bytes(pd.DataFrame(rows, columns=COLUMNS), table.suffix))
         flagged = sum(bool(row[1]) for row in rows)
         print(f"Wrote {len(rows):,} rows to {table}. Unfamiliar: {flagged:,}.", file=sys.stderr)
     return failures
@@ -74,15 +78,15 @@ def explained(look: Look, prediction: Prediction) -> Image.Image:
 
 
 def _files(paths: Sequence[Path], table: Path | None) -> dict[Path, Path]:
-    """Each file, and its name below the folder that was given. Our own outputs are left out."""
+    """Each file, and its name below the folder that was given, but for notes and our outputs."""
     files: dict[Path, Path] = {}
     for path in paths:
         for file in files_under(path) if path.is_dir() else [path]:
             ours = file.name.endswith(DRAWN) or (table and file.resolve() == table.resolve())
-            if file == path or not ours:
+            if file == path or not (ours or file.suffix.lower() in NO_IMAGES):
                 files.setdefault(file, file.relative_to(path.parent if file == path else path))
     if not files:
-        raise InputError(f"{paths[0]} holds no file. Give images, or folders of them.")
+        raise InputError(f"{paths[0]} holds no image. Give images, or folders of them.")
     return files
 
 
@@ -95,28 +99,41 @@ def _targets(files: dict[Path, Path], folder: Path) -> dict[Path, Path]:
         names = (folder / below.parent / (stem + DRAWN) for stem in stems)
         targets[file] = target = next(name for name in names if str(name).casefold() not in taken)
         taken.add(str(target).casefold())
-        _refuse_foreign(target, _is_our_picture(target), "--pictures")
+        _refuse_foreign(target, "--pictures")
     return targets
 
 
-def _refuse_foreign(path: Path, ours: bool, flag: str) -> None:
-    if path.exists() and not ours:
+def _receipt(content: bytes) -> Path:
+    """An empty file in the cache, which says that this command wrote `content`."""
+    return private(cache_root() / "written") / content_hash(content)
+
+
+def _refuse_foreign(path: Path, flag: str) -> None:
+    if path.exists() and not (path.is_file() and _is_ours(path.read_bytes())):
         raise InputError(
-            f"{path} exists, and ulcbm predict did not write it. Choose another {flag}."
+            f"{path} exists, and ulcbm predict did not write it as it is now. Move it, or choose "
+            f"another {flag}."
         )
 
 
-def _is_our_table(path: Path) -> bool:
-    if not path.is_file():
-        return False
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
-        return file.readline(1000) in ("", ",".join(COLUMNS) + "\n")
+def _is_ours(content: bytes) -> bool:
+    return not content or _receipt(content).exists()
 
 
-def _is_our_picture(path: Path) -> bool:
-    with suppress(OSError), Image.open(path, formats=["JPEG"]) as image:
-        return image.info.get("comment") == SIGNATURE
-    return False
+def _write(path: Path, content: bytes) -> None:
+    with suppress(OSError):  # without it, the next call only refuses the file
+        _receipt(content).touch()
+    write_bytes(path, content)
+
+
+def _table_bytes(table: pd.DataFrame, ending: str) -> bytes:
+    if ending.lower() != ".xlsx":
+        return csv_bytes(table, "utf-8-sig")
+    with pd.ExcelWriter(content := io.BytesIO(), engine="openpyxl") as writer:
+        table.replace("[\x00-\x1f]", "?", regex=True).to_excel(writer, index=False)
+        for cell in chain.from_iterable(writer.sheets["Sheet1"].iter_rows()):
+            cell.data_type = "s" if isinstance(cell.value, str) else cell.data_type  # no formula
+    return content.getvalue()
 
 
 def _row(image: str, found: Prediction) -> list[object]:

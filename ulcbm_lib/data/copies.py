@@ -1,12 +1,13 @@
-"""Pictures that differ only by resizing or compression."""
+"""Pictures that differ only by resizing, compression, mirroring or a quarter turn."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+from scipy.fft import dctn
 from scipy.spatial import KDTree
 
 from ulcbm_lib.data.images import Picture
@@ -16,6 +17,7 @@ SIDE = 32
 OVERALL = 0.25  # of the contrast. Different photographs of one bird species are 0.5 or more apart
 LOCAL = 40  # of 255 levels, at any spot: a small animal before a fixed camera makes a new picture
 COARSE = 8  # the same, for the mean of a sixteenth of the picture. It only narrows the search
+HASH_SIDE, HASH_BITS_APART = 16, 32  # of its 256 bits; unrelated pictures differ in half
 
 
 @dataclass(frozen=True)
@@ -36,24 +38,52 @@ class Glance:
         width, height = self.digest.rpartition("-")[2].split("x")
         return int(width), int(height)
 
+    @property
+    def hash(self) -> NDArray[np.uint8]:
+        """A perceptual hash: the signs of its coarse waves. It keeps no brightness or colour."""
+        return np.packbits(dctn(self.thumbnail.mean(axis=2))[:HASH_SIDE, :HASH_SIDE] > 0)
 
-def originals(glances: Sequence[Glance]) -> list[int]:
-    """For each picture, the first that it copies, or its own index. No two originals match."""
+    def views(self) -> Iterator["Glance"]:
+        """Itself, and then its seven mirror images and turns."""
+        for thumbnail in self.thumbnail, self.thumbnail[:, ::-1]:
+            yield from (replace(self, thumbnail=np.rot90(thumbnail, turns)) for turns in range(4))
+
+
+def originals(glances: Sequence[Glance], classes: Sequence[str]) -> list[int]:
+    """For each picture, the first that it copies, or its own index. No two originals match.
+
+    A mirrored or turned copy counts within a class alone, since b is not d.
+    """
     if not glances:
         return []
-    coarse = [g.thumbnail.reshape(4, SIDE // 4, 4, SIDE // 4, 3).mean((1, 3)) for g in glances]
-    tree = KDTree(np.reshape(coarse, (len(glances), -1)))
-    found: list[int] = []
-    for index, glance in enumerate(glances):
-        near = tree.query_ball_point(tree.data[index], COARSE, p=np.inf, return_sorted=True)
-        earlier = (other for other in near if other < index and found[other] == other)
-        found.append(next((other for other in earlier if _alike(glance, glances[other])), index))
+    tree, found = KDTree([_coarse(glance) for glance in glances]), list[int]()
+
+    def copied(index: int) -> Iterator[int]:
+        for turned, view in enumerate(glances[index].views()):
+            for other in tree.query_ball_point(_coarse(view), COARSE, p=np.inf, return_sorted=True):
+                may = other < index and (not turned or classes[other] == classes[index])
+                if may and found[other] == other and _alike(view, glances[other]):
+                    yield other
+
+    for index in range(len(glances)):
+        found.append(next(copied(index), index))
     return found
+
+
+def is_among(glance: Glance, hashes: NDArray[np.uint8]) -> bool:
+    """Whether it is nearly one of the pictures with those values of `Glance.hash`."""
+    gaps = (np.bitwise_count(hashes ^ view.hash).sum(axis=1) for view in glance.views())
+    return any((gap <= HASH_BITS_APART).any() for gap in gaps)
+
+
+def _coarse(glance: Glance) -> NDArray[np.float64]:
+    return np.ravel(glance.thumbnail.reshape(4, SIDE // 4, 4, SIDE // 4, 3).mean((1, 3)))
 
 
 def _alike(one: Glance, other: Glance) -> bool:
     """A tiny copy has lost detail, so both are compared without it."""
-    side = SIDE if one.size == other.size else min(SIDE, max(8, min(*one.size, *other.size) // 4))
+    same = sorted(one.size) == sorted(other.size)
+    side = SIDE if same else min(SIDE, max(8, min(*one.size, *other.size) // 4))
     pair = [Image.fromarray(g.thumbnail).resize((side, side)) for g in (one, other)]
     pixels = np.array(pair, dtype=np.float32)
     gap = pixels[0] - pixels[1]

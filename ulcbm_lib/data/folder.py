@@ -11,7 +11,7 @@ from ulcbm_lib.data import sides
 from ulcbm_lib.data.copies import Glance, originals
 from ulcbm_lib.data.images import Dataset, Picture
 from ulcbm_lib.data.layout import Layout, look_alikes, require_images
-from ulcbm_lib.data.photos import Unreadable, check_limits, read_photo
+from ulcbm_lib.data.photos import Unreadable, check_header, read_photo
 from ulcbm_lib.errors import InputError
 
 
@@ -35,7 +35,8 @@ def read(
     given = any(file.side == "test" for file in files)
     known = earlier.known(_classes(layout, files)) if earlier and not given else {}
     files.sort(key=partial(_precedence, known))
-    files = _once(layout, files, originals([file.glance for file in files]), "a near copy of")
+    copied = originals([file.glance for file in files], [file.class_name for file in files])
+    files = _once(layout, files, copied, "a near copy of")
 
     classes = _classes(layout, files)
     side_of = {f.picture.digest: f.side for f in files} if given else sides.draw(classes, known)
@@ -64,6 +65,7 @@ def read(
         skipped=dict(sorted(layout.skipped.items())),
         notes=notes,
         sides={} if given else side_of,
+        hashes={file.picture.digest: file.glance.hash.tobytes().hex() for file in files},
     )
 
 
@@ -77,7 +79,7 @@ def _readable(layout: Layout, glance_at: Callable[[Path], Glance]) -> list[_File
     ]
     for path, _, _ in listed:
         try:
-            check_limits(path)
+            check_header(path)
         except Unreadable as error:
             layout.skip(path, error.reason)
     listed = [entry for entry in listed if layout.name(entry[0]) not in layout.skipped]

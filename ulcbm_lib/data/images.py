@@ -21,6 +21,11 @@ def read_rgb(source: Path | BinaryIO) -> Image.Image:
         raise InputError(f"Cannot read the image {source} ({error}). Replace the file.") from error
 
 
+def mark_of(digest: str) -> str:
+    """A digest's start, as text that no spreadsheet takes for a number."""
+    return f"x{digest[:12]}"
+
+
 @dataclass(frozen=True)
 class Picture:
     """One image. `digest` changes whenever its content does, and keys the cache."""
@@ -31,8 +36,7 @@ class Picture:
 
     @property
     def mark(self) -> str:
-        """The digest's start, as text that no spreadsheet takes for a number."""
-        return f"x{self.digest[:12]}"
+        return mark_of(self.digest)
 
     @classmethod
     def from_file(cls, path: Path, name: str) -> "Picture":
@@ -85,6 +89,7 @@ class Dataset:
     skipped: Mapping[str, str] = field(default_factory=dict)  # file: why it is left out
     notes: Sequence[str] = ()  # what else its owner should know
     sides: Mapping[str, str] = field(default_factory=dict)  # digest: train or test, if we drew them
+    hashes: Mapping[str, str] = field(default_factory=dict)  # digest: a perceptual hash
     origin: str = ""  # for captions, where the name does not say it all
 
     def fingerprint(self) -> str:

@@ -18,7 +18,9 @@ ROLES = {  # of a split, by a word in its name
     "test": "test|testing|holdout",
     "val": "val|valid|validation|dev|development|eval|evaluation",
 }
-NO_IMAGES = {".json", ".xml", ".txt", ".csv", ".yaml"}  # what lies beside images, or in labels/
+# What lies beside images, or in labels/.
+NO_IMAGES = {".json", ".xml", ".xmp", ".aae", ".yaml", ".yml", ".csv", ".tsv", ".xls", ".xlsx"}
+NO_IMAGES |= {".txt", ".md", ".rtf", ".html", ".pdf", ".doc", ".docx", ".log", ".zip"}
 MOST_SPLITS = 10
 MIN_IMAGES = 5  # a class
 
@@ -110,14 +112,16 @@ def read_layout(root: Path) -> Layout:
         raise InputError(f"{root} is not a folder. Give one that holds one subfolder a class.")
     layout = Layout(root)
     top = layout.subfolders(root)
-    if len(top) == 1 and _role(top[0].name) == "train" and _inside(top[0]):
-        root, top = top[0], layout.subfolders(top[0])  # which says that these are classes
+    declared = False  # a folder called train says that those inside it are classes
+    while len(top) == 1 and _inside(top[0]) and not _has_images(top[0]):
+        declared = _role(top[0].name) == "train"
+        root, top = top[0], layout.subfolders(top[0])
     if _splits(top):
         layout.split_above(top)
     else:
         layout.train = layout.classes_in(root)
         layout.split_within(root)
-        if root == layout.root and not layout.test:
+        if not (declared or layout.test):
             _refuse_doubt(root, top)
 
     if len(layout.train) < 2:
@@ -156,6 +160,12 @@ def _inside(folder: Path) -> list[str]:
         for path in entries(folder)
         if path.is_dir() and any(f.suffix.lower() not in NO_IMAGES for f in _files(path, ()))
     ]
+
+
+def _has_images(folder: Path) -> bool:
+    """A folder that has some of its own, beside its subfolders, may be a class."""
+    loose = [p for p in entries(folder) if p.is_file() and p.suffix.lower() not in NO_IMAGES]
+    return len(loose) >= MIN_IMAGES and _role(folder.name) != "train"
 
 
 def _splits(top: Sequence[Path]) -> bool:

@@ -12,13 +12,23 @@ import pillow_heif
 from numpy.typing import NDArray
 from PIL import Image, ImageCms, ImageOps, UnidentifiedImageError
 from PIL.PngImagePlugin import PngImageFile
-from PIL.TiffImagePlugin import BITSPERSAMPLE, TiffImageFile
+from PIL.TiffImagePlugin import (
+    BITSPERSAMPLE,
+    IMAGELENGTH,
+    IMAGEWIDTH,
+    PHOTOMETRIC_INTERPRETATION,
+    PLANAR_CONFIGURATION,
+    ImageFileDirectory_v2,
+    TiffImageFile,
+)
 
 from ulcbm_lib import limits
 from ulcbm_lib.errors import InputError
 
 FORMATS = ("JPEG", "PNG", "WEBP", "TIFF", "BMP", "GIF", "AVIF", "HEIF", "PPM", "JPEG2000")
 SIDE = 1536  # the most that any model reads, so a batch's memory does not depend on the files
+RGB = 2  # among the photometric interpretations of TIFF
+SIGNATURE = b"ulcbm predict"  # the comment in an explained picture
 
 pillow_heif.register_heif_opener()
 
@@ -31,10 +41,11 @@ class Unreadable(InputError):
         self.reason = reason
 
 
-def check_limits(path: Path) -> None:
-    """Reads the header alone."""
-    with _opened(path):
-        pass
+def check_header(path: Path) -> None:
+    """Raise if it is too large, or is not to be learnt from."""
+    with _opened(path) as image:
+        if image.info.get("comment") == SIGNATURE:
+            raise Unreadable(path, "ulcbm predict drew it")
 
 
 def read_photo(path: Path) -> Image.Image:
@@ -122,6 +133,29 @@ def _eight_bits(values: NDArray[Any]) -> NDArray[np.uint8]:
     return np.asarray((255 * scaled.clip(0, 1)).round(), np.uint8)
 
 
+def _open(path: Path, too_large: InputError) -> Image.Image:
+    """Pillow does not know colour TIFFs of floats."""
+    try:
+        return Image.open(path, formats=[kind for kind in FORMATS if kind in Image.OPEN])
+    except UnidentifiedImageError:
+        with path.open("rb") as file:
+            if file.read(4) not in (b"II*\0", b"MM\0*"):
+                raise
+    import imagecodecs
+
+    with path.open("rb") as file:
+        tags = ImageFileDirectory_v2(file.read(8))
+        file.seek(tags.next)
+        tags.load(file)
+    if tags.get(PHOTOMETRIC_INTERPRETATION) != RGB:
+        raise UnidentifiedImageError
+    if tags[IMAGEWIDTH] * tags[IMAGELENGTH] > limits.PIXELS:
+        raise too_large
+    values = imagecodecs.tiff_decode(path.read_bytes())
+    values = np.moveaxis(values, 0, -1) if tags.get(PLANAR_CONFIGURATION) == 2 else values
+    return Image.fromarray(_eight_bits(values[..., :3]))
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[Image.Image]:
     too_large = InputError(
@@ -134,9 +168,7 @@ def _opened(path: Path) -> Iterator[Image.Image]:
         with warnings.catch_warnings(action="ignore"):  # of odd metadata
             if not path.is_file():
                 raise Unreadable(path, "there is no such file")
-            with Image.open(
-                path, formats=[kind for kind in FORMATS if kind in Image.OPEN]
-            ) as image:
+            with _open(path, too_large) as image:
                 pixels, size = image.width * image.height, path.stat().st_size
                 if pixels > limits.PIXELS or size > limits.IMAGE_BYTES:
                     raise too_large

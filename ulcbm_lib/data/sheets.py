@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ulcbm_lib.data.text import open_quote, read_bytes, read_text
 from ulcbm_lib.errors import InputError
@@ -17,6 +17,7 @@ ESCAPE = re.compile(f"^'{FORMULA}")
 WORKBOOKS = (".xlsx", ".xlsm")
 
 Rows = dict[int, list[str]]  # by line number
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -24,24 +25,30 @@ class Table:
     """One reading of a file: a worksheet, or its text under one delimiter. No row is empty."""
 
     rows: Rows
-    open_quote: int | None = None  # the line of a quote that swallows the lines after it
+    fault: InputError | None = None  # which matters only if this is the reading that is meant
 
 
-def read_table(path: Path, parse: Callable[[Rows], Rows | None]) -> Rows | None:
+def read_table(path: Path, parse: Callable[[Rows], T | None]) -> T | None:
     """What `parse` makes of the reading that it accepts, or None if it accepts none."""
     if path.suffix.lower() in (".xls", ".ods", ".numbers"):
         raise InputError(f"{path} is in a format that we cannot read. Save it as .xlsx or CSV.")
     if path.suffix.lower() in WORKBOOKS:
-        found = [rows for table in _worksheets(path) if (rows := parse(table.rows)) is not None]
-        if len(found) > 1:
-            raise InputError(f"{path} has {len(found)} worksheets that could be meant. Keep one.")
-        return found[0] if found else None
+        tables = _worksheets(path)
+        accepted = [table for table in tables if parse(table.rows) is not None]
+        if len(accepted) > 1:
+            raise InputError(
+                f"{path} has {len(accepted)} worksheets that could be meant. Keep one."
+            )
+        for table in accepted or tables:
+            if table.fault:
+                raise table.fault
+        return parse(accepted[0].rows) if accepted else None
     text = read_text(path)
     for table in (_delimited(path, text, delimiter) for delimiter in "\t;|,"):
-        if (rows := parse(table.rows)) is not None:
-            if table.open_quote:
-                raise open_quote(path, table.open_quote)
-            return rows
+        if (found := parse(table.rows)) is not None:
+            if table.fault:
+                raise table.fault
+            return found
     return None
 
 
@@ -108,19 +115,36 @@ def _delimited(path: Path, text: str, delimiter: str) -> Table:
             rows[start + 1], start = row, reader.line_num
     except csv.Error as error:
         raise InputError(f"{path}, line {start + 1} is not CSV ({error}). Mend it.") from None
-    return Table(_cleaned(rows), min(open_quotes, default=None))
+    return Table(_cleaned(rows), open_quote(path, open_quotes[0]) if open_quotes else None)
 
 
 def _worksheets(path: Path) -> list[Table]:
     import openpyxl
 
-    content, tables = io.BytesIO(read_bytes(path)), []
+    content = io.BytesIO(read_bytes(path))
     try:
         with warnings.catch_warnings(action="ignore"):  # of styles, which we do not read
-            for sheet in openpyxl.load_workbook(content, data_only=True).worksheets:
-                rows = enumerate(sheet.iter_rows(values_only=True), start=1)
-                text = {n: ["" if cell is None else str(cell) for cell in row] for n, row in rows}
-                tables.append(Table(_cleaned(text)))
+            stored, typed = (openpyxl.load_workbook(content, data_only=b) for b in (True, False))
     except Exception as error:  # a damaged workbook fails in zipfile, in XML or in openpyxl
         raise InputError(f"{path} is not a whole workbook ({error}). Save it again.") from None
-    return tables
+    return [_worksheet(path, sheet, typed[sheet.title]) for sheet in stored.worksheets]
+
+
+def _worksheet(path: Path, stored: Any, typed: Any) -> Table:
+    """`stored` has the values that a spreadsheet last worked out, and `typed` the formulas."""
+    rows, fault = {}, None
+    for line, cells in enumerate(stored.iter_rows(min_row=1, min_col=1), start=1):
+        rows[line] = ["" if cell.value is None else str(cell.value) for cell in cells]
+        for cell in (cell for cell in cells if cell.value is None and cell.data_type == "n"):
+            if not fault and typed[cell.coordinate].data_type == "f":
+                fault = InputError(
+                    f"{path}: {cell.coordinate} of {stored.title!r} is a formula with no stored "
+                    "value. Open the workbook in a spreadsheet, and save it again."
+                )
+    merged = [(area, rows[area.min_row][area.min_col - 1]) for area in stored.merged_cells.ranges]
+    titles = {line for line, row in rows.items() if sum(map(bool, row)) == 1}
+    for area, value in merged:
+        if area.min_row not in titles or area.min_col == area.max_col:
+            for line, column in area.cells:
+                rows[line][column - 1] = value
+    return Table(_cleaned(rows), fault)

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from ulcbm_lib.data.images import Dataset, Picture, Split
+from ulcbm_lib.data.layout import MIN_IMAGES
 
 TEST_SHARE = 0.2
 FEWEST_TRAINING = 20  # that the default levels need
@@ -27,7 +28,8 @@ def draw(classes: Classes, known: Mapping[str, str]) -> dict[str, str]:
 
     A picture tests if its digest lies in the lowest fifth of all digests, whatever other pictures
     there are. Chance must not starve a small class or folder, so a class tests on at least one
-    picture and at most half, or on at most a fifth if too few would be left for training.
+    picture and at most half, or on at most a fifth if too few would be left for training. It keeps
+    `MIN_IMAGES` for training if it has more than that.
     """
     for most in 0.5, TEST_SHARE:
         sides = dict(known)
@@ -35,7 +37,8 @@ def draw(classes: Classes, known: Mapping[str, str]) -> dict[str, str]:
             new = [picture.digest for picture in pictures if picture.digest not in known]
             tested = sum(known.get(picture.digest) == "test" for picture in pictures)
             drawn = sum(int(digest[:8], 16) < TEST_SHARE * 16**8 for digest in new)
-            count = max(1, min(tested + drawn, round(most * len(pictures)))) - tested
+            spare = min(round(most * len(pictures)), len(pictures) - MIN_IMAGES)
+            count = max(1, min(tested + drawn, spare)) - tested
             sides |= {d: "test" if rank < count else "train" for rank, d in enumerate(new)}
         if sum(map(len, on_side(classes, sides, "train").values())) >= FEWEST_TRAINING:
             break

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from tqdm import tqdm
 
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import digest, read_kept, write_json
+from ulcbm_lib.files import digest, private, read_kept, write_json
 from ulcbm_lib.pretrained import hub
 from ulcbm_lib.pretrained.language import (
     LanguageModel,
@@ -107,8 +107,5 @@ class CachedLanguageModel:
         return parse_reply(Reply(stored["reply"], stored["cut_off"]))
 
     def _path(self, call: _Call) -> Path:
-        return (
-            self.cache_root
-            / "answers"
-            / f"{digest(self.identity, call.messages, call.repeat)}.json"
-        )
+        name = digest(self.identity, call.messages, call.repeat)
+        return private(self.cache_root / "answers") / f"{name}.json"

@@ -12,7 +12,7 @@ from torch import Tensor
 
 from ulcbm_lib.cache import SHARD, Cache
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import digest
+from ulcbm_lib.files import digest, private
 from ulcbm_lib.pretrained.cached import CachedDetector
 from ulcbm_lib.pretrained.dino import Dino
 from ulcbm_lib.pretrained.feature_cache import FeatureCache
@@ -61,7 +61,7 @@ class Backbones:
 
     @cached_property
     def patches(self) -> FeatureCache:
-        folder = self.cache_root / "patches" / digest(self.dino.identity())
+        folder = private(self.cache_root / "patches") / digest(self.dino.identity())
         batch = 4 if self.dino.device.type == "cpu" else SHARD
         return FeatureCache(self.dino.patches, batch, folder, "Encoding images", self.cluster)
 
@@ -69,7 +69,7 @@ class Backbones:
     def proposals(self) -> FeatureCache:
         detector = self.detector
         read = partial(detector.model.proposals, size=detector.size)
-        folder = self.cache_root / "proposals" / digest(detector.identity)
+        folder = private(self.cache_root / "proposals") / digest(detector.identity)
         return FeatureCache(read, detector.batch, folder, "Looking for parts", self.cluster)
 
     def refuse_long(self, nouns: Sequence[str]) -> None:

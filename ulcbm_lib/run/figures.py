@@ -14,7 +14,7 @@ from ulcbm_lib.data import DATASETS, spec_of
 from ulcbm_lib.data.spec import DatasetSpec
 from ulcbm_lib.files import read_table, write_bytes, write_table
 from ulcbm_lib.plots.style import OUR_LOSSES, caption
-from ulcbm_lib.run.out import ENDINGS
+from ulcbm_lib.run.out import DPI, ENDINGS
 
 DRAWN_IN = {  # each module of `plots`, and the tables that it has a function for
     "concepts": "concept_pools detector_scores concept_counts pastes",
@@ -35,7 +35,7 @@ ADDITIONS = {"loss": OUR_LOSSES, "method": OUR_METHODS, "set": ["positive-terms"
 def write_figure(figure: Figure, stem: Path) -> None:
     """Write STEM.png and STEM.pdf. They hold no date, so the same table gives the same files."""
     for kind, metadata in (("png", {"Software": None}), ("pdf", {"CreationDate": None})):
-        content = _rendered(figure, format=kind, dpi=130, metadata=metadata)
+        content = _rendered(figure, format=kind, dpi=DPI, metadata=metadata)
         write_bytes(stem.with_suffix(f".{kind}"), content)
 
 

@@ -1,14 +1,20 @@
 """Whose files a folder holds. A run replaces only its own."""
 
-import csv
-from collections.abc import Iterable
+import shlex
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
-from ulcbm_lib.data import DATASETS
-from ulcbm_lib.errors import InputError
-from ulcbm_lib.places import CLUTTER, SETTINGS
+from PIL import Image
 
-MARK = ".ulcbm"
+from ulcbm_lib.data import DATASETS
+from ulcbm_lib.data.text import read_text
+from ulcbm_lib.errors import InputError
+from ulcbm_lib.files import content_hash, read_kept
+from ulcbm_lib.places import CLUTTER, MANIFEST, SETTINGS
+from ulcbm_lib.run.profile import parse_yaml
+
+MARK, DPI = ".ulcbm", 130
 ENDINGS = (".csv", ".png", ".pdf", "_additions.png", "_additions.pdf")  # of a result's files
 # What shows that a folder with no mark, as format 1 left them, is a run's.
 TRACES = ("01_concepts.*", "06_uncertainty.*", "models/*-concepts-*.safetensors")
@@ -22,7 +28,8 @@ def refuse_foreign(out: Path) -> None:
     others = sorted(path for path in out.glob("[!.]*") if path.name.casefold() not in CLUTTER)
     if (out / MARK).exists() or any(traces):
         settings = out / SETTINGS
-        others = [settings] if settings.exists() and not _starts(settings, b"# format ") else []
+        ours = not settings.exists() or (out / MANIFEST).exists() or _starts(settings, b"# format ")
+        others = [] if ours else [settings]
     if others:
         raise InputError(
             f"{out} holds {others[0].name}, which no run wrote. Choose a new or empty folder as "
@@ -30,15 +37,55 @@ def refuse_foreign(out: Path) -> None:
         )
 
 
-def refuse_foreign_results(folder: Path, names: Iterable[str]) -> None:
-    """A figure is a run's if the table beside it has the columns that all of ours have."""
-    for name in names:
-        found = [path for ending in ENDINGS if (path := folder / f"{name}{ending}").exists()]
-        if found and not _is_result(folder / f"{name}.csv"):
+def refuse_foreign_results(
+    folder: Path, names: Iterable[str], endings: Sequence[str] = ENDINGS
+) -> None:
+    for path in (folder / f"{name}{ending}" for name in names for ending in endings):
+        if path.exists() and not is_result(path):
             raise InputError(
-                f"{found[0]} would be replaced, and no run wrote it. Move it, or choose another "
-                "folder."
+                f"{path} would be replaced, and no run wrote it. Move it, or choose another folder."
             )
+
+
+def is_result(path: Path) -> bool:
+    """Our tables have three columns in common. Our figures name neither a program nor a date."""
+    if not (path.is_file() and (content := path.read_bytes())):
+        return path.is_file()
+    if path.suffix == ".csv":
+        header = content.partition(b"\n")[0].decode(errors="replace").strip().split(",")
+        return {"dataset", "subset", "models"} <= set(header)
+    if path.suffix == ".pdf":
+        return b"(Matplotlib" in content and b"/CreationDate" not in content
+    with suppress(OSError), Image.open(path) as image:
+        return list(image.info) == ["dpi"] and round(image.info["dpi"][0]) == DPI
+    return False
+
+
+def edited(out: Path) -> list[Path]:
+    """The files that are no longer as a run left them, of those whose hashes the mark holds.
+
+    Before format 4 it held none, and the manifest shows whether the settings were changed.
+    """
+    hashes, settings = read_kept(out / MARK).get("written"), out / SETTINGS
+    if hashes is None and settings.exists() and (made := read_kept(out / MANIFEST).get("settings")):
+        return [settings] * (parse_yaml(read_text(settings), str(settings)) not in (made, None))
+    present = [out / name for name in hashes or () if (out / name).is_file()]
+    return [
+        path
+        for path in present
+        if (content := path.read_bytes())
+        and content_hash(content) not in (hashes or {})[path.relative_to(out).as_posix()]
+    ]
+
+
+def refuse_edited(out: Path, repeats: bool) -> None:
+    """A run that `repeats` the folder's settings.yaml uses its edits."""
+    for path in edited(out):
+        if path.name != SETTINGS:
+            raise InputError(f"You have edited {path}, which a run would replace. Move it.")
+        if not repeats:
+            command = shlex.join(["ulcbm", "run", str(path), "--out", str(out)])
+            raise InputError(f"You have edited {path}. Move it, or use it with: {command}")
 
 
 def claim(out: Path) -> None:
@@ -51,11 +98,3 @@ def _starts(path: Path, start: bytes) -> bool:
     """An empty file has nothing to lose."""
     with path.open("rb") as file:
         return file.read(len(start)) in (start, b"")
-
-
-def _is_result(table: Path) -> bool:
-    if not table.is_file():
-        return False
-    with table.open(encoding="utf-8", errors="replace") as file:
-        header = set(next(csv.reader([file.readline(2**16)])))
-    return not table.stat().st_size or {"dataset", "subset", "models"} <= header

@@ -1,7 +1,9 @@
 """Exported from notebooks/appendix/located.ipynb. Edit the cells there."""
 
+from typing import Any
 from ulcbm_lib.method.bottleneck import Bottleneck
 from ulcbm_lib.method.bottleneck import Examples
+from ulcbm_lib.method.located.layers import class_weights
 from ulcbm_lib.method.metrics import accuracy
 from ulcbm_lib.method.probe import linear_probe
 from ulcbm_lib.method.splits import random_split
@@ -12,7 +14,11 @@ def tuned_probe(examples: Examples, generator: torch.Generator) -> Bottleneck:
     """The control with no concepts. A fifth of the images choose its penalty."""
     fitting, left_out = random_split(torch.arange(len(examples.classes)), 0.2, generator)
 
-    def score(strength: float) -> float:
-        return accuracy(linear_probe(examples[fitting], strength), examples[left_out])
+    def probe(some: Examples, strength: float) -> Bottleneck:
+        weights: Any = strength * class_weights(some.classes).numpy()
+        return linear_probe(some, weights)
 
-    return linear_probe(examples, max([0.1, 0.01, 1], key=score))
+    def score(strength: float) -> float:
+        return accuracy(probe(examples[fitting], strength), examples[left_out])
+
+    return probe(examples, max([0.1, 0.01, 1], key=score))

@@ -85,7 +85,9 @@ def train_reader(
     shares = colour_shares(view, part, masks)
     labels, weights = labels_for(task, verdicts, shares, classes, answers)
     labels = labels.where(~doubtful, stays[classes])
-    weights = weights.masked_fill(doubtful, 1) * view.seen[:, part]
+    weights = (
+        weights.masked_fill(doubtful, 1) * view.seen[:, part] * class_weights(classes)[:, None]
+    )
     words = sorted({word for phrase in task.phrases for word in phrase.words})
     uses = torch.tensor(
         [[design.shared * (w in p.words) for w in words] for p in task.phrases]
@@ -110,7 +112,13 @@ def train_reader(
     )
 
 
-HEAD_PENALTY = 0.02
+HEAD_PENALTY, SMALL_CLASS = 0.02, 0.5
+
+
+def class_weights(classes: Tensor) -> Tensor:
+    """Of each image. A class counts as if it were at least `SMALL_CLASS` of the largest."""
+    sizes = classes.bincount()
+    return (SMALL_CLASS * sizes.max() / sizes[classes]).clamp(min=1)
 
 
 def train_head(
@@ -122,7 +130,7 @@ def train_head(
         [evidence, evidence * (draws[0] > 1 / 3), evidence.where(draws[1] > 0.5, usual[classes])]
     )
     weight, bias, mean = torch.zeros(usual.shape), torch.zeros(len(usual)), evidence.mean(dim=0)
-    counts = torch.tensor([1, 0.2, 0.1]).repeat_interleave(len(classes))
+    counts = torch.kron(torch.tensor([1, 0.2, 0.1]), class_weights(classes))
 
     def loss() -> Tensor:
         misfit = F.cross_entropy(
