@@ -324,11 +324,11 @@ def test_a_table_where_a_path_belongs_is_explained(classifier, argument, value):
 
 
 @pytest.mark.parametrize("limit", ["LISTS", "CELLS"])
-def test_a_job_that_is_too_large_is_refused_at_once(monkeypatch, limit):
+def test_a_job_that_is_too_large_is_refused_at_once(home, monkeypatch, limit):
     monkeypatch.setattr(f"ulcbm_lib.limits.{limit}", 20)
     with pytest.raises(InputError, match="above the limit of 20"):
         refit("never")
-    assert not os.path.exists("never")
+    assert not (home / "never").exists()
 
 
 def test_running_out_of_memory_is_one_line(monkeypatch, capsys):

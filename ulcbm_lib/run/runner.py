@@ -20,8 +20,8 @@ from ulcbm_lib.files import digest, write_bytes
 from ulcbm_lib.places import PACKAGE
 
 # By default glibc returns large blocks to the system at once, and a model then spends much of
-# each pass on page faults.
-KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**30), "MALLOC_TRIM_THRESHOLD_": str(2**31 - 1)}
+# each pass on page faults. Blocks above 256 MB are rare, and keeping those would waste gigabytes.
+KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**28), "MALLOC_TRIM_THRESHOLD_": str(2**31 - 1)}
 LAUNCH = "-m ipykernel_launcher --log-level=CRITICAL --HistoryManager.hist_file=:memory: -f"
 
 
