@@ -71,3 +71,12 @@ def test_a_profile_may_publish_over_its_committed_figures(profile, folder):
     settings = load_settings(profile)
     planned = {name: stages_for(name, settings) for name in settings.datasets}
     assert obstacle(ROOT / "figures" / folder, settings.model_dump(), planned) == ""
+
+
+def test_every_committed_figure_has_a_command():
+    page = (ROOT / "docs" / "cost.md").read_text(encoding="utf-8")
+    table = page.partition("## Make a figure again")[2].partition("\n## ")[0]
+    listed = set(re.findall(r"`([\w/]+)`", table))
+    for path in (ROOT / "figures").rglob("*.csv"):
+        name = path.relative_to(ROOT / "figures").with_suffix("")
+        assert {name.as_posix(), f"{name.parent}/"} & listed, name
