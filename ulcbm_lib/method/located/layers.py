@@ -131,11 +131,10 @@ def train_head(
     )
     weight, bias, mean = torch.zeros(usual.shape), torch.zeros(len(usual)), evidence.mean(dim=0)
     counts = torch.kron(torch.tensor([1, 0.2, 0.1]), class_weights(classes))
+    rows = (rows - mean) / class_weights(classes).sqrt().repeat(3)[:, None]
 
     def loss() -> Tensor:
-        misfit = F.cross_entropy(
-            F.linear(rows - mean, weight, bias), classes.repeat(3), reduction="none"
-        )
+        misfit = F.cross_entropy(F.linear(rows, weight, bias), classes.repeat(3), reduction="none")
         return (counts @ misfit + HEAD_PENALTY * weight.square().sum()) / len(classes)
 
     minimise(loss, weight, bias, steps=100)
