@@ -39,7 +39,7 @@ def _against_chance(table: pd.DataFrame, column: str, labels: dict[str, str]) ->
 @styled
 def occlusion_sizes(table: pd.DataFrame) -> Figure:
     labels = {level: f"{title}:\nshare where it rises" for level, title in LEVELS.items()}
-    x = "size", "Share of the image's side, or of the digit, hidden"
+    x = "size", "Share of the side hidden"
     figure = curve_grid(table, x, "share_increased", labels, ylim=(0, 1.03))
     for axis in figure.axes:
         axis.axhline(0.5, **DASHED)
