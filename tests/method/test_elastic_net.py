@@ -39,7 +39,7 @@ def test_a_sampled_hessian_leads_to_the_same_layer(monkeypatch):
     inputs = torch.randn(5000, 12, generator=torch.Generator().manual_seed(0))
     classes, start = inputs[:, :4].argmax(dim=1), Linear(torch.zeros(4, 12), torch.zeros(4))
     sampled = elastic_net(inputs, classes, start, 0.02, 0.002).weight
-    monkeypatch.setattr("ulcbm_lib.method.elastic_net.SAMPLE", 5000)
+    monkeypatch.setitem(elastic_net.__wrapped__.__globals__, "SAMPLE", 5000)
     exact = elastic_net(inputs, classes, start, 0.02, 0.002).weight
     assert torch.equal(sampled != 0, exact != 0)
     torch.testing.assert_close(sampled, exact, atol=0.03, rtol=0)
