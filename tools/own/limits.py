@@ -45,7 +45,7 @@ class Generated:
         return (self._proposals[batch % BATCH] for batch in images.split(BATCH))
 
     def texts(self, nouns: Sequence[str]) -> Tensor:
-        return torch.randn(len(nouns), 32) / 32**0.5
+        return torch.randn(len(nouns), 32).div(32**0.5)
 
 
 def gigabytes(classes: int, concepts: int, images: int, detector: bool) -> float:
