@@ -45,6 +45,11 @@ def read(dataset: Dataset, source: Source) -> Truth:
         [concept for concept, share in zip(concepts, of_class, strict=True) if share >= LISTED]
         for of_class in shares[: len(dataset.class_names), columns]
     ]
+    if not all(lists):
+        raise InputError(
+            f"Some class of CUB has no concept that {LEAST_IMAGES} test images show. Raise "
+            "subset.cub.test_per_class, or leave out located with --set papers=ulcbm,probcbm."
+        )
     rows = {name: (known[n, columns], birds[n - 1].max()) for name, n in numbers.items()}
     return Truth(concepts, lists, partial(_of_split, source.root, concepts, rows))
 
