@@ -118,12 +118,13 @@ class Handouts:
         answers = {(dataset.train.pictures[i], c): said for (i, c), said in checks.items()}
         rows, met = [], set()
         for image in sorted({image for image, _ in checks}):
-            picture, name = dataset.train.pictures[image], dataset.train.classes[image]
-            for rank, concept in enumerate(shuffled(picture, pools[dataset.class_names[name]])):
+            picture, name = (
+                dataset.train.pictures[image],
+                dataset.class_names[dataset.train.classes[image]],
+            )
+            for rank, concept in enumerate(shuffled(picture, pools[name])):
                 drawn = rank < SHEET_CONCEPTS or name not in met
-                if (picture, concept) in answers or (
-                    drawn and (dataset.class_names[name], concept) in added
-                ):
+                if (picture, concept) in answers or (drawn and (name, concept) in added):
                     rows.append((picture, concept))
             met.add(name)
         sheet = Sheet(SHEET, rows, answers)

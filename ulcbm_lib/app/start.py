@@ -103,7 +103,7 @@ def _remembered(out: Path, settings: Settings, typed: set[str]) -> dict[str, Any
     """The files of the folder's last run that this one neither gives nor drops."""
     earlier = dotted(read_kept(out / MANIFEST).get("settings", {}))
     now, kept = dotted(settings.model_dump()), {}
-    for key in list(REMEMBERED)[: 3 if settings.papers == ["located"] else 1]:
+    for key in REMEMBERED if settings.papers == ["located"] else ["concepts.file"]:
         if not earlier.get(key) or now[key] or typed & REMEMBERED[key]:
             continue
         file = Path(earlier[key]).expanduser()

@@ -33,16 +33,16 @@ def read_table(path: Path, parse: Callable[[Rows], T | None]) -> T | None:
     if path.suffix.lower() in (".xls", ".ods", ".numbers"):
         raise InputError(f"{path} is in a format that we cannot read. Save it as .xlsx or CSV.")
     if path.suffix.lower() in WORKBOOKS:
-        tables = _worksheets(path)
-        accepted = [table for table in tables if parse(table.rows) is not None]
+        readings = [(table, parse(table.rows)) for table in _worksheets(path)]
+        accepted = [(table, found) for table, found in readings if found is not None]
         if len(accepted) > 1:
             raise InputError(
                 f"{path} has {len(accepted)} worksheets that could be meant. Keep one."
             )
-        for table in accepted or tables:
+        for table, _ in accepted or readings:
             if table.fault:
                 raise table.fault
-        return parse(accepted[0].rows) if accepted else None
+        return accepted[0][1] if accepted else None
     text = read_text(path)
     for table in (_delimited(path, text, delimiter) for delimiter in "\t;|,"):
         if (found := parse(table.rows)) is not None:

@@ -1,6 +1,5 @@
 """What each notebook leaves for the next, and whether that is still current."""
 
-import hashlib
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
@@ -11,7 +10,7 @@ from torch import Tensor
 
 from ulcbm_lib.data import spec_of
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import digest, read_kept, read_tensors, write_json, write_tensors
+from ulcbm_lib.files import content_hash, digest, read_kept, read_tensors, write_json, write_tensors
 from ulcbm_lib.run.settings import Settings, dotted
 from ulcbm_lib.study.records import Record
 
@@ -144,6 +143,4 @@ class Stages:
 
     def _digest(self, stage: str, others: Mapping[str, Any]) -> str | None:
         path = self.folder / f"{stage}.safetensors"
-        return (
-            digest(others, hashlib.sha256(path.read_bytes()).hexdigest()) if path.exists() else None
-        )
+        return digest(others, content_hash(path.read_bytes())) if path.exists() else None

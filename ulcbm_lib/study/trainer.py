@@ -1,6 +1,5 @@
 """`Trainer`: one data set's pixels, labels and trunk, for ProbCBM and its baselines."""
 
-import hashlib
 import math
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -21,7 +20,7 @@ from ulcbm_lib.data.images import Dataset, Picture
 from ulcbm_lib.data.options import PhotoRecipe, Recipe
 from ulcbm_lib.data.spec import Attributes, DatasetSpec
 from ulcbm_lib.feed import Feed
-from ulcbm_lib.files import FORMAT, Damaged, digest, read_tensors, write_tensors
+from ulcbm_lib.files import FORMAT, Damaged, content_hash, digest, read_tensors, write_tensors
 from ulcbm_lib.fingerprint import code_key
 from ulcbm_lib.method.fitting import Schedule
 from ulcbm_lib.method.probcbm.base import Sizes, Trunk
@@ -127,13 +126,13 @@ class Trainer:
 
     def test_codes(self, model: Any, encode: Callable[[Any, Tensor], Tensor]) -> Tensor:
         """`encode(model, test_inputs)`, which the cache keeps for these weights and this code."""
-        weights = hashlib.sha256(
+        weights = content_hash(
             save({k: t.cpu().contiguous() for k, t in model.state_dict().items()})
         )
         code = code_key(type(model), encode, trunks.small_blocks, trunks.resnet_blocks)
         images = [picture.digest for picture in self.dataset.test.pictures]
         made_by = (
-            weights.hexdigest(),
+            weights,
             code,
             self.identity,
             self.recipe.model_dump(),
@@ -147,7 +146,7 @@ class Trainer:
 
     def _files(self, name: str, code: str, seed: int, recipe: Recipe) -> dict[str, Path]:
         images = [picture.digest for picture in self.dataset.train.pictures]
-        labels = hashlib.sha256(self.attributes.labels(self.dataset.train).tobytes()).hexdigest()
+        labels = content_hash(self.attributes.labels(self.dataset.train).tobytes())
         key = digest(code, images, self.dataset.train.classes, labels, self.identity, seed)
         first = recipe.model_dump(exclude={"class_dim", "class_epochs", "p_replace"})
         return {
