@@ -36,12 +36,20 @@ def test_cells_are_short_and_there_is_more_prose_than_code(path):
     assert not re.search(r"ulcbm_lib\.app|from ulcbm_lib import", "\n".join(code))
 
 
-def test_the_names_on_the_api_page_exist():
+@pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("notebooks/located/*.ipynb")), ids=lambda path: path.stem
+)
+def test_the_cells_of_located_are_short(path):
+    assert max(len(cell.splitlines()) for cell in sources(path, "code")) <= 30
+
+
+def test_the_names_on_the_api_page_exist_and_have_docstrings():
     page = (ROOT / "docs" / "api.md").read_text(encoding="utf-8")
     rows = re.findall(r"^\| `(ulcbm_lib[\w.]*)` \| (.+?) \|", page, re.MULTILINE)
     names = [f"{module}:{name}" for module, row in rows for name in re.findall(r"`(\w+)", row)]
     assert len(names) > 10
-    assert all(map(callable, map(resolve_name, names)))
+    for found in map(resolve_name, names):  # a dataclass with none gets its signature as one
+        assert callable(found) and not found.__doc__.startswith(f"{found.__name__}(")
 
 
 def write(path, *cells):
@@ -74,3 +82,4 @@ def test_the_examples_on_the_api_page_work():
     exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
     assert names["threshold"] == pytest.approx(0.2, abs=0.03)
     assert (names["predicted"].numpy() == names["classes"]).mean() > 0.9
+    assert 0 < names["cutoff"] < 1 and names["score"] > 0.9

@@ -40,7 +40,7 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:32]
 
 
-def content_hash(content: bytes) -> str:
+def content_hash(content: bytes | memoryview) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
@@ -106,6 +106,7 @@ def read_tensors(path: Path) -> dict[str, "Tensor"]:
 
 def csv_bytes(table: pd.DataFrame, encoding: str = "utf-8") -> bytes:
     safe = table.replace(f"^{FORMULA}", "'", regex=True)
+    safe.columns = safe.columns.astype(str).str.replace(f"^{FORMULA}", "'", regex=True)
     return safe.to_csv(index=False, float_format="%.6g", lineterminator="\n").encode(encoding)
 
 

@@ -10,7 +10,7 @@ LABELS = "labels.csv"
 SETTINGS, MANIFEST, UNFINISHED = "settings.yaml", "manifest.json", "run-in-progress"
 # In a data set's folder:
 MODEL, PREDICTIONS, SPLIT = "model.safetensors", "predictions.csv", "split.json"
-VERDICTS = "concepts.csv"
+VERDICTS, TRAINING = "concepts.csv", "training.csv"
 CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "__pycache__", "icon\r"}
 HANDOUTS = Path("own", "handouts.json")
 PACKAGE = Path(__file__).parent

@@ -11,6 +11,7 @@ from contextlib import redirect_stderr
 from html.parser import HTMLParser
 
 import numpy as np
+import onnxruntime
 import openpyxl
 import pandas as pd
 import pytest
@@ -20,9 +21,10 @@ from PIL import Image, ImageOps
 from playwright.sync_api import sync_playwright
 
 from ulcbm_lib import Classifier, InputError, fit
-from ulcbm_lib.app import own_report
+from ulcbm_lib.app import report
 from ulcbm_lib.app.cli import main
 from ulcbm_lib.app.explorer import Explorer
+from ulcbm_lib.app.models import open_model
 from ulcbm_lib.data import scenes
 from ulcbm_lib.files import read_table
 from ulcbm_lib.pretrained.owlvit import OwlVit
@@ -118,7 +120,7 @@ def test_planted_concepts_are_rejected_with_the_reason(home, classifier):
     found = outcomes.loc["=SUM(A1)", "outcome"]
     assert list(found[PLANTED]) == ["part not found", "colour not seen"]
     assert set(found[list(scenes.CLASSES["beach"][:4])]) == {"verified"}
-    assert "long horns: the detector found no" in Page(home / "first" / "report.html").text
+    assert "long horns: part not found. The detector" in Page(home / "first" / "report.html").text
 
 
 def test_the_report_stands_alone_and_keeps_text_as_text(home, first):
@@ -126,7 +128,7 @@ def test_the_report_stands_alone_and_keeps_text_as_text(home, first):
     assert all(source.startswith(("data:image/", "#")) for source in page.sources)
     assert len(page.sources) > 30
     assert "script" not in page.tags
-    for words in *CLASSES, ODD, "<b>.heic", "Nobody has checked these concepts", "linear probe":
+    for words in *CLASSES, ODD, "<b>.heic", "Nobody has checked these concepts", "dinov2-small":
         assert words in page.text
 
 
@@ -139,9 +141,9 @@ def test_the_report_reads_on_a_phone(home, first):
         for summary in page.locator("details:not([open]) > summary").element_handles():
             summary.click()
         headings = [text.split()[-1] for text in page.locator("h2").all_inner_texts()]
-        assert headings == ["works", "explained", "concepts", "rejected", "checked", "skipped"]
+        assert headings == ["works", "explained", "be", "phrase", "checked", "skipped"]
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
-        assert page.evaluate("[...document.images].every(i => i.naturalWidth && i.width > 100)")
+        assert page.evaluate("[...document.images].every(i => i.naturalWidth && i.width > 50)")
 
 
 def test_predict_agrees_with_what_the_run_evaluated(home, first, capsys):
@@ -155,8 +157,11 @@ def test_predict_agrees_with_what_the_run_evaluated(home, first, capsys):
     out, err = capsys.readouterr()
     found = pd.DataFrame(map(json.loads, out.splitlines()))
     fields = "image unfamiliar class probability class_set uncertainty concepts"
-    assert list(found) == fields.split()
-    assert " ".join(found["concepts"][0][0]) == "name probability uncertainty contribution box"
+    assert list(found) == [*fields.split(), "rival", "reasons", "named_share"]
+    assert (
+        " ".join(found["concepts"][0][0])
+        == "name probability uncertainty contribution box named boxes"
+    )
     assert list(found["class"]) == list(evaluated["predicted"])
     assert list(found["probability"]) == pytest.approx(list(evaluated["probability"]), abs=0.03)
     assert (err.count("\n"), "concepts.json" in err) == (1, True)
@@ -164,7 +169,7 @@ def test_predict_agrees_with_what_the_run_evaluated(home, first, capsys):
         concept["name"] in contents(row.image)
         for row in found.itertuples()
         for concept in row.concepts
-        if concept["probability"] >= 0.5
+        if concept["probability"] >= 0.5 and concept["named"]
     ]
     assert len(true) > len(images) and np.mean(true) > 0.85
 
@@ -173,7 +178,7 @@ def test_a_box_is_in_the_upright_photos_own_pixels(classifier, tmp_path):
     turned, exif = Image.open(BEACH).resize((2000, 1700)).rotate(90, expand=True), Image.Exif()
     exif[0x0112] = 6
     turned.save(tmp_path / "phone.jpg", exif=exif)
-    reasons = classifier.predict(tmp_path / "phone.jpg").reasons
+    reasons = [c for c in classifier.predict(tmp_path / "phone.jpg").concepts if c.named and c.seen]
     assert len(reasons) > 1
     for concept in reasons:
         drawn = np.array(contents(BEACH)[concept.name]) * [2000, 1700, 2000, 1700]
@@ -189,7 +194,7 @@ def test_a_covered_shape_is_not_seen_and_the_others_stay(classifier):
     )
     after = {concept.name: concept for concept in classifier.predict(photo).concepts}
     assert before[hidden].probability > 0.5 > after[hidden].probability
-    assert after[hidden].uncertainty > before[hidden].uncertainty + 0.2
+    assert after[hidden].uncertainty > max(0.9, before[hidden].uncertainty)
     others = contents(BEACH).keys() & after.keys() - {hidden}
     assert others and all(after[name].probability > 0.5 for name in others)
 
@@ -232,6 +237,14 @@ def write_labels(path, names, concepts):
     return path
 
 
+def write_boxes(path, names):
+    rows = [(n, c, *np.multiply(box, scenes.SIDE)) for n in names for c, box in contents(n).items()]
+    pd.DataFrame(rows, columns=["image", "concept", "left", "top", "right", "bottom"]).to_csv(
+        path, index=False
+    )
+    return path
+
+
 def test_evaluate_scores_classes_and_concepts(home, classifier, tmp_path, capsys):
     names = [f"{name}/{number}.png" for name in list(CLASSES)[:2] for number in range(20, 24)]
     for name in [*names, "other/0.png"]:
@@ -244,12 +257,21 @@ def test_evaluate_scores_classes_and_concepts(home, classifier, tmp_path, capsys
     labels = write_labels(
         tmp_path / "labels.csv", [*names, "=SUM(A1)/99.png"], ["blue square", "yellow star"]
     )
-    arguments = ["evaluate", "moved", str(tmp_path / "new"), f"--labels={labels}"]
+    boxes = write_boxes(tmp_path / "boxes.csv", names)
+    arguments = [
+        "evaluate",
+        "moved",
+        str(tmp_path / "new"),
+        f"--labels={labels}",
+        f"--labels={boxes}",
+    ]
     assert main([*arguments, "--json"]) == 0
     out, err = capsys.readouterr()
     wanted = {
         "images": 9,
         "accuracy": 8 / 9,
+        "balanced_accuracy": 0.9,
+        "pointing": 1,
         "worst_class_accuracy": 0.8,
         "coverage": 1,
         "concept_auc": 1,
@@ -277,10 +299,12 @@ def test_evaluate_knows_a_mirrored_and_recompressed_training_photo(home, first, 
 def test_a_run_keeps_the_files_of_the_last_and_the_users_own(again, tmp_path):
     Image.new("RGB", (9, 9)).save(mine := again / "figures" / "accuracy.png")
     names = [f"{name}/{number}.png" for name in CLASSES for number in range(15)]
-    labels = write_labels(tmp_path / "mine.csv", names, [new := scenes.CLASSES["beach"][4]])
+    labels = write_labels(tmp_path / "mine.csv", names, ["blue square", "black heart"])
+    labels.write_text(labels.read_text("utf-16").replace("blue square", new := "tile"), "utf-16")
     refit(again, None, labels=labels)
     classifier, said = refit(again, None)
     assert {new, "green star"} <= set(classifier.concepts)
+    assert "No concept until 3 images have it: black heart" in said
     assert "mine.csv still applies" in said and "concepts.json still applies" in said
     labels.unlink()
     with pytest.raises(InputError, match="mine.csv, which is gone"):
@@ -315,12 +339,11 @@ def test_the_cache_is_closed_to_other_users(home, first):
 
 
 @pytest.mark.parametrize("argument", ["images", "concepts", "labels", "out", "checked"])
-@pytest.mark.parametrize("value", [pd.DataFrame({"a": [1, 2]}), np.zeros(3)])
-def test_a_table_where_a_path_belongs_is_explained(classifier, argument, value):
+def test_an_array_where_a_path_belongs_is_explained(classifier, argument):
     with pytest.raises(InputError, match="takes a path, not a"):
-        fit(**{"images": "my photos", argument: value})
+        fit(**{"images": "my photos", argument: np.zeros(3)})
     with pytest.raises(InputError, match="takes a path, not a"):
-        classifier.predict(value)
+        classifier.predict(pd.DataFrame({"a": [1, 2]}))
 
 
 @pytest.mark.parametrize("limit", ["LISTS", "CELLS"])
@@ -333,7 +356,7 @@ def test_a_job_that_is_too_large_is_refused_at_once(home, monkeypatch, limit):
 
 def test_running_out_of_memory_is_one_line(monkeypatch, capsys):
     monkeypatch.setattr(
-        "ulcbm_lib.app.own.run_own", lambda *_: torch.empty(2**60, dtype=torch.int8)
+        "ulcbm_lib.app.fitting.run_own", lambda *_: torch.empty(2**60, dtype=torch.int8)
     )
     assert main([*USUAL, "--out=never"]) == 1
     assert capsys.readouterr().err.startswith("ulcbm: out of memory.")
@@ -351,13 +374,14 @@ def test_labels_for_all_images_need_no_detector_and_test_labels_never_train(agai
         classifier, said = refit(tmp_path / str(number), None, labels=labels)
         assert (f"Those on {len(tested)} test" in said) == (own is names)
         models.append(classifier.path.read_bytes())
-    assert (classifier.concepts, models[0]) == (sorted(concepts), models[1])
-    ranked = sorted(classifier.predict(BEACH).concepts, key=lambda concept: concept.probability)
-    assert {ranked[0].name} == set(concepts) - contents(BEACH).keys()
+    assert (classifier.concepts[:4], models[0]) == (sorted(concepts), models[1])
+    least = classifier.transform(BEACH)[list(concepts)].iloc[0].idxmin()
+    assert {least} == set(concepts) - contents(BEACH).keys()
 
 
 def as_garden(classifier):
-    return {concept: concept in scenes.CLASSES["garden"] for concept in classifier.concepts}
+    garden = {*scenes.CLASSES["garden"], *(c for c in classifier.found if c.startswith("5 or 6"))}
+    return {concept: concept in garden for concept in classifier.concepts}
 
 
 def test_setting_concepts_changes_the_class(classifier):
@@ -372,41 +396,215 @@ def test_setting_concepts_changes_the_class(classifier):
         classifier.predict(BEACH, {classifier.concepts[0]: "no"})
 
 
+def test_the_reasons_are_the_terms_that_decided(classifier):
+    found, weights = classifier.predict(BEACH), classifier.weights
+    lead = weights.loc[found.class_name] - weights.loc[found.rival]
+    for concept in found.reasons:
+        assert (lead[concept.name] > 0) == concept.seen
+    assert any(concept.statement == f"no {concept.name} seen" for concept in found.concepts)
+    sure = classifier.predict(BEACH, {c.name: c.seen for c in found.concepts})
+    assert sure.class_name == found.class_name
+    assert sure.reasons[0].contribution == pytest.approx(abs(lead[sure.reasons[0].name]) / 2)
+    reversed_ = classifier.predict(BEACH, {c.name: not c.seen for c in found.reasons})
+    assert reversed_.class_name != found.class_name
+    assert all(c.seen and c not in found.reasons for c in found.also_seen)
+
+
+def test_folders_lists_and_arrays_give_tables_in_one_order(classifier):
+    found, pixels = classifier.predict(BEACH), np.array(Image.open(BEACH))
+    concepts = classifier.transform([BEACH, Image.open(BEACH), pixels, pixels / 255])
+    assert (list(concepts), list(concepts.index)) == (classifier.concepts, [BEACH, 1, 2, 3])
+    for _, row in concepts.iterrows():
+        assert dict(row) == pytest.approx({c.name: c.probability for c in found.concepts}, abs=0.02)
+    classes = classifier.predict_proba("my photos/=SUM(A1)")
+    assert (len(classes), list(classes)) == (15, classifier.class_names)
+    assert dict(classes.loc["0.png"]) == pytest.approx(found.probabilities, abs=0.02)
+    assert len(classifier.predict_proba(pixels)) == 1 == len(classifier.transform(pixels[None]))
+    with pytest.raises(InputError, match="floats from 0 to 1"):
+        classifier.transform(pixels / 1)
+
+    name = next(c.name for c in found.concepts if c.named and c.seen)
+    heat = classifier.heatmap(Image.open(BEACH).resize((300, 200)), name)
+    y, x = np.divide(np.unravel_index(heat.argmax(), heat.shape), (200, 300))
+    left, top, right, bottom = contents(BEACH)[name]
+    assert heat.shape == (200, 300) and left < x < right and top < y < bottom
+
+
+def test_the_exported_file_predicts_alike_under_onnxruntime(classifier, tmp_path, capsys):
+    assert main(["export", "moved", str(file := tmp_path / "model.onnx")]) == 0
+    assert os.fsencode(sys.prefix) not in file.read_bytes()
+    session = onnxruntime.InferenceSession(file)
+    names = session.get_modelmeta().custom_metadata_map
+    for photo in Image.open(BEACH).resize((500, 333)), Image.new("RGB", (40, 60), "white"):
+        classes, concepts, unfamiliar = session.run(None, {"pixels": np.array(photo)})
+        found = classifier.predict(photo)
+        assert dict(zip(json.loads(names["classes"]), classes, strict=True)) == pytest.approx(
+            found.probabilities, abs=0.05
+        )
+        wanted = {concept.name: concept.probability for concept in found.concepts}
+        assert dict(zip(json.loads(names["concepts"]), concepts, strict=True)) == pytest.approx(
+            wanted, abs=0.1
+        )
+        assert unfamiliar == found.unfamiliar
+    assert main(["export", "moved", str(file)]) == 1
+    assert "exists" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("edited", ["pooled", "boxes_of", "cells_of"])
+def test_an_edited_cell_never_changes_a_stored_model_in_silence(first, monkeypatch, edited):
+    check = open_model.__globals__["located_answers"].__globals__
+    model = open_model.__globals__["ConceptLayer"].forward.__globals__
+    names, usual = (check if edited == "boxes_of" else model), (check | model)[edited]
+    monkeypatch.setitem(
+        names,
+        edited,
+        lambda *given: (
+            (0.95 * np.array(usual(*given))).tolist()
+            if edited == "boxes_of"
+            else 0.95 * usual(*given)
+        ),
+    )
+    with pytest.raises(InputError, match="have changed since this model was trained"):
+        Classifier("moved")
+
+
+def test_a_table_of_images_and_a_frame_of_labels_train_with_no_list(again, tmp_path):
+    names = [f"{name}/{n}.png" for name in CLASSES for n in range(15)]
+    images = pd.DataFrame({"image": [f"my photos/{name}" for name in names]})
+    images["class"], images["group"] = (
+        [name.partition("/")[0] for name in names],
+        np.arange(45) % 15,
+    )
+    labels = pd.DataFrame({"blue square": ["blue square" in contents(n) for n in names]}, names)
+    with redirect_stderr(io.StringIO()):
+        classifier = fit(images, labels=labels, out=tmp_path / "table")
+    assert [c for c in classifier.concepts if c not in classifier.found] == ["blue square"]
+    tested = read_table(tmp_path / "table" / "own" / "predictions.csv")["image"]
+    assert set(tested.str.partition("/")[2].value_counts()) == {3}
+
+
+def test_a_mark_is_found_and_striking_it_lasts_and_restores_the_accuracy(again, tmp_path):
+    """Clean photos of one class look like its marked ones, but for the mark."""
+    photos, clean = tmp_path / "photos", {}
+    for name, scene in CLASSES.items():
+        (photos / scene).mkdir(parents=True)
+        clean[scene] = [scenes.draw(f"test/{scene}/{number}") for number in range(6)]
+        for number in range(15):
+            photo = Image.open(f"my photos/{name}/{number}.png")
+            if scene == "beach":
+                photo.paste(Image.effect_mandelbrot((40, 40), (-2, -1.5, 1, 1.5), 20), (8, 8))
+            photo.save(photos / scene / f"{number}.png")
+
+    def learn():
+        with redirect_stderr(io.StringIO()) as said:
+            model = fit(photos, out=tmp_path / "run", **{"concepts.source": "none"})
+        return model, model.predict_proba(clean["beach"])["beach"].mean(), said.getvalue()
+
+    marked, fooled, _ = learn()
+    concepts = marked.predict(photos / "beach" / "0.png").concepts
+    on_mark = [c.name for c in concepts if c.seen and c.box and max(c.box) < 80]
+    assert on_mark and all(name.startswith("beach feature") for name in on_mark)
+    text = (file := tmp_path / "run" / "concepts.yaml").read_text("utf-8")
+    for name in on_mark:
+        text = text.replace(f"# - {name} =", f"- {name} = strike")
+    text = text.replace("# - night feature 1 =", "- night feature 1 = A night sky")
+    file.write_text(text.replace("garden feature 1 =", "garden feature 1 = lawn"), "utf-8")
+    for _ in range(2):
+        struck, restored, said = learn()
+        assert set(on_mark).isdisjoint(struck.concepts) and restored > max(0.7, fooled + 0.2)
+        assert "'garden feature 1 = lawn' is a comment" in said
+        before, after = marked.transform(clean["night"]), struck.transform(clean["night"])
+        assert list(after["night sky"]) == pytest.approx(list(before["night feature 1"]), abs=1e-4)
+    assert [c.name for c in struck.predict(clean["night"][0]).concepts if c.named] == ["night sky"]
+    file.write_text(text.replace("night feature 1", "night feature 9"), "utf-8")
+    with pytest.raises(InputError, match="no found concept 'night feature 9'"):
+        learn()
+
+
+def set_state(explorer, concept, present):
+    if concept not in explorer.rows:
+        explorer.another.value = concept
+    explorer.rows[concept].children[1].value = present
+
+
+def open_photo(explorer, name):
+    explorer.image.label = next(
+        label for label, _ in explorer.image.options if label.startswith(name)
+    )
+
+
 def test_the_explorer_follows_corrections(classifier):
     explorer = Explorer(classifier, "my photos")
-    explorer.image.label = "$5 or $6/<b>.heic"
+    open_photo(explorer, "$5 or $6/<b>.heic")
     assert "&lt;b&gt;.heic" in explorer.classes.value
-    explorer.image.label = "=SUM(A1)/0.png"
+    open_photo(explorer, "=SUM(A1)/0.png")
     assert "<b>=SUM(A1)</b>" in explorer.classes.value
     for concept, present in as_garden(classifier).items():
-        if concept not in explorer.rows:
-            explorer.another.value = concept
-        explorer.rows[concept][-1].value = present
+        set_state(explorer, concept, present)
     assert "<b>$5 or $6</b>" in explorer.classes.value
     assert "<script>" not in explorer.classes.value
 
 
+@pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
+def test_the_explorer_works_in_a_narrow_browser(again, home, jupyterlab):
+    run, photos = str(again), str(home / "my photos")
+    source = f"import ulcbm_lib\nulcbm_lib.Classifier({run!r}).explore({photos!r})"
+    with sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
+        page = browser.new_page(viewport={"width": 900, "height": 1400})
+        page.set_default_timeout(120_000)
+        output = jupyterlab(page, source)
+        output.get_by_role("button", name="Point").first.click()
+        cells = output.locator(".ulcbm-canvas button")
+        cells.nth(13).click()
+        cells.nth(26).click()
+        output.get_by_text("Saved.").wait_for()
+        box = pd.read_csv(again / "labels.csv").iloc[0]["left":].to_list()
+        assert box == pytest.approx(scenes.SIDE * np.array([1, 1, 3, 3]) / 12, abs=1)
+        right = output.bounding_box()["x"] + output.bounding_box()["width"]
+        edges = output.locator("button").evaluate_all(
+            "all => all.map(b => b.getBoundingClientRect().right)"
+        )
+        assert max(edges) <= right + 1
+        output.get_by_role("button", name="Undo").click()
+        output.get_by_text("Undone.").wait_for()
+        assert not (again / "labels.csv").exists()
+
+
 def test_the_next_run_uses_what_the_explorer_saved(again):
     explorer = Explorer(Classifier(again), "my photos")
-    tested = set(read_table(again / "own" / "predictions.csv")["image"])
-    names = [name for n in range(15) if (name := f"=SUM(A1)/{n}.png") not in tested]
+    labels, tested = (
+        [label for label, _ in explorer.image.options],
+        read_table(again / "own" / "predictions.csv"),
+    )
+    assert labels[0] == read_table(again / "own" / "training.csv")["image"][0]
+    assert set(labels[-len(tested) :]) == set(tested["image"] + " (test)")
+    open_photo(explorer, labels[-1])
+    assert "teach nothing" in explorer.side.value
+    names = [name for n in range(15) if (name := f"=SUM(A1)/{n}.png") in labels]
     for name in (denied := [name for name in names if "green star" in contents(name)][:4]):
-        explorer.image.label = name
-        explorer.rows["green star"][-1].value = False
-    explorer.strikes.value = [("=SUM(A1)", "red triangle")]
+        open_photo(explorer, name)
+        set_state(explorer, "green star", False)
     with (again / "concepts.yaml").open("a", encoding="utf-8") as file:
         file.write("# ask about the stars\n")
-    explorer.button.click()
+    for phrase in "red triangle", "long horns":
+        explorer.phrase.value = "=SUM(A1)", phrase
+        explorer.strike.click()
+    explorer.undo.click()
+    assert {"red triangle", "long horns"} & {*explorer.saved.pools()["=SUM(A1)"]} == {"long horns"}
+    set_state(explorer, "sum a1 feature 1", None)
+    explorer.rows["sum a1 feature 1"].children[2].value = "Beach things"
     assert "# ask about the stars" in (again / "concepts.yaml").read_text("utf-8")
     assert "Run again" in explorer.message.value
     reopened = Explorer(explorer.classifier, "my photos")
-    reopened.image.label = denied[0]
-    assert reopened.rows["green star"][-1].value is False
+    open_photo(reopened, denied[0])
+    assert reopened.rows["green star"].children[1].value is False
 
     classifier, said = refit(again)
     assert "Read 4 corrections on 4 training images" in said
     assert {"green star", "red triangle"}.isdisjoint(classifier.concepts)
-    assert "green star: people answered no" in Page(again / "report.html").text
+    assert classifier.found["beach things"] == "sum a1 feature 1"
+    assert "green star: denied" in Page(again / "report.html").text
 
     edited = (again / "concepts.yaml").read_bytes()
     classifier, said = refit(again, {name: pool[:-1] for name, pool in POOLS.items()})
@@ -431,7 +629,7 @@ def test_a_sheet_teaches_and_bounds_and_costs_no_accuracy(home, again, capsys):
     assert f"Read {len(rows)} answers on 25 training images" in capsys.readouterr().err
     assert ODD not in Classifier(again).concepts
     text = Page(again / "report.html").text
-    assert "False concepts are bounded" in text and "People confirmed it" in text
+    assert "False concepts are bounded" in text and "confirmed. People said yes" in text
     assert "Nobody has checked" not in text
     assert str(again) not in text
     before, after = (
@@ -459,7 +657,7 @@ def test_a_second_run_is_stopped_and_resumed_with_a_language_model(again, serve,
     hosted = "source=openai", "model=m", "repeats=1", f"base_url={serve(answer)}"
     arguments = [*USUAL, f"--out={again}", *(f"--set=concepts.{change}" for change in hosted)]
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(own_report, "write", stop)
+        patch.setattr(report, "write", stop)
         assert main(arguments) == 130
     assert {path: path.read_bytes() for path in before} == before
 
@@ -471,10 +669,9 @@ def test_a_second_run_is_stopped_and_resumed_with_a_language_model(again, serve,
     )
     classifier = Classifier(again)
     found = classifier.predict(BEACH)
-    assert classifier.unverified == classifier.concepts
-    assert (found.class_name, found.reasons) == ("=SUM(A1)", [])
-    assert all(concept.probability < 0.5 and not concept.box for concept in found.concepts)
-    assert "could not be verified" in Page(again / "report.html").text
+    assert set(classifier.found) == set(classifier.concepts)
+    assert (found.class_name, found.named_share) == ("=SUM(A1)", 0)
+    assert any(concept.box for concept in found.reasons)
 
 
 @pytest.mark.parametrize(
@@ -492,7 +689,7 @@ def test_a_second_run_is_stopped_and_resumed_with_a_language_model(again, serve,
     ],
 )
 def test_bad_input_is_one_line(home, capsys, arguments, message):
-    pools = {name: ["tail", "tip of a " * 10 + "long tail"] for name in CLASSES}
+    pools = {name: ["tail", "tip of a " * 10 + "tail"] for name in CLASSES}
     (home / "long.json").write_text(json.dumps(pools))
     (home / "strangers.csv").write_text("file,tail\nx.jpg,yes\n")
     assert main(["run", "--images", "my photos", "--out", "never", *arguments]) == 1

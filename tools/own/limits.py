@@ -7,6 +7,7 @@ The models' outputs are generated, and such that every part is found. Each case 
 import resource
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from itertools import product
 from string import ascii_lowercase
 from typing import Any
@@ -20,12 +21,15 @@ from tools.own.birds import TABLES
 from ulcbm_lib import limits
 from ulcbm_lib.files import write_table
 from ulcbm_lib.method.fitting import fit
-from ulcbm_lib.method.located import layers, lessons
-from ulcbm_lib.method.located.colours import PIXELS
-from ulcbm_lib.method.located.maps import GRID
+from ulcbm_lib.method.located import classes as class_layer
+from ulcbm_lib.method.located import labels, losses
+from ulcbm_lib.method.located.cells import GRID, PIXELS
+from ulcbm_lib.method.located.classes import minimise
+from ulcbm_lib.method.located.config import Config
+from ulcbm_lib.method.located.task import Task
 from ulcbm_lib.method.located.training import train_located
 
-CAP, STEPS, BATCH = 8 * 10**9, 10, 64
+CAP, STEPS, BATCH = 8 * 10**9, 3, 64
 
 
 class Generated:
@@ -51,16 +55,18 @@ class Generated:
 def gigabytes(classes: int, concepts: int, images: int, detector: bool) -> float:
     resource.setrlimit(resource.RLIMIT_DATA, (CAP, CAP))
     torch.manual_seed(0)
-    names = [f"{''.join(word)}o" for word in product(ascii_lowercase, repeat=3)][:concepts]
+    names = [f"red {''.join(word)}o" for word in product(ascii_lowercase, repeat=3)][:concepts]
     listed = (torch.arange(concepts) - torch.arange(classes)[:, None]) % min(classes, 20) == 0
-    answers = None if detector else torch.randint(2, (images, concepts), dtype=torch.int8)
-    minimise, design = layers.minimise, layers.Design(detector=detector)
+    answers = torch.randint(2, (images, concepts), dtype=torch.int8)
+    answers.masked_fill_(torch.tensor(detector), -1)
+    briefly = partial(minimise, steps=STEPS)
     with (
-        patch.object(layers, "minimise", lambda *given, **_: minimise(*given, steps=STEPS)),
-        patch.object(lessons, "fit", lambda how, loss, batches: fit(how, loss, batches[:STEPS])),
+        patch.object(class_layer, "minimise", briefly),
+        patch.object(labels, "minimise", briefly),
+        patch.object(losses, "fit", lambda how, loss, batches: fit(how, loss, batches[:STEPS])),
     ):
-        given = torch.arange(images) % classes, names, listed, answers
-        train_located(Generated(images), *given, design=design)
+        task = Task(torch.arange(images) % classes, names, listed & detector, answers)
+        train_located(Generated(images), task, Config())
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 10**9
 
 

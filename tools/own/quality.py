@@ -16,48 +16,42 @@ from ulcbm_lib import Classifier, fit
 from ulcbm_lib.app.classifier import Look
 from ulcbm_lib.app.inputs.finder import Finder
 from ulcbm_lib.app.inputs.labels import read_labels
-from ulcbm_lib.app.models import LocatedModel
 from ulcbm_lib.data import cifar
 from ulcbm_lib.data.spec import Source
 from ulcbm_lib.files import read_table, write_table
 from ulcbm_lib.method.concept_truth import aucs
+from ulcbm_lib.method.located.model import probabilities
 from ulcbm_lib.run import inputs
 from ulcbm_lib.run.settings import Settings
 
 
 def scores(run: Path) -> dict[str, Any]:
     accuracy = read_table(run / "figures" / "accuracy.csv")["accuracy"]
-    flagged = read_table(run / "own" / "predictions.csv")["unfamiliar"].mean()
-    return {"accuracy": accuracy[0], "probe": accuracy[1], "flagged": flagged}
+    tested = read_table(run / "own" / "predictions.csv")
+    shares = {"flagged": tested["unfamiliar"].mean(), "named_share": tested["named_share"].mean()}
+    return {"accuracy": accuracy[0], "probe": accuracy[1], **shares}
 
 
 def blood(data: Path, home: Path) -> Iterator[dict[str, Any]]:
-    """With no labels, a class lists the attributes of at least 40% of its training images."""
     images, whole = data / "blood" / "images", data / "blood" / "attributes.csv"
     table = pd.read_csv(whole)
     table = table[table["img_name"].isin([path.name for path in images.glob("train/*/*")])]
     table.groupby("label").sample(10, random_state=0).to_csv(home / "ten.csv", index=False)
     cells = inputs.load_dataset("own", Source(images=images))
-    said = {row.image: row.answers for row in read_labels(whole, Finder.of(cells, images)).rows}
-    shares = (
-        pd.DataFrame([said[name] for name in table["img_name"]])
-        .groupby(table["label"].to_numpy())
-        .mean()
-    )
-    lists = {str(name): list(own.index[own >= 0.4]) for name, own in shares.iterrows()}
-    for case, concepts, labels in (
-        ("all", None, whole),
-        ("ten", None, home / "ten.csv"),
-        ("none", lists, None),
-    ):
-        classifier = fit(images, concepts, labels, home / case)
-        assert isinstance(model := classifier.model, LocatedModel)
-        test = cells.test
-        seen = model.model.read(inputs.backbones(Settings()).patches(test.pictures)).probability
-        known = [[said[Path(p.name).name][c] for c in classifier.concepts] for p in test.pictures]
-        auc = aucs(seen, torch.tensor(known).long(), torch.tensor(test.classes))["auc"]
-        counts = {"concepts": len(classifier.concepts), "unverified": len(classifier.unverified)}
-        yield {"case": f"blood, {case}", **scores(home / case), "concept_auc": auc, **counts}
+    said = {row.image: row.answers for row in read_labels(whole, Finder.of(cells)).rows}
+    for case, labels in ("all", whole), ("ten", home / "ten.csv"), ("none", None):
+        changes: dict[str, Any] = {"concepts.source": "none"}
+        classifier = fit(images, None, labels, home / case, **changes)
+        row = {"case": f"blood, {case}", **scores(home / case), "found": len(classifier.found)}
+        if named := [name for name in classifier.concepts if name not in classifier.found]:
+            model, test = classifier.located("quality").model, cells.test
+            seen = probabilities(
+                model.concepts, inputs.backbones(Settings()).patches(test.pictures)
+            )
+            known = [[said[Path(p.name).name][c] for c in named] for p in test.pictures]
+            given = seen[:, : len(named)], torch.tensor(known).long(), torch.tensor(test.classes)
+            row |= {"concept_auc": aucs(*given)["auc"]}
+        yield row
 
 
 def flagged(classifier: Classifier, images: Sequence[Any]) -> float:
@@ -72,9 +66,9 @@ def birds(data: Path, home: Path) -> Iterator[dict[str, Any]]:
     planted = np.array(
         [c in CONCEPTS[k][-3:] for k, c in outcomes[["class", "concept"]].to_numpy()]
     )
-    kept = outcomes["outcome"] == "verified"
+    kept = outcomes["shown_as"].notna()
     shares = {"planted_kept": kept[planted].mean(), "true_kept": kept[~planted].mean()}
-    yield {"case": "birds", **scores(home / "run"), **shares}
+    yield {"case": "birds", **scores(home / "run"), **shares, "found": len(classifier.found)}
 
     things = cifar.CIFAR10.load(Source(data))
     few, generator = things.test.subset(10, 5), np.random.default_rng(0)

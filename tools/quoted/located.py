@@ -17,7 +17,12 @@ MEASURES = {
     "pointing": "Pointing",
     "accuracy": "Accuracy",
 }
-HELD_OUT, BLOOD = {"dataset": "cub", "classes": "26-50"}, {"dataset": "blood", "classes": "all"}
+FOLLOWS = {"stable": "Stable", "reasons_matter": "Reasons matter", "named_share": "Named share"}
+HELD_OUT = {"dataset": "cub", "classes": "26-50"}
+SETS = {"CUB 26 to 50": HELD_OUT} | {
+    f"`{name}`": {"dataset": name, "classes": "all"} for name in ("things", "leaves", "blood")
+}
+METHODS_SHOWN = "class-only", "ulcbm", "ulcbm-cutout", "vlg-cbm", "located", "supervised"
 
 
 def _cell(source: str, digits: int = 3, /, **where: object) -> str:
@@ -36,46 +41,75 @@ def headline() -> str:
         "Boxes that are on their part": "pointing",
         "Class accuracy": "accuracy",
     }
-    methods = "class-only", "ulcbm", "vlg-cbm", "located", "supervised"
+    titles = "The class alone", "ULCBM", "ULCBM, with cutout", "VLG-CBM", "**`located`**"
     return grid(
-        ["", "The class alone", "ULCBM", "VLG-CBM", "**`located`**", "With people's labels"],
+        ["", *titles, "With people's labels"],
         (
-            [title, *(_cell(f"concept_truth.{c}", 2, method=m, **HELD_OUT) for m in methods)]
+            [title, *(_cell(f"concept_truth.{c}", 2, method=m, **HELD_OUT) for m in METHODS_SHOWN)]
             for title, c in rows.items()
         ),
     )
 
 
-def truth(where: dict[str, str], measures: Sequence[str]) -> str:
+def truth(where: dict[str, str], methods: Sequence[str] = ()) -> str:
+    """Of the measures that the data set has."""
+    measures = [c for c in MEASURES if _cell(f"concept_truth.{c}", method="supervised", **where)]
     return grid(
         ["Method", *(MEASURES[measure] for measure in measures)],
         (
             [METHODS[m].title, *(_cell(f"concept_truth.{c}", method=m, **where) for c in measures)]
-            for m in table("concept_truth")["method"].unique()
+            for m in methods or list(table("concept_truth")["method"].unique())
         ),
     )
 
 
+def follows() -> str:
+    def row(name: str) -> list[str]:
+        def of(method: str, column: str) -> str:
+            return _cell(f"concept_truth.{column}", method=method, dataset=name, classes="all")
+
+        accuracies = of("located", "accuracy"), of("linear-probe", "accuracy")
+        return [f"`{name}`", *accuracies, *(of("located", column) for column in FOLLOWS)]
+
+    header = ["Data", "Accuracy", "Linear probe", *FOLLOWS.values()]
+    return grid(header, map(row, ("cub", "things", "leaves", "blood")))
+
+
 def designs() -> str:
+    columns = {
+        "cub": ("auc", "within_class_auc", "ghost_rate", "accuracy", "stable", "named_share"),
+        "things": ("within_class_auc", "pointing", "accuracy", "named_share"),
+        "leaves": ("asserted_precision", "pointing", "accuracy"),
+    }
+    pairs = [(name, column) for name, own in columns.items() for column in own]
     return grid(
-        ["Design", *MEASURES.values()],
+        ["Design", *(f"`{name}`: {(MEASURES | FOLLOWS)[column]}" for name, column in pairs)],
         (
-            [d, *(_cell(f"located_designs.{c}", dataset="cub", design=d) for c in MEASURES)]
+            [d, *(_cell(f"located_designs.{c}", dataset=name, design=d) for name, c in pairs)]
             for d in table("located_designs")["design"].unique()
         ),
     )
 
 
 def checks() -> str:
+    sets = {title: where for title, where in SETS.items() if "leaves" not in title}
     return grid(
-        ["Check", "Column", "CUB 26 to 50", "`blood`"],
+        ["Check", "Column", *sets],
         (
-            [
-                title.strip(),
-                f"`{c}`",
-                *(_cell(f"located_checks.{c}", **at) for at in (HELD_OUT, BLOOD)),
-            ]
+            [title.strip(), f"`{c}`", *(_cell(f"located_checks.{c}", **at) for at in sets.values())]
             for c, title in CHECKS.items()
+        ),
+    )
+
+
+def shortcut() -> str:
+    rows = table("located_shortcut")
+    names, source = rows["dataset"].unique(), "located_shortcut.class_accuracy"
+    return grid(
+        ["Training photos", *(f"`{name}`" for name in names)],
+        (
+            [kind, *(_cell(source, 2, dataset=name, training=kind) for name in names)]
+            for kind in rows["training"].unique()
         ),
     )
 
@@ -85,11 +119,11 @@ def folders() -> str:
         "birds": "Five species, with a concept file",
         "blood, all": "`blood`, labels for all training images",
         "blood, ten": "`blood`, labels for 10 images a class",
-        "blood, none": "`blood`, class lists and no labels",
+        "blood, none": "`blood`, no list and no label",
     }
-    columns = "accuracy", "probe", "concept_auc", "flagged"
+    columns = "accuracy", "probe", "concept_auc", "named_share", "flagged"
     return grid(
-        ["Folder", "Accuracy", "Linear probe", "Concept AUC", "Test images flagged"],
+        ["Folder", "Accuracy", "Linear probe", "Concept AUC", "Named share", "Test images flagged"],
         (
             [title, *(_cell(f"own/quality.{c}", case=case) for c in columns)]
             for case, title in cases.items()
@@ -101,26 +135,28 @@ def speed() -> str:
     tasks = {
         "first run": "A first run on 292 photos",
         "concept dropped": "Again, with a concept dropped",
-        "answers added": "Again, with a sheet of **generated** answers",
-        "ten times the photos": "A first run on ten crops of each photo",
+        "no concepts": "A first run with `concepts.source=none`",
         "predict one": "`predict` on one photo",
-        "predict 1000": "`predict` on 1,000",
-        "encode 1000": "The encoder alone on 1,000, from 200",
+        "exported one": "The exported file on one photo, from a new process",
+        "transform": "`transform` on 292 photos",
+        "encode": "The encoder alone on those",
     }
+    return grid(
+        ["", "Seconds", "Most memory, GB"],
+        (
+            [title, *(_cell(f"own/speed.{c}", 1, task=task) for c in ("seconds", "gigabytes"))]
+            for task, title in tasks.items()
+        ),
+    )
 
-    def row(task: str) -> list[str]:
-        then, now = (_cell("own/speed.seconds", 1, task=task, version=v) for v in ("0.1.0", "now"))
-        held = _cell("own/speed.gigabytes", 1, task=task, version="now")
-        return [now, held, then, then and f"{float(then) / float(now):.1f}"]
 
-    header = ["", "Seconds", "Most memory, GB", "Release 0.1.0, seconds", "Times as fast"]
-    return grid(header, ([title, *row(task)] for task, title in tasks.items()))
-
-
+FEW = "class-only", "ulcbm", "ulcbm-cutout", "vlg-cbm", "located", "supervised", "labels-alone"
 TABLES: dict[str, Callable[[], str]] = {
     "truth_headline": headline,
-    "truth_cub": partial(truth, HELD_OUT, [*MEASURES]),
-    "truth_blood": partial(truth, BLOOD, [*MEASURES][:4] + ["accuracy"]),
+    "truth_cub": partial(truth, HELD_OUT),
+    **{f"truth_{at['dataset']}": partial(truth, at, FEW) for at in [*SETS.values()][1:]},
+    "located_follows": follows,
+    "located_shortcut": shortcut,
     "located_designs": designs,
     "located_checks": checks,
     "own_folders": folders,

@@ -1,5 +1,6 @@
 """All that people have said of the training images: labels, a checked sheet, and corrections."""
 
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -8,14 +9,19 @@ from torch import Tensor
 
 from ulcbm_lib.app.handouts import Handouts, Pools
 from ulcbm_lib.app.inputs.finder import Finder, Seen
-from ulcbm_lib.app.inputs.labels import Answers, Labels, Pair, read_labels
+from ulcbm_lib.app.inputs.labels import Answers, Labels, Pair, joined, read_labels
 from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.data.matching import nearest
 from ulcbm_lib.errors import InputError
+from ulcbm_lib.method.located.bound import Bound
+from ulcbm_lib.method.located.config import Config
+from ulcbm_lib.method.located.phrases import read_phrase
+from ulcbm_lib.method.located.task import Task
 from ulcbm_lib.method.presence import too_few_checked
 from ulcbm_lib.places import LABELS
 from ulcbm_lib.run.inputs import source_of
 from ulcbm_lib.run.settings import Settings
+from ulcbm_lib.study.benchmark import listed_in
 
 NAMED = 40  # concepts in one line
 
@@ -30,11 +36,17 @@ class Annotations:
         self.dataset, self.settings, self.notes = dataset, settings, list[str]()
         self.handouts = [Handouts(run) for run in source_of("own", settings, None, out).runs]
         self.files: dict[str, Labels] = {}
-        self.labels = self._read("labels", settings.labels)
+        self.read: list[Labels] = []
+        self.labels: Answers = {}
+        for file in settings.label_files:
+            later = self._read("labels", file)
+            if count := sum(self.labels.get(pair, said) != said for pair, said in later.items()):
+                self.notes.append(f"It outranks an earlier file on {count:,} answers.")
+            self.labels |= later
         seen = {name: marks for run in self.handouts for name, marks in run.seen(dataset).items()}
         self.checks = self._read("answers", settings.checked, seen)
         saved = out / LABELS
-        if saved.exists() and not any(saved.samefile(file.path) for file in self.files.values()):
+        if saved.exists() and not any(saved.samefile(file.path) for file in self.read):
             self.corrections = self._read("corrections", str(saved))
         else:
             self.corrections = {}
@@ -62,18 +74,22 @@ class Annotations:
         if self.settings.checked:
             self._fit_sheet(pools, listed)
         answers = self.labels | self.checks | self.corrections
+        shortened = {read_phrase(phrase).checked for phrase in listed}
         new = ({concept for _, concept in self.labels} | self._typed()) - listed
         denied = {concept for (_, concept), present in answers.items() if not present}
-        if always := new - denied:
+        if always := new - denied - shortened:
             self.notes.append(f"No concept, since no image is said to lack it: {_some(always)}.")
-        if new & denied:
-            self.notes.append(f"The labels give these concepts: {_some(new & denied)}.")
-        concepts = listed | (new & denied)
+        yeses = Counter(concept for (_, concept), present in answers.items() if present)
+        if rare := {concept for concept in new & denied if yeses[concept] < Config.enough}:
+            self.notes.append(f"No concept until {Config.enough} images have it: {_some(rare)}.")
+        if given := (new & denied) - rare:
+            self.notes.append(f"The labels give these concepts: {_some(given)}.")
+        concepts = listed | (new & denied) | (shortened & {concept for _, concept in answers})
         self.concepts = sorted(concepts)
         self.answers = {pair: present for pair, present in answers.items() if pair[1] in concepts}
         if dropped := {concept for _, concept in self.corrections} - concepts - always:
             self.notes.append(f"Corrections are left out for dropped concepts: {_some(dropped)}.")
-        if not (listed or any(self.answers.values())):
+        if self.labels and not (listed or any(self.answers.values())):
             raise InputError(
                 "The labels say both yes and no of no concept in the training images. Add some, or "
                 f"give --concepts. {' '.join(self.notes)}"
@@ -81,8 +97,7 @@ class Annotations:
         confirmed = {self._of_class(pair) for pair, present in self.answers.items() if present}
         if added := [(name, c) for name, c in confirmed if c in listed and c not in pools[name]]:
             self.notes.append(
-                f"A yes in your labels keeps these, though the class does not list them: "
-                f"{for_classes(added)}. To drop one, take that yes away."
+                f"Labels say yes to these, which the class does not list: {for_classes(added)}."
             )
 
     def table(self, answers: Answers) -> Tensor:
@@ -93,23 +108,39 @@ class Annotations:
             cells[image, column[concept]] = present
         return table
 
-    def bound(self) -> tuple[Tensor, float] | None:
+    def task(self, pools: Pools) -> Task:
+        rows = [
+            [image, self.concepts.index(concept), *box]
+            for (image, concept), boxes in joined(self.read)[1].items()
+            for box in boxes * self.answers.get((image, concept), False)
+        ]
+        return Task(
+            torch.tensor(self.dataset.train.classes),
+            self.concepts,
+            listed_in(list(pools.values()), self.concepts).bool(),
+            self.table(self.answers),
+            torch.tensor(rows).view(-1, 6),
+        )
+
+    def bound(self) -> Bound | None:
         """The sheet's answers, whose images and concepts are random, and the level."""
         level, controlled = self.settings.alpha.false_presence, self.settings.control != "paper"
-        return (self.table(self.checks), level) if controlled else None
+        return Bound(self.table(self.checks), level) if controlled else None
 
     def _read(self, kind: str, file: str | None, seen: Seen | None = None) -> Answers:
         """The answers on training images."""
         if not file:
             return {}
-        find = Finder.of(self.dataset, Path(self.settings.images or "").expanduser(), seen)
+        find = Finder.of(self.dataset, seen)
         read = read_labels(Path(file).expanduser(), find, required=kind != "corrections")
         self.files[kind], count = read, len(self.dataset.train)
+        self.read.append(read)
         train = {pair: present for pair, present in read.answers.items() if pair[0] < count}
         teaching, others = {i for i, _ in train}, {i for i, _ in read.answers if i >= count}
         self.notes.append(
             f"Read {len(train):,} {kind} on {len(teaching):,} training images "
             f"from {read.path.name}."
+            + f" It has {sum(map(len, read.boxes.values())):,} boxes." * bool(read.boxes)
             + f" Those on {len(others):,} test or skipped images do not train." * bool(others)
             + read.remarks
         )

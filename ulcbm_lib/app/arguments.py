@@ -24,6 +24,8 @@ PREDICT = """
   ulcbm predict runs/birds new --csv new.csv --pictures explained"""
 EVALUATE = """
   ulcbm evaluate runs/birds sorted          score it on a folder of classes"""
+EXPORT = """
+  ulcbm export runs/birds birds.onnx        one file that runs without torch"""
 FIGURES = """
   ulcbm figures runs/demo/figures           redraw from the tables"""
 
@@ -74,8 +76,9 @@ def find_model(run: Path) -> Path:
 
 def parser() -> argparse.ArgumentParser:
     about = "Concept bottleneck models that know their uncertainty."
-    main = _Parser(RUN + PREDICT + EVALUATE + FIGURES, prog="ulcbm", description=about)
+    main = _Parser(RUN + PREDICT + EVALUATE + EXPORT + FIGURES, prog="ulcbm", description=about)
     commands = main.add_subparsers(required=True, metavar="COMMAND", dest="command")
+    files: dict[str, Any] = {"type": _path, "action": "append", "metavar": "FILE"}
 
     run = commands.add_parser(
         "run", help="run the notebooks, or learn from your images", examples=RUN
@@ -83,14 +86,14 @@ def parser() -> argparse.ArgumentParser:
     run.add_argument("profile", nargs="?", help="demo (the default), cpu, siglip, paper or a file")
     for flag, kind, meaning in (
         ("--data", "DIR", "where the papers' data sets are (default: download them)"),
-        ("--images", "DIR", "your own images, one subfolder a class, in their place"),
+        ("--images", "PATH", "your own images: one subfolder a class, or a table of them"),
         ("--concepts", "FILE", "each class's concepts, as JSON, YAML or a table (default: an LLM)"),
-        ("--labels", "FILE", "people's concept labels, for some or all of your images"),
         ("--checked", "FILE", "answers on random images, which also bound the false concepts"),
         ("--out", "DIR", "a new folder, or a run's (default: runs/PROFILE, or runs/NAME)"),
         ("--publish", "DIR", "copy the finished tables and figures there"),
     ):
         run.add_argument(flag, type=_path, metavar=kind, help=meaning)
+    run.add_argument("--labels", **files, help="people's concept labels or boxes; repeats")
     run.add_argument(
         "--set", action="append", default=[], metavar="KEY=VALUE", help="change a setting; repeats"
     )
@@ -104,9 +107,15 @@ def parser() -> argparse.ArgumentParser:
 
     evaluate = commands.add_parser("evaluate", help="score a run on new images", examples=EVALUATE)
     evaluate.add_argument("run", type=_path, metavar="RUN_DIR", help="a finished run's folder")
-    evaluate.add_argument("folder", type=_path, metavar="FOLDER", help="one subfolder a class")
-    evaluate.add_argument("--labels", type=_path, metavar="FILE", help="to score the concepts too")
+    evaluate.add_argument(
+        "folder", type=_path, metavar="PATH", help="a folder of classes, or a table"
+    )
+    evaluate.add_argument("--labels", **files, help="to score the concepts too; repeats")
     evaluate.add_argument("--json", action="store_true", help="one object with the main scores")
+
+    export = commands.add_parser("export", help="write a model as ONNX", examples=EXPORT)
+    export.add_argument("run", type=_path, metavar="RUN_DIR", help="a finished run's folder")
+    export.add_argument("file", type=_path, metavar="FILE", help="a new file, such as model.onnx")
 
     figures = commands.add_parser("figures", help="redraw figures from tables", examples=FIGURES)
     figures.add_argument(

@@ -48,7 +48,17 @@ def _evaluate(arguments: Namespace) -> int:
 
     from ulcbm_lib.app.evaluate import evaluate
 
-    evaluate(arguments.run, arguments.folder, arguments.labels, arguments.json)
+    evaluate(arguments.run, arguments.folder, arguments.labels or [], arguments.json)
+    return 0
+
+
+def _export(arguments: Namespace) -> int:
+    find_model(arguments.run)
+
+    from ulcbm_lib.app.export import export
+
+    export(arguments.run, arguments.file)
+    print(f"Wrote {arguments.file}.", file=sys.stderr)
     return 0
 
 
@@ -64,8 +74,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         arguments = parser().parse_args(argv)
         if isinstance(sys.stdout, io.TextIOWrapper):  # a name may be outside its alphabet
             sys.stdout.reconfigure(errors="backslashreplace")
-        commands = {"run": _run, "predict": _predict, "evaluate": _evaluate, "figures": _figures}
-        return commands[arguments.command](arguments)
+        commands = {"run": _run, "predict": _predict, "evaluate": _evaluate}
+        return (commands | {"export": _export, "figures": _figures})[arguments.command](arguments)
     except InputError as error:
         print(f"ulcbm: {error}", file=sys.stderr)
         return 1

@@ -3,7 +3,7 @@
 import json
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,18 +11,22 @@ from statistics import mean
 
 import numpy as np
 import pandas as pd
+import torch
 from sklearn.metrics import roc_auc_score
 from tqdm import tqdm
 
-from ulcbm_lib.app.classifier import Classifier, Prediction
+from ulcbm_lib.app.classifier import Classifier, Look
 from ulcbm_lib.app.inputs.finder import Finder, Known
-from ulcbm_lib.app.inputs.labels import Labels, read_labels
+from ulcbm_lib.app.inputs.labels import Answers, Boxes, joined, read_labels
+from ulcbm_lib.app.prediction import Prediction
 from ulcbm_lib.data.copies import Glance, is_among
+from ulcbm_lib.data.image_table import layout_of
 from ulcbm_lib.data.images import mark_of
-from ulcbm_lib.data.layout import Layout, read_layout
+from ulcbm_lib.data.layout import Layout
 from ulcbm_lib.data.matching import matcher
 from ulcbm_lib.data.photos import check_header
 from ulcbm_lib.errors import InputError
+from ulcbm_lib.method.concept_truth import points
 
 
 @dataclass(frozen=True)
@@ -48,7 +52,7 @@ def by_class(truths: Sequence[str], predicted: Sequence[str]) -> list[ClassScore
     ]
 
 
-def evaluate(run: Path, folder: Path, labelled: Path | None, as_json: bool) -> None:
+def evaluate(run: Path, folder: Path, labelled: Sequence[Path], as_json: bool) -> None:
     classifier = Classifier(run)
     layout, files = _files(folder, classifier.class_names)
     known, learnt = {}, 0
@@ -60,7 +64,7 @@ def evaluate(run: Path, folder: Path, labelled: Path | None, as_json: bool) -> N
         except InputError as error:
             layout.skip(path, getattr(error, "reason", str(error)))
             continue
-        known[path] = Known(layout.name(path), mark := mark_of(glance.digest), files[path])
+        known[path] = Known(layout.name(path), mark := mark_of(glance.digest), files[path], path)
         near = is_among(glance, hashes.reshape(-1, len(glance.hash)))
         learnt += near or mark in classifier.trained_on
     for name, reason in layout.skipped.items():
@@ -73,31 +77,51 @@ def evaluate(run: Path, folder: Path, labelled: Path | None, as_json: bool) -> N
             "flatters it.",
             file=sys.stderr,
         )
-    labels = labelled and read_labels(labelled, Finder(list(known.values()), folder))
-    if labels and {concept for _, concept in labels.answers}.isdisjoint(classifier.concepts):
+    labels = [read_labels(file, Finder(list(known.values()), layout.root)) for file in labelled]
+    answers, boxes = joined(labels)
+    if labels and {concept for _, concept in answers}.isdisjoint(classifier.concepts):
         raise InputError(
-            f"{labels.path} has none of the model's concepts, such as {classifier.concepts[0]!r}. "
+            f"{labelled[0]} has none of the model's concepts, such as {classifier.concepts[0]!r}. "
             "Name its columns after them."
         )
-    predictions, concepts = [], []
-    for look in classifier.embed_all(list(known)):
+    predictions, concepts, hits = [], [], list[bool]()
+    for image, look in enumerate(classifier.embed_all(list(known))):
         if isinstance(look, InputError):
             raise look
         found = classifier.explain(look)
         concepts.append({c.name: c.probability for c in found.concepts} if labels else {})
+        hits += _hits(image, look, found, boxes)
         predictions.append(replace(found, concepts=[], probabilities={}))
-    aucs = _aucs(labels, pd.DataFrame(concepts)) if labels else None
-    _print([files[path] for path in known], predictions, aucs, as_json)
+    aucs = _aucs(answers, pd.DataFrame(concepts)) if labels else {}
+    for file in (file for file in labels if file.remarks):
+        print(f"{file.path.name}:{file.remarks}", file=sys.stderr)
+    more = {"concept_auc": mean(aucs.values()) if aucs else None} if labels else {}
+    more |= {"pointing": mean(hits) if hits else None} if boxes else {}
+    _print([files[path] for path in known], predictions, aucs, more, as_json)
+
+
+def _hits(image: int, look: Look, found: Prediction, boxes: Boxes) -> list[bool]:
+    """For each asserted concept of which people drew boxes, whether its first box points there."""
+    return [
+        bool(
+            points(torch.tensor(look.shares(c.boxes[:1])), torch.tensor(boxes[image, c.name])).any()
+        )
+        for c in found.concepts
+        if c.seen and (image, c.name) in boxes
+    ]
 
 
 def _files(folder: Path, class_names: Sequence[str]) -> tuple[Layout, dict[Path, str]]:
     """Each file's class. Of a folder with a split of its own, the test part."""
-    if not folder.is_dir():
+    if not folder.exists():
         raise InputError(f"{folder} is not a folder. Give one that holds one subfolder a class.")
-    layout, find = Layout(folder), matcher(class_names)
-    classes = layout.classes_in(folder)
+    layout, find = (
+        Layout(folder) if folder.is_dir() else layout_of(folder, False),
+        matcher(class_names),
+    )
+    classes = layout.classes_in(folder) if folder.is_dir() else layout.train
     with suppress(InputError):
-        if (whole := read_layout(folder)).test:
+        if (whole := layout_of(folder, False)).test:
             layout, classes = whole, whole.test
             print(f"{folder} has a split, so this scores its test images.", file=sys.stderr)
     files = {path: known for name, own in classes.items() if (known := find(name)) for path in own}
@@ -110,28 +134,33 @@ def _files(folder: Path, class_names: Sequence[str]) -> tuple[Layout, dict[Path,
     return layout, files
 
 
-def _aucs(labels: Labels, scores: pd.DataFrame) -> dict[str, float]:
+def _aucs(answers: Answers, scores: pd.DataFrame) -> dict[str, float]:
     """Of each concept that the model has, and that people found both present and absent."""
-    table, aucs = pd.Series(labels.answers, dtype=float).unstack(), {}
+    table, aucs = pd.Series(answers, dtype=float).unstack(), {}
     for concept in table.columns.intersection(scores.columns):
         if (known := table[concept].dropna()).nunique() == 2:
             aucs[concept] = float(roc_auc_score(known, scores.loc[known.index, concept]))
     print(
         f"Read labels on {len(table):,} images. {len(aucs)} of their {table.shape[1]} concepts are "
-        f"in the model and have both answers.{labels.remarks}",
+        f"in the model and have both answers.",
         file=sys.stderr,
     )
     return aucs
 
 
 def _print(
-    truths: list[str], predictions: list[Prediction], aucs: dict[str, float] | None, as_json: bool
+    truths: list[str],
+    predictions: list[Prediction],
+    aucs: dict[str, float],
+    more: Mapping[str, float | None],
+    as_json: bool,
 ) -> None:
     pairs = list(zip(truths, predictions, strict=True))
     classes = by_class(truths, [found.class_name for found in predictions])
     scores = {
         "images": len(pairs),
         "accuracy": sum(truth == found.class_name for truth, found in pairs) / len(pairs),
+        "balanced_accuracy": mean(own.accuracy for own in classes),
         "worst_class_accuracy": min(own.accuracy for own in classes),
         "coverage": sum(truth in found.class_set for truth, found in pairs) / len(pairs),
     }
@@ -141,14 +170,10 @@ def _print(
             file=sys.stderr if as_json else None,
         )
     if as_json:
-        print(
-            json.dumps(
-                scores
-                | ({} if aucs is None else {"concept_auc": mean(aucs.values()) if aucs else None})
-            )
-        )
+        print(json.dumps({**scores, **more}))
         return
     print(f"Accuracy on {len(pairs):,} images: {scores['accuracy']:.3f}")
+    print(f"Mean over the classes: {scores['balanced_accuracy']:.3f}")
     print(f"Class sets that hold the true class: {scores['coverage']:.3f}")
     print("  accuracy  images  class")
     for own in classes:
@@ -157,6 +182,8 @@ def _print(
             f"  {own.accuracy:8.3f}  {own.images:6}  {own.name}"
             + f", taken for {mistakes}" * bool(mistakes)
         )
+    if more.get("pointing") is not None:
+        print(f"Boxes that point at people's: {more['pointing']:.3f}")
     if aucs:
         print(f"Mean concept AUC: {mean(aucs.values()):.3f}")
         print(*(f"  {auc:8.3f}  {concept}" for concept, auc in aucs.items()), sep="\n")

@@ -1,164 +1,236 @@
-"""A widget: pick a photo, see where its concepts are, correct them, and save."""
+"""A widget: step through the photos, see where their concepts are, and correct them."""
 
-import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from html import escape
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import ipywidgets as widgets
 
 from ulcbm_lib.app.arguments import as_path
-from ulcbm_lib.app.classifier import UNFAMILIAR, Classifier, Look, Prediction
+from ulcbm_lib.app.canvas import SIDE, Canvas
 from ulcbm_lib.app.corrections import Corrections
+from ulcbm_lib.app.prediction import UNFAMILIAR, Concept, Prediction
 from ulcbm_lib.data.images import Picture
-from ulcbm_lib.data.layout import files_under, printable
+from ulcbm_lib.data.layout import images_under, printable
 from ulcbm_lib.errors import InputError
+from ulcbm_lib.files import read_table
+from ulcbm_lib.method.located.config import Config
+from ulcbm_lib.places import PREDICTIONS, TRAINING
 from ulcbm_lib.plots.explained import with_boxes
 
-ROWS = 12
+Paths = str | PathLike[str] | Sequence[str | PathLike[str]]
+ROWS = 10
 STATES = {"Model": None, "Present": True, "Absent": False}
-COLUMNS = "minmax(140px, 1fr) 120px 100px 105px 250px"
+WRAP = {"flex_flow": "row wrap", "align_items": "center"}
 
 
 class Explorer:
     """The rows keep their order while one image is corrected, so none moves under the pointer."""
 
-    def __init__(
-        self, classifier: Classifier, images: str | PathLike[str] | Sequence[str | PathLike[str]]
-    ) -> None:
+    def __init__(self, classifier: Any, images: Paths) -> None:
+        found = classifier.model.about.get("found", {})
         self.classifier, self.saved = (
             classifier,
-            Corrections(classifier.path, classifier.class_names),
+            Corrections(classifier.path, classifier.class_names, found),
         )
-        self.look: Look | None = None
-        self.rows: dict[str, list[widgets.Widget]] = {}
-        self.unsaved: dict[tuple[str, str], dict[str, bool | None]] = {}  # by name and digest
-        self.image = widgets.Dropdown(options=_options(images), description="Image")
-        self.image.layout.width = "600px"
-        self.picture = widgets.Image(layout={"object_fit": "contain", "max_width": "400px"})
-        self.classes, self.message = widgets.HTML(), widgets.HTML()
-        self.table = widgets.GridBox(
-            layout={"grid_template_columns": COLUMNS, "max_width": "850px"}
-        )
-        self.another = widgets.Dropdown(description="Also show")
-        self.strikes = widgets.SelectMultiple(description="Strike", layout={"width": "600px"})
-        self.button = widgets.Button(description="Save", button_style="primary")
+        self.look: Any = None
+        self.rows: dict[str, widgets.HBox] = {}
+        self.states: dict[str, bool | None] = {}
+        self.image = widgets.Dropdown(options=_options(images, classifier.path.parent))
+        self.image.layout = {"flex": "1 1 200px"}
         self.image.observe(lambda _: self.open(), "value")
+        self.canvas, self.table = Canvas(), widgets.VBox()
+        self.side, self.classes, self.message = widgets.HTML(), widgets.HTML(), widgets.HTML()
+        self.another, self.phrase = widgets.Dropdown(description="Also show"), widgets.Dropdown()
         self.another.observe(
             lambda change: self.show([change.new]) if change.new else None, "value"
         )
-        self.button.on_click(lambda _: self.save())
-        top = widgets.HBox([self.picture, self.classes], layout={"align_items": "flex-start"})
-        saving = [self.strikes, self.button] if self.saved.possible else []
+        self.undo = _button("Undo", lambda: self.change(self.saved.undo, "Undone.", reopen=True))
+        steps = [
+            _button("Previous", partial(self.step, -1)),
+            _button("Next", partial(self.step, 1)),
+        ]
+        self.strike = _button("Strike", self.strike_phrase)
+        lists = [widgets.HBox([self.phrase, self.strike], layout=WRAP)] * self.saved.possible
         self.widget = widgets.VBox(
-            [self.image, top, self.table, self.another, *saving, self.message]
+            [
+                widgets.HBox([*steps, self.image, self.undo], layout=WRAP),
+                self.side,
+                widgets.HBox(
+                    [self.canvas.widget, self.classes], layout=WRAP | {"align_items": "flex-start"}
+                ),
+                self.message,
+                self.table,
+                self.another,
+                *lists,
+            ]
         )
-        self.list_pools()
         self.open()
 
-    def list_pools(self) -> None:
-        pools = self.saved.pools().items()
-        self.strikes.options = [
-            (f"{c}, from {name}", (name, c)) for name, own in pools for c in own
-        ]
+    def step(self, by: int) -> None:
+        self.image.index = (self.image.index + by) % len(self.image.options)
 
     def open(self) -> None:
-        self.rows, self.table.children, self.another.options = {}, [], []
+        self.rows, self.table.children, self.another.options, self.message.value = {}, [], [], ""
+        self.canvas.ask(None)
         try:
             self.look = self.classifier.embed(self.image.value)
-            self.shown = Picture.from_pixels(self.look.photo.copy, self.image.label)
-            self.states = self.saved.of(self.shown)
+            self.shown = Picture.from_pixels(
+                self.look.photo.copy, self.image.label.removesuffix(" (test)")
+            )
+            self.states = {
+                c: said for row in self.saved.of(self.shown) for c, said in row.answers.items()
+            }
         except InputError as error:
-            self.look, self.picture.value, self.classes.value = None, b"", escape(str(error))
+            self.look, self.side.value, self.classes.value = None, "", escape(str(error))
+            self.canvas.show(None)
             return
-        self.states |= self.unsaved.get((self.shown.name, self.shown.digest), {})
-        concepts = self.classifier.explain(self.look).concepts
-        seen_first = [c.name for c in sorted(concepts, key=lambda c: c.probability < 0.5)]
-        self.show([name for n, name in enumerate(seen_first) if n < ROWS or name in self.states])
+        idle = self.classifier.trained_on and self.shown.mark not in self.classifier.trained_on
+        self.side.value = _warning(
+            "This is no training photo, so answers on it teach nothing."
+        ) * bool(idle)
+        said = self.classifier.explain(self.look)
+        first = dict.fromkeys(c.name for c in [*said.reasons, *said.also_seen, *said.concepts])
+        self.show([*dict.fromkeys([*list(first)[:ROWS], *self.states])])
 
     def show(self, names: list[str]) -> None:
         for name in names:
-            state = widgets.ToggleButtons(options=STATES, style={"button_width": "76px"})
+            state = widgets.ToggleButtons(options=STATES, style={"button_width": "72px"})
             state.label = next(k for k, v in STATES.items() if v is self.states.get(name))
-            state.observe(lambda _, name=name: self.correct(name), "value")
-            title = f"{len(self.rows) + 1}. {escape(name)}" + " (unverified)" * (
-                name in self.classifier.unverified
-            )
-            self.rows[name] = [widgets.HTML(title), *(widgets.HTML() for _ in range(3)), state]
-        titles = "Concept", "Probability", "Uncertainty", "Contribution", "Set by"
-        header = [widgets.HTML(f"<b>{title}</b>") for title in titles]
-        self.table.children = [*header, *(cell for row in self.rows.values() for cell in row)]
-        self.another.options = ["", *(c for c in self.classifier.concepts if c not in self.rows)]
+            state.observe(lambda change, name=name: self.answer(name, change.new), "value")
+            cells = [widgets.HTML(layout={"flex": "1 1 240px"}), state, *self._tools(name)]
+            self.rows[name] = widgets.HBox(cells, layout=WRAP | {"border_top": "1px solid #ddd"})
+        self.table.children = list(self.rows.values())
+        listed = sorted({phrase for pool in self.saved.pools().values() for phrase in pool})
+        others = dict.fromkeys([*self.classifier.concepts, *listed])
+        self.another.options = ["", *(name for name in others if name not in self.rows)]
         self.update()
 
-    def correct(self, name: str) -> None:
-        own = self.unsaved.setdefault((self.shown.name, self.shown.digest), {})
-        own[name] = self.rows[name][-1].value
-        self.message.value = "Not saved yet." * self.saved.possible
-        self.update()
+    def _tools(self, name: str) -> list[Any]:
+        """A found concept can be named or struck. For any other, one can point at its place."""
+        if not self.saved.possible:
+            return []
+        if not (key := self.classifier.found.get(name)):
+            return [_button("Point", partial(self.point, name))]
+        text = widgets.Text(
+            self.saved.names().get(key, ""), placeholder="Name it", continuous_update=False
+        )
+        text.layout.width = "150px"
+        text.observe(
+            lambda change: self.change(partial(self.saved.decide, key, change.new)), "value"
+        )
+        return [text, _button("Strike", partial(setattr, text, "value", "strike"))]
+
+    def answer(self, name: str, present: bool | None) -> None:
+        if self.states.get(name) is not present:
+            self.states[name] = present
+            if self.saved.possible and name not in self.classifier.found:
+                self.change(partial(self.saved.label, self.shown, name, present))
+            self.update()
+
+    def point(self, name: str) -> None:
+        def save(box: list[float]) -> None:
+            self.states[name] = self.rows[name].children[1].value = True
+            self.change(partial(self.saved.label, self.shown, name, True, self.look.pixels(box)))
+
+        self.message.value = f"Click two opposite corners of <b>{escape(name)}</b> in the photo."
+        self.canvas.ask(save)
+
+    def strike_phrase(self) -> None:
+        if self.phrase.value:
+            self.change(partial(self.saved.strike, *self.phrase.value))
+
+    def change(self, write: Callable[[], None], done: str = "", reopen: bool = False) -> None:
+        try:
+            write()
+            said = done or "Saved. Run again to use it."
+        except InputError as error:
+            said = _warning(str(error))
+        (self.open if reopen or not self.look else self.update)()
+        self.message.value = said
 
     def update(self) -> None:
-        assert self.look
+        known = self.classifier.concepts
         states = {
-            name: row[-1].value for name, row in self.rows.items() if row[-1].value is not None
+            name: yes for name, yes in self.states.items() if yes is not None and name in known
         }
-        prediction, boxes = self.classifier.explain(self.look, states), dict.fromkeys(self.rows)
-        for concept in prediction.concepts:
-            if concept.name in self.rows:
-                _, probability, uncertainty, contribution, _ = self.rows[concept.name]
-                probability.value = _bar(concept.probability)
-                uncertainty.value = f"{concept.uncertainty:.2g}"
-                contribution.value = f"{concept.contribution:+.2g}"
-                boxes[concept.name] = self.look.shares(
-                    concept.box if concept.probability >= 0.5 else None
-                )
-        content = io.BytesIO()
-        with_boxes(self.look.photo, list(boxes.values()), 400).save(content, "PNG")
-        self.picture.value, self.classes.value = content.getvalue(), _classes(prediction)
+        prediction = self.classifier.explain(self.look, states)
+        concepts, drawn, places = (
+            {c.name: c for c in prediction.concepts},
+            self.saved.of(self.shown),
+            [],
+        )
+        for number, (name, row) in enumerate(self.rows.items(), start=1):
+            row.children[0].value = f"{number}. {escape(name)}<br>{_numbers(concepts.get(name))}"
+            own = [one.box for one in drawn if one.box and name in one.answers]
+            boxes = concepts[name].boxes * concepts[name].seen if name in concepts else []
+            places.append(self.look.shares(own or boxes))
+        self.canvas.show(with_boxes(self.look.photo, places, SIDE))
+        self.classes.value, self.undo.disabled = _classes(prediction), not self.saved.history
+        pools = self.saved.pools().items()
+        self.phrase.options = [(f"{c}, from {name}", (name, c)) for name, own in pools for c in own]
 
-    def save(self) -> None:
-        said, idle = [], 0
-        try:
-            for key in list(self.unsaved):
-                picture = Picture(*key, self.shown.open)
-                said = [f"Saved the labels in {self.saved.label(picture, self.unsaved[key])}."]
-                idle += picture.mark not in self.classifier.trained_on
-                del self.unsaved[key]
-            if self.strikes.value:
-                said += [f"Saved the concepts in {self.saved.strike(set(self.strikes.value))}."]
-                self.list_pools()
-            said += ["Run again to use them." if said else "There is nothing to save."]
-        except InputError as error:
-            said += [str(error)]
-        if idle and self.classifier.trained_on:
-            said += [f"Only training photos teach, and {idle} of these did not train this model."]
-        self.message.value = escape(" ".join(said))
+
+def _button(title: str, action: Callable[[], object]) -> Any:
+    button = widgets.Button(description=title, layout={"width": "auto"})
+    button.on_click(lambda _: action())
+    return button
+
+
+def _warning(text: str) -> str:
+    return f"<b style='color: #B34700'>{escape(text)}</b>"
+
+
+def _numbers(concept: Concept | None) -> str:
+    if concept is None:
+        return f"Not in the model. It is learnt once it is present in {Config.enough} photos."
+    term = round(concept.contribution, 2) + 0  # which has no sign at zero
+    return f"{_bar(concept.probability)} sure; contribution {term:+.2f}"
 
 
 def _classes(prediction: Prediction) -> str:
-    warning = f"<b style='color: #B34700'>{UNFAMILIAR}</b><br>" if prediction.unfamiliar else ""
     likeliest = list(prediction.probabilities.items())[:5]
+    warning = f"{_warning(UNFAMILIAR)}<br>" if prediction.unfamiliar else ""
     return (
-        f"<div style='padding-left: 1em'>{warning}<b>{escape(prediction.class_name)}</b><br>"
+        f"<div style='padding: 0 1em'>{warning}<b>{escape(prediction.class_name)}</b><br>"
         + "".join(f"{_bar(share)} {escape(name)}<br>" for name, share in likeliest)
         + f"Class set: {escape(', '.join(prediction.class_set))}<br>"
-        f"Uncertainty: {prediction.uncertainty:.2g}</div>"
+        f"Evidence with a name: {prediction.named_share:.0%}</div>"
     )
 
 
 def _bar(share: float) -> str:
-    return f"<progress value='{share:.3f}' style='width: 70px'></progress> {share:.2f}"
+    return f"<progress value='{share:.3f}' style='width: 60px'></progress> {share:.0%}"
 
 
-def _options(images: str | PathLike[str] | Sequence[str | PathLike[str]]) -> list[tuple[str, Path]]:
+def _options(images: Paths, run: Path) -> list[tuple[str, Path]]:
+    """The training photos of whose concepts the model is least sure come first, and tests last."""
     options = []
     for source in [images] if isinstance(images, str | PathLike) else images:
         root = as_path(source, "images")
         if not root.exists():
             raise InputError(f"There is no file or folder {root}. Mend the path.")
-        paths, base = (files_under(root), root) if root.is_dir() else ([root], root.parent)
+        paths, base = (images_under(root), root) if root.is_dir() else ([root], root.parent)
         options += [(printable(path.relative_to(base).as_posix()), path) for path in paths]
     if not options:
         raise InputError("There is no image to explore. Give a folder of images, or some files.")
-    return options
+    training, tested = (
+        {name: n for n, name in enumerate(read_table(file, ["image"])["image"])}
+        if file.exists()
+        else {}
+        for file in (run / TRAINING, run / PREDICTIONS)
+    )
+
+    def place(option: tuple[str, Path]) -> tuple[bool, int]:
+        steps = printable(option[1].absolute().as_posix()).split("/")
+        endings = ["/".join(steps[start:]) for start in range(len(steps))]
+        ranks = (training[name] for name in endings if name in training)
+        return any(name in tested for name in endings), next(ranks, len(training))
+
+    return [
+        (name + " (test)" * place((name, path))[0], path)
+        for name, path in sorted(options, key=place)
+    ]

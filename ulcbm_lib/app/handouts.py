@@ -10,9 +10,9 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from ulcbm_lib.app.inputs.finder import Finder
+from ulcbm_lib.app.inputs.finder import Finder, Row
 from ulcbm_lib.app.inputs.labels import Answers, read_labels
-from ulcbm_lib.app.inputs.tables import COLUMNS, PIXELS
+from ulcbm_lib.app.inputs.tables import COLUMNS, CORNERS, PIXELS
 from ulcbm_lib.data.concept_file import pools_as_yaml
 from ulcbm_lib.data.images import Dataset, Picture
 from ulcbm_lib.errors import InputError
@@ -35,14 +35,19 @@ class Sheet:
 
     @property
     def content(self) -> bytes:
-        return sheet_bytes((p.name, c, self.answers.get((p, c)), p.mark) for p, c in self.rows)
+        said = self.answers
+        return sheet_bytes(Row(0, p.name, {c: said.get((p, c))}, p.mark) for p, c in self.rows)
 
 
-def sheet_bytes(rows: Iterable[tuple[str, str, bool | None, str]]) -> bytes:
-    text, words = io.StringIO(), {True: "yes", False: "no", None: ""}
-    cells = [[image, concept, words[said], mark] for image, concept, said, mark in rows]
-    escaped = [[re.sub(f"^{FORMULA}", "'", cell) for cell in row] for row in cells]
-    csv.writer(text).writerows([[*COLUMNS, PIXELS], *escaped])
+def sheet_bytes(rows: Iterable[Row], boxes: bool = False) -> bytes:
+    words, corners = {True: "yes", False: "no", None: ""}, CORNERS * boxes
+    lines = [[*COLUMNS, PIXELS, *corners]]
+    for row in rows:
+        box = [f"{x:g}" for x in row.box] or [""] * len(corners)
+        for concept, said in row.answers.items():
+            cells = row.image, concept, words[said], row.mark
+            lines.append([*(re.sub(f"^{FORMULA}", "'", cell) for cell in cells), *box])
+    csv.writer(text := io.StringIO()).writerows(lines)
     return text.getvalue().encode("utf-8-sig")
 
 
@@ -81,14 +86,16 @@ class Handouts:
         now = content_hash((self.out / CONCEPTS).read_bytes())
         return self.record.get("given") == digest(given) and self.record.get("passed_over") != now
 
-    def write_pools(self, pools: Pools, source: str) -> None:
+    def write_pools(
+        self, pools: Pools, source: str, found: Mapping[str, str] | None = None
+    ) -> None:
         """A copy of what the run used. The record says what it copies, and if it lies idle."""
-        content, self.record["passed_over"] = pools_as_yaml(pools, source).encode(), False
         if source != CONCEPTS:
-            self.record["given"] = digest(pools)
-            if self.edited(CONCEPTS, content):
-                self.record["passed_over"] = content_hash((self.out / CONCEPTS).read_bytes())
-            self._write(CONCEPTS, content)
+            self.record |= {"given": digest(pools), "source": source}
+        content = pools_as_yaml(pools, self.record.get("source", source), found).encode()
+        idle = source != CONCEPTS and self.edited(CONCEPTS, content)
+        self.record["passed_over"] = idle and content_hash((self.out / CONCEPTS).read_bytes())
+        self._write(CONCEPTS, content)
         write_json(self.path, self.record)
 
     def sheet(self, dataset: Dataset, pools: Pools, settings: Settings) -> Sheet:
@@ -151,7 +158,7 @@ class Handouts:
 
     def _placed(self, sheet: Sheet, dataset: Dataset, pools: Pools, settings: Settings) -> Sheet:
         """`sheet` under a free name, or one that someone has worked on, if most of it applies."""
-        root, train = Path(settings.images or "").expanduser(), dataset.train
+        train = dataset.train
         for number in count(1):
             name = SHEET if number == 1 else SHEET.replace(".", f"_{number}.")
             if (self.out / name).resolve() == Path(settings.checked or "").expanduser().resolve():
@@ -159,7 +166,7 @@ class Handouts:
             if not self.edited(name, sheet.content):
                 break
             try:
-                find = Finder.of(dataset, root, self.seen(dataset))
+                find = Finder.of(dataset, self.seen(dataset))
                 found = read_labels(self.out / name, find, required=False)
             except InputError:  # which its owner will see on giving it back
                 return replace(sheet, name=name, edited=True)

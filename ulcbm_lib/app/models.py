@@ -1,142 +1,157 @@
-"""The two kinds of stored model, behind one face: look at images once, and explain them often."""
+"""Storing a model in one file, and opening a file of any format."""
 
 import json
 from collections.abc import Mapping
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
-import pandas as pd
 import torch
 from PIL import Image
 from torch import Tensor
 
-from ulcbm_lib.errors import InputError
+from ulcbm_lib.app.older_formats import OlderLocated, OlderProb
+from ulcbm_lib.app.stored import Box, Explanation, StoredModel, dino_of, encoder_of
 from ulcbm_lib.files import read_tensors, reading, write_tensors
-from ulcbm_lib.method.bottleneck import Linear
-from ulcbm_lib.method.located.familiar import Familiar, summary_of
-from ulcbm_lib.method.located.maps import Maps
-from ulcbm_lib.method.located.model import Located, Reader, Sighting
-from ulcbm_lib.pretrained import ENCODERS
-from ulcbm_lib.pretrained.backend import Encoder
+from ulcbm_lib.method.class_sets import class_sets
+from ulcbm_lib.method.located.classes import ClassLayer
+from ulcbm_lib.method.located.config import Config
+from ulcbm_lib.method.located.maps import Maps, boxes_of, pooled
+from ulcbm_lib.method.located.model import ConceptLayer, ConceptOutput, Located, NamedConcepts
+from ulcbm_lib.method.novelty import NoveltyDetector, summary_of
 from ulcbm_lib.pretrained.dino import Dino
+from ulcbm_lib.study.self_check import located_answers, prob_answers, require_unchanged
 
 
-class Reading(NamedTuple):
-    classes: Tensor  # their probabilities
-    uncertainty: float
-    concepts: Tensor  # [concepts, 3]: probability, uncertainty and contribution
-    boxes: Tensor  # [concepts, 4], as shares of the image, or NaN
-    unfamiliar: bool | None
-
-
-def open_model(path: Path) -> "LocatedModel | ProbModel":
-    with reading(path), torch.random.fork_rng(devices=[]):
+def read_model(path: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    with reading(path):
         tensors = read_tensors(path)
-        about = json.loads(tensors.pop("about").numpy().tobytes())
-        return (LocatedModel if about.get("method") == "located" else ProbModel)(about, tensors)
+        return json.loads(tensors.pop("about").numpy().tobytes()), tensors
+
+
+def open_model(path: Path) -> StoredModel:
+    about, tensors = read_model(path)
+    located = about.get("method") == "located"
+    with reading(path), torch.random.fork_rng(devices=[]):
+        if "self_check" in tensors:
+            return (LocatedModel if located else ProbModel)(about, tensors)
+        return (OlderLocated if located else OlderProb)(about, tensors)
+
+
+def maps_in(tensors: Mapping[str, Tensor], name: str) -> Maps:
+    return Maps(tensors[f"{name}.weight"], tensors[f"{name}.bias"])
 
 
 def store_located(
-    path: Path, model: Located, familiar: Familiar, dino: Dino, about: Mapping[str, Any]
+    path: Path, model: Located, unused: Maps, novelty: NoveltyDetector, dino: Dino, **about: Any
 ) -> None:
-    nested = asdict(model) | {"familiar": asdict(familiar)}
-    flat = pd.json_normalize(nested).to_dict("records")[0]
-    tensors = {str(name): value for name, value in flat.items() if isinstance(value, Tensor)}
-    about = {
+    """`unused` holds the maps of the struck concepts, which the next run must know again."""
+    about |= {
         "method": "located",
         "model": dino.weights.pinned,
         "revision": dino.weights.revision,
         "precision": "float32" if dino.dtype == torch.float32 else "auto",
-        "threshold": model.threshold,
-        "limit": familiar.limit,
-        **about,
+        "config": asdict(model.concepts.config),
+        "limit": novelty.limit,
     }
-    text = torch.frombuffer(bytearray(json.dumps(about).encode()), dtype=torch.uint8)
-    write_tensors(path, tensors | {"about": text})
+    others = {
+        "references": novelty.references,
+        "self_check": located_answers(model, novelty),
+        "about": torch.frombuffer(bytearray(json.dumps(about).encode()), dtype=torch.uint8),
+    }
+    write_tensors(path, model.state_dict() | unused.state_dict(prefix="struck.") | others)
+
+
+class Seen(NamedTuple):
+    output: ConceptOutput  # of one image, without a dimension for the images
+    unfamiliar: bool
 
 
 class LocatedModel:
     def __init__(self, about: dict[str, Any], tensors: dict[str, Tensor]) -> None:
-        def linear(name: str) -> Linear:
-            return Linear(tensors[f"{name}.weight"], tensors[f"{name}.bias"])
+        def named(name: str) -> NamedConcepts:
+            part, colours, palette = (
+                tensors[f"{name}.{k}"] for k in ("part", "colours", "palette")
+            )
+            maps, reader = maps_in(tensors, f"{name}.maps"), maps_in(tensors, f"{name}.reader")
+            return NamedConcepts(maps, part, reader, colours, palette)
 
-        def reader(name: str) -> Reader:
-            part, *rest = (tensors[f"{name}.{own}"] for own in ("part", "masks", "needed", "trust"))
-            return Reader(part, linear(f"{name}.layer"), *rest)
+        config, found = Config(**about["config"]), maps_in(tensors, "concepts.found")
+        second = named("concepts.calibrated") if "concepts.calibrated.part" in tensors else None
+        self.model = Located(
+            ConceptLayer(
+                named("concepts.named"), found, config, second, tensors["concepts.threshold"]
+            ),
+            ClassLayer(tensors["classes.weight"], tensors["classes.bias"], config.sharpness),
+        )
+        self.about, self.novelty = about, NoveltyDetector(tensors["references"], about["limit"])
+        now = located_answers(self.model, self.novelty)
+        require_unchanged(tensors["self_check"], now, "notebooks/located/model.ipynb")
 
-        maps = Maps(linear("maps.hidden"), linear("maps.out"))
-        guard = reader("guard") if "guard.part" in tensors else None
-        self.model = Located(maps, reader("reader"), linear("head"), guard, about["threshold"])
-        self.about, self.familiar = about, Familiar(tensors["familiar.references"], about["limit"])
+    encoder = cached_property(lambda self: dino_of(self.about))
 
     def look(self, images: list[Image.Image]) -> list[Any]:
         return self.read(self.encoder.patches(images))
 
     def read(self, patches: Tensor) -> list[Any]:
-        sightings = map(Sighting, *(own.split(1) for own in self.model.read_batch(patches)))
-        return list(zip(sightings, self.familiar.flags(summary_of(patches)).tolist(), strict=True))
+        outputs = map(ConceptOutput, *self.model.concepts(patches))
+        return list(map(Seen, outputs, self.novelty.flags(summary_of(patches)).tolist()))
 
-    def explain(self, look: tuple[Sighting, bool], known: Tensor) -> Reading:
-        model, seen = self.model, look[0].corrected(known)
-        concepts = torch.cat([seen.probability, seen.uncertainty, model.contributions(seen)]).T
-        uncertainty = float(model.class_uncertainty(seen))
-        return Reading(model.probabilities(seen)[0], uncertainty, concepts, seen.boxes[0], look[1])
+    def explain(self, seen: Seen, known: Tensor) -> Explanation:
+        probability = seen.output.probability.where(known < 0, known)[None]
+        unsure, layer = seen.output.uncertainty * (known < 0), self.model.classes
+        classes = layer(probability).softmax(dim=1)
+        return Explanation(
+            classes[0],
+            class_sets(classes, self.about["set_threshold"])[0],
+            float(self.model.class_uncertainty(unsure)),
+            torch.stack([probability[0], unsure, layer.contributions(probability)[0]], dim=1),
+            seen.unfamiliar,
+        )
 
-    @cached_property
-    def encoder(self) -> Dino:
-        dino = Dino(self.about["model"], "", "auto", self.about["precision"])
-        _require_same(dino.weights.revision == self.about["revision"], self.about["model"])
-        return dino
+    def boxes(self, seen: Seen) -> list[list[Box]]:
+        """Of each concept whose part is seen. Concepts of one part share them."""
+        config, (maps, rows) = (
+            self.model.concepts.config,
+            seen.output.logits.unique(dim=0, return_inverse=True),
+        )
+        shown = (pooled(maps[None], config.top_cells)[0] >= 0).tolist()
+        boxes = [boxes_of(own, config) if yes else [] for own, yes in zip(maps, shown, strict=True)]
+        return [boxes[row] for row in rows]
 
 
 class ProbModel:
-    """`prob-ulcbm`, which notebook 05 stores. It has no boxes, and no test of familiarity."""
+    """`prob-ulcbm`, which its notebook stores. It has no boxes, and no test of familiarity."""
 
     def __init__(self, about: dict[str, Any], tensors: dict[str, Tensor]) -> None:
         from ulcbm_lib.method.prob_ulcbm import ProbULCBM
         from ulcbm_lib.method.probcbm.base import Sizes
 
-        self.about = about
+        self.about, stored = about, tensors.pop("self_check")
         self.model = ProbULCBM(len(tensors["embed.centre"]), Sizes(**about["sizes"]))
         self.model.load_state_dict(tensors)
         self.model.eval().requires_grad_(False)
+        require_unchanged(stored, prob_answers(self.model), "06_uncertainty or prob_ulcbm")
+
+    encoder = cached_property(lambda self: encoder_of(self.about))
 
     def look(self, images: list[Image.Image]) -> list[Any]:
         return list(self.encoder.images(images).split(1))
 
-    def explain(self, look: Tensor, known: Tensor) -> Reading:
+    def explain(self, seen: Tensor, known: Tensor) -> Explanation:
         from ulcbm_lib.method.prob_ulcbm import contributions
 
-        model, code = self.model, self.model.encode(look)
+        model, code, known = self.model, self.model.encode(seen), known[None]
         concepts = [
             model.concept_probabilities(code).where(known < 0, known),
             model.concept_uncertainty(code) * (known < 0),
             contributions(model, code, known),
         ]
-        classes = model.class_log_probabilities(code, known).exp()[0]
-        uncertainty, nowhere = (
-            model.class_uncertainty(code, known),
-            torch.full((known.shape[1], 4), torch.nan),
-        )
-        return Reading(classes, float(uncertainty), torch.cat(concepts).T, nowhere, None)
+        classes = model.class_log_probabilities(code, known).exp()
+        in_set = class_sets(classes, self.about["set_threshold"])
+        uncertainty = float(model.class_uncertainty(code, known))
+        return Explanation(classes[0], in_set[0], uncertainty, torch.cat(concepts).T, None)
 
-    @cached_property
-    def encoder(self) -> Encoder:
-        chosen = self.about["encoder"]
-        kind: type[Encoder] = resolve_name(ENCODERS[chosen["backend"]])
-        encoder = kind(chosen["model"], chosen["architecture"], "auto", self.about["precision"])
-        if "config" not in self.about:  # format 1 learnt from the architecture's preprocessing
-            encoder.config = None
-        stored = self.about["revision"], self.about.get("config")
-        _require_same((encoder.weights.revision, encoder.config) == stored, chosen["model"])
-        return encoder
-
-
-def _require_same(same: bool, model: str) -> None:
-    if not same:
-        raise InputError(
-            f"The files in {model} have changed since the run. Restore them, or repeat the run."
-        )
+    def boxes(self, seen: Tensor) -> list[list[Box]]:
+        return [[] for _ in self.about["concepts"]]

@@ -1,12 +1,21 @@
 """Where each class's concepts come from in a run on a user's images."""
 
+import re
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 from ulcbm_lib.app.handouts import Handouts, Pools
-from ulcbm_lib.data.concept_file import pools_as_yaml, read_pools
+from ulcbm_lib.data.concept_file import (
+    decisions_in,
+    phrases_in,
+    pools_as_yaml,
+    read_decisions,
+    read_pools,
+)
 from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.data.names import class_title, distinct
+from ulcbm_lib.data.text import read_text
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.method.filters import filtered, require_two
 from ulcbm_lib.method.prompts import prompt
@@ -30,6 +39,7 @@ def choose(
     if file and copy.exists() and copy.samefile(Path(file).expanduser()):
         given = None
     elif given:
+        given = phrases_in(given)
         source = Path(file).name if file else "the caller"
         if not handouts.edited(CONCEPTS, pools_as_yaml(given, source).encode()):
             return Chosen(given, source)
@@ -38,11 +48,22 @@ def choose(
             return Chosen(given, source, f"{note} Edit it again to use it.")
     elif labelled and not copy.exists():
         return Chosen({name: [] for name in dataset.class_names}, "your labels")
+    elif settings.concepts.source == "none" and not handouts.edited(CONCEPTS):
+        return Chosen({name: [] for name in dataset.class_names}, "no list")
     elif not (settings.labels or handouts.edited(CONCEPTS)):
         return _ask(dataset, settings)
-    return Chosen(
-        read_pools(copy, dataset.class_names), CONCEPTS, f"The concepts are those in {copy}."
-    )
+    pools = phrases_in(read_pools(copy, dataset.class_names))
+    return Chosen(pools, CONCEPTS, f"The concepts are those in {copy}." * any(pools.values()))
+
+
+def decisions(given: Pools | None, out: Path) -> tuple[dict[str, str], list[str]]:
+    """What the user says of found concepts, whichever lists are used, and notes on that."""
+    said, copy = decisions_in(chain(*(given or {}).values())), out / CONCEPTS
+    if not Handouts(out).edited(CONCEPTS):
+        return said, []
+    idle = re.findall(r"^ *# *- *(.*feature \d+ *= *\S.*?)\s*$", read_text(copy), re.MULTILINE)
+    notes = [f"{line!r} is a comment in {copy}. Remove its # to use it." for line in idle]
+    return said | read_decisions(copy), notes
 
 
 def _ask(dataset: Dataset, settings: Settings) -> Chosen:

@@ -12,15 +12,15 @@ from pathlib import Path
 import pandas as pd
 from PIL import Image
 
-from ulcbm_lib.app.classifier import UNFAMILIAR, Classifier, Look, Prediction
-from ulcbm_lib.data.layout import NO_IMAGES, files_under, printable
+from ulcbm_lib.app.classifier import Classifier, Look
+from ulcbm_lib.app.prediction import UNFAMILIAR, Prediction
+from ulcbm_lib.data.layout import DRAWN, images_under, printable
 from ulcbm_lib.data.photos import SIGNATURE
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.files import content_hash, csv_bytes, private, write_bytes
 from ulcbm_lib.places import cache_root
 
-COLUMNS = ["image", "unfamiliar", "class", "probability", "class_set", "uncertainty", "reasons"]
-DRAWN = ".explained.jpg"
+ALSO_DRAWN = 3  # concepts beside the reasons
 
 
 def predict(
@@ -48,14 +48,14 @@ def predict(
         name, prediction = printable(str(path)), classifier.explain(look)
         if as_json or not table:
             print((_json if as_json else _text)(name, prediction), flush=True)
-        rows += [_row(name, prediction)] if table else []
+        rows += [_row(name, prediction, classifier.concepts)] if table else []
         if pictures:
             content = io.BytesIO()
             explained(look, prediction).save(content, "JPEG", quality=90, comment=SIGNATURE)
             _write(targets[path], content.getvalue())
     if table and rows:
-        _write(table, _table_bytes(pd.DataFrame(rows, columns=COLUMNS), table.suffix))
-        flagged = sum(bool(row[1]) for row in rows)
+        _write(table, _table_bytes(pd.DataFrame(rows), table.suffix))
+        flagged = sum(bool(row["unfamiliar"]) for row in rows)
         print(f"Wrote {len(rows):,} rows to {table}. Unfamiliar: {flagged:,}.", file=sys.stderr)
     return failures
 
@@ -63,27 +63,34 @@ def predict(
 def explained(look: Look, prediction: Prediction) -> Image.Image:
     from ulcbm_lib.plots.explained import with_boxes, with_words
 
-    reasons = prediction.reasons
-    lines = [
-        f"{number}  {c.name}, {c.probability:.2f}" for number, c in enumerate(reasons, start=1)
-    ]
+    reasons, others = prediction.reasons, prediction.also_seen[:ALSO_DRAWN]
+    lines = [f"{n}  {c.statement}, {c.probability:.2f}" for n, c in enumerate(reasons + others, 1)]
+    if others:
+        lines.insert(len(reasons), "Also seen:")
+    heading = f"{prediction.class_name}, {prediction.probability:.2f}{_against(prediction)}"
     return with_words(
-        with_boxes(look.photo, [look.shares(concept.box) for concept in reasons], 560),
-        [
-            f"{prediction.class_name}, {prediction.probability:.2f}",
-            *(lines or ["No concept of it is seen."]),
-        ],
+        with_boxes(look.photo, [look.shares(c.boxes * c.seen) for c in reasons + others], 560),
+        [heading, *(lines or ["No concept of it is seen."]), _sorts(prediction)],
         UNFAMILIAR if prediction.unfamiliar else "",
     )
+
+
+def _against(prediction: Prediction) -> str:
+    return f", and not {prediction.rival}" if prediction.rival else ""
+
+
+def _sorts(prediction: Prediction) -> str:
+    share = round(100 * prediction.named_share)
+    sorts = f"Evidence: {share}% from named concepts, {100 - share}% from found ones"
+    return sorts if prediction.rival else ""
 
 
 def _files(paths: Sequence[Path], table: Path | None) -> dict[Path, Path]:
     """Each file, and its name below the folder that was given, but for notes and our outputs."""
     files: dict[Path, Path] = {}
     for path in paths:
-        for file in files_under(path) if path.is_dir() else [path]:
-            ours = file.name.endswith(DRAWN) or (table and file.resolve() == table.resolve())
-            if file == path or not (ours or file.suffix.lower() in NO_IMAGES):
+        for file in images_under(path) if path.is_dir() else [path]:
+            if file == path or not (table and file.resolve() == table.resolve()):
                 files.setdefault(file, file.relative_to(path.parent if file == path else path))
     if not files:
         raise InputError(f"{paths[0]} holds no image. Give images, or folders of them.")
@@ -136,17 +143,21 @@ def _table_bytes(table: pd.DataFrame, ending: str) -> bytes:
     return content.getvalue()
 
 
-def _row(image: str, found: Prediction) -> list[object]:
-    sets, reasons = "; ".join(found.class_set), "; ".join(c.name for c in found.reasons)
-    return [
-        image,
-        found.unfamiliar,
-        found.class_name,
-        found.probability,
-        sets,
-        found.uncertainty,
-        reasons,
-    ]
+def _row(image: str, found: Prediction, concepts: Sequence[str]) -> dict[str, object]:
+    row = {
+        "image": image,
+        "unfamiliar": found.unfamiliar,
+        "class": found.class_name,
+        "probability": found.probability,
+        "class_set": "; ".join(found.class_set),
+        "uncertainty": found.uncertainty,
+        "reasons": "; ".join(concept.statement for concept in found.reasons),
+        "also_seen": "; ".join(concept.name for concept in found.also_seen),
+        "rival": found.rival,
+        "named_share": found.named_share,
+    }
+    probability = {concept.name: concept.probability for concept in found.concepts}
+    return row | {name + " (concept)" * (name in row): probability[name] for name in concepts}
 
 
 def _json(image: str, prediction: Prediction) -> str:
@@ -157,21 +168,29 @@ def _json(image: str, prediction: Prediction) -> str:
         "unfamiliar": fields.pop("unfamiliar"),
         "class": fields.pop("class_name"),
     }
-    return json.dumps(first | fields)
+    reasons = [concept.name for concept in prediction.reasons]
+    return json.dumps(first | fields | {"reasons": reasons, "named_share": prediction.named_share})
 
 
 def _text(image: str, prediction: Prediction) -> str:
     rows = [
-        f"  {c.contribution:+12.2g}  {c.probability:11.2f}  {c.uncertainty:11.2g}  {c.name}"
+        f"  {c.contribution:+12.2f}  {c.probability:11.2f}  {c.uncertainty:11.2f}  {c.statement}"
         for c in prediction.reasons
     ]
-    heading = "  contribution  probability  uncertainty  concept seen"
+    why = f"why {prediction.class_name}{_against(prediction)}"
+    heading = f"  contribution  probability  uncertainty  {why}"
     warning = f"{UNFAMILIAR}. The nearest is " if prediction.unfamiliar else ""
+    others = ", ".join(concept.name for concept in prediction.also_seen)
     return "\n".join(
         [
             f"{image}: {warning}{prediction.class_name}",
             f"  probability {prediction.probability:.2f}, uncertainty "
             f"{prediction.uncertainty:.2g}, class set: {', '.join(prediction.class_set)}",
             *([heading, *rows] if rows else ["  No concept of that class is seen."]),
+            *(
+                f"  {line}"
+                for line in (others and f"Also seen: {others}", _sorts(prediction))
+                if line
+            ),
         ]
     )

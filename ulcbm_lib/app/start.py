@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ulcbm_lib.app.arguments import as_path
+from ulcbm_lib.app.inputs.frames import save_frame
 from ulcbm_lib.data.concept_file import pools_from, read_pools
-from ulcbm_lib.data.layout import read_layout
+from ulcbm_lib.data.image_table import layout_of
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.files import read_kept
 from ulcbm_lib.places import CONCEPTS, MANIFEST, SETTINGS
@@ -19,6 +20,8 @@ from ulcbm_lib.run.settings import Settings, dotted
 from ulcbm_lib.run.staging import default_out
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
+
     from ulcbm_lib.app.classifier import Classifier
 
 Location = str | PathLike[str]
@@ -31,9 +34,9 @@ REMEMBERED = {
 
 
 def fit(
-    images: Location,
+    images: "Location | DataFrame",
     concepts: Location | Mapping[str, Iterable[str]] | None = None,
-    labels: Location | None = None,
+    labels: "Location | list[Location] | DataFrame | None" = None,
     out: Location | None = None,
     **settings: Any,
 ) -> "Classifier":
@@ -45,6 +48,10 @@ def fit(
     files = {"images": images, "concepts.file": file, "labels": labels}
     files |= {"checked": changes.get("checked")}
     folder = None if out is None else as_path(out, "out")
+    for key in [key for key in ("images", "labels") if hasattr(files[key], "to_csv")]:
+        if folder is None:
+            raise InputError(f"A table of {key} is kept in the run's folder. Give out too.")
+        files[key] = save_frame(files[key], key, folder)
     _, folder = start(None, changes, files, None, folder, lists=lists)
 
     from ulcbm_lib.app.classifier import Classifier
@@ -55,14 +62,14 @@ def fit(
 def start(
     profile: str | None,
     changes: Mapping[str, Any],
-    files: Mapping[str, Location | None],
+    files: Mapping[str, Any],
     data: Path | None,
     out: Path | None,
     publish: Path | None = None,
     lists: Mapping[str, Iterable[str]] | None = None,
 ) -> tuple[Settings, Path]:
-    """`files` has a path, or None, for settings that name one. Returns the run's folder too."""
-    paths = {k: str(as_path(path, k).absolute()) for k, path in files.items() if path is not None}
+    """`files` has the paths, or None, of settings that name files. Returns the run's folder too."""
+    paths = {key: _absolute(given, key) for key, given in files.items() if given is not None}
     changes = {**({"control": "false_presence"} if "checked" in paths else {}), **changes, **paths}
     profile = profile or ("own" if "images" in changes else "demo")
     settings = load_settings(profile, changes)
@@ -71,7 +78,7 @@ def start(
             f"--data {data} is not a folder. Mend the path, or leave out --data to download."
         )
     images, pools = Path(settings.images).expanduser() if settings.images else None, None
-    out = out or default_out(images.resolve().name if images else Path(profile).stem, images)
+    out = out or default_out(_title(images) if images else Path(profile).stem, images)
     refuse_foreign(out)
     repeats = Path(profile).resolve() == (out / SETTINGS).resolve()
     if images:
@@ -89,7 +96,7 @@ def start(
     export()  # before anything imports the method
 
     if images and settings.papers == ["located"]:
-        from ulcbm_lib.app.own import run_own
+        from ulcbm_lib.app.fitting import run_own
 
         run_own(settings, pools, out)
     else:
@@ -99,6 +106,16 @@ def start(
     return settings, out
 
 
+def _absolute(given: object, key: str) -> str | list[str]:
+    several = given if key == "labels" and isinstance(given, list | tuple) else [given]
+    paths = [str(as_path(path, key).absolute()) for path in several]
+    return paths[0] if len(paths) == 1 else paths
+
+
+def _title(images: Path) -> str:
+    return images.stem if images.is_file() else images.resolve().name
+
+
 def _remembered(out: Path, settings: Settings, typed: set[str]) -> dict[str, Any]:
     """The files of the folder's last run that this one neither gives nor drops."""
     earlier = dotted(read_kept(out / MANIFEST).get("settings", {}))
@@ -106,16 +123,17 @@ def _remembered(out: Path, settings: Settings, typed: set[str]) -> dict[str, Any
     for key in REMEMBERED if settings.papers == ["located"] else ["concepts.file"]:
         if not earlier.get(key) or now[key] or typed & REMEMBERED[key]:
             continue
-        file = Path(earlier[key]).expanduser()
-        if key == "concepts.file" and not file.exists() and (out / CONCEPTS).exists():
-            file = (out / CONCEPTS).absolute()
-        if not file.exists():
-            raise InputError(
-                f"The last run in {out} used {file}, which is gone. Give it again with "
-                f"--{key.removesuffix('.file')}, or do without it by --set {key}=null."
-            )
-        print(f"{file} still applies. To drop it, add --set {key}=null.", file=sys.stderr)
-        kept[key] = str(file)
+        kept[key] = earlier[key]
+        gone = key == "concepts.file" and not Path(kept[key]).expanduser().exists()
+        if gone and (out / CONCEPTS).exists():
+            kept[key] = str((out / CONCEPTS).absolute())
+        for file in [kept[key]] if isinstance(kept[key], str) else kept[key]:
+            if not Path(file).expanduser().exists():
+                raise InputError(
+                    f"The last run in {out} used {file}, which is gone. Give it again with "
+                    f"--{key.removesuffix('.file')}, or do without it by --set {key}=null."
+                )
+            print(f"{file} still applies. To drop it, add --set {key}=null.", file=sys.stderr)
     return kept | ({"control": earlier["control"]} if "checked" in kept else {})
 
 
@@ -126,4 +144,4 @@ def _check_own(images: Path, out: Path, publish: Path | None) -> list[str]:
         raise InputError(
             f"{out} is inside {images}, and would become a class. Choose another --out."
         )
-    return list(read_layout(images).train)
+    return list(layout_of(images).train)

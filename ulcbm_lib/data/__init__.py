@@ -16,6 +16,8 @@ DATASETS = {
     "digits": "ulcbm_lib.data.digits:SPEC",
     "awa2": "ulcbm_lib.data.awa2:SPEC",
     "blood": "ulcbm_lib.data.blood:SPEC",
+    "things": "ulcbm_lib.data.boxed:THINGS",
+    "leaves": "ulcbm_lib.data.boxed:LEAVES",
     "own": "ulcbm_lib.data.own:SPEC",
 }
 

@@ -1,6 +1,7 @@
 """A user's file of each class's concepts: JSON, YAML or a table."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
@@ -20,10 +21,30 @@ Find = Callable[[str], str | None]  # the class that a spelling names
 COLUMNS = ["class", "concept"]
 Entries = Iterator[tuple[str, str]]  # (class, concept); an empty concept only names its class
 FORM = 'Give each class a list of phrases, with no deeper nesting: {"cat": ["whiskers", "paws"]}.'
+DECISION = re.compile(r"([^=]*\bfeature \d+) ?(?:= ?(.*))?")  # a found concept, and a name for it
+ON_FOUND = (
+    "# Under each class are its found concepts, as in report.html. To name one, remove the #\n"
+    "# and write the name after the =. To strike one, write the word strike there.\n"
+)
+
+
+def decisions_in(entries: Iterable[str]) -> dict[str, str]:
+    """The name that each found concept is given."""
+    found = (DECISION.fullmatch(concept_text(entry)) for entry in entries)
+    return {one[1]: concept_text(one[2]) for one in found if one and one[2]}
+
+
+def read_decisions(path: Path) -> dict[str, str]:
+    return decisions_in(entry for _, entry in _yaml(path))
+
+
+def phrases_in(pools: Mapping[str, Iterable[str]]) -> dict[str, list[str]]:
+    """Without the lines on found concepts."""
+    return {name: [c for c in pool if not DECISION.fullmatch(c)] for name, pool in pools.items()}
 
 
 def read_pools(path: Path, class_names: Sequence[str]) -> dict[str, list[str]]:
-    """Each class's distinct concepts, sorted."""
+    """Each class's distinct concepts and lines on found ones, sorted."""
     find = matcher(class_names)
     if path.suffix.lower() in (".csv", ".tsv", ".txt", *WORKBOOKS):
         entries = _table(path, find)
@@ -52,6 +73,7 @@ def pools_from(
 def _pools(entries: Entries, class_names: Sequence[str], path: Path) -> dict[str, list[str]]:
     find = matcher(class_names)
     pools: dict[str, set[str]] = {name: set() for name in class_names}
+    named = set()
     for name, concept in entries:
         if not (known := find(name)):
             raise InputError(
@@ -59,8 +81,10 @@ def _pools(entries: Entries, class_names: Sequence[str], path: Path) -> dict[str
                 f"(the nearest is {nearest(name, class_names)!r}). Mend the name, or remove it."
             )
         pools[known] |= {concept_text(concept)} - {""}
-    for name, pool in pools.items():
-        if len(pool) < 2:
+        named.add(known)
+    no_lists = named == pools.keys() and not any(phrases_in(pools).values())
+    for name, pool in phrases_in(pools).items():
+        if len(pool) < 2 and not no_lists:
             raise InputError(
                 f"{path} gives the class {name!r} {len(pool)} of the 2 concepts that it needs. "
                 "Add some."
@@ -78,9 +102,17 @@ def _check_size(pools: dict[str, set[str]], path: Path) -> None:
         )
 
 
-def pools_as_yaml(pools: dict[str, list[str]], source: str) -> str:
-    heading = f"# Proposed by {' '.join(source.split())}. Edit this file, and run again.\n"
-    return heading + yaml.safe_dump(pools, allow_unicode=True, sort_keys=False, width=1000)
+def pools_as_yaml(
+    pools: Mapping[str, list[str]], source: str, found: Mapping[str, str] | None = None
+) -> str:
+    """`found` has each found concept's class. They are comments, so the lists stay as they were."""
+    text = f"# Proposed by {' '.join(source.split())}. Edit this file, and run again.\n"
+    text += ON_FOUND * bool(found)
+    for name, pool in pools.items():
+        listed = yaml.safe_dump({name: pool}, allow_unicode=True, width=1000)
+        text += listed if pool else listed.removesuffix(" []\n") + "\n"
+        text += "".join(f"# - {key} =\n" for key, own in (found or {}).items() if own == name)
+    return text
 
 
 def _table(path: Path, find: Find) -> Entries:

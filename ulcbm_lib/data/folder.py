@@ -63,7 +63,8 @@ def read(
         sides.as_split(train),
         sides.as_split(test),
         skipped=dict(sorted(layout.skipped.items())),
-        notes=notes,
+        notes=[*layout.notes, *notes],
+        root=layout.root,
         sides={} if given else side_of,
         hashes={file.picture.digest: file.glance.hash.tobytes().hex() for file in files},
     )
@@ -90,7 +91,7 @@ def _readable(layout: Layout, glance_at: Callable[[Path], Glance]) -> list[_File
         except Unreadable as error:
             layout.skip(path, error.reason)
         else:
-            picture = Picture(layout.name(path), glance.digest, partial(read_photo, path))
+            picture = Picture(layout.name(path), glance.digest, partial(read_photo, path), path)
             files.append(_File(picture, glance, name, side))
     return files
 

@@ -33,6 +33,7 @@ class Picture:
     name: str
     digest: str
     open: Callable[[], Image.Image]
+    path: Path | None = None  # of a user's photo
 
     @property
     def mark(self) -> str:
@@ -90,6 +91,7 @@ class Dataset:
     notes: Sequence[str] = ()  # what else its owner should know
     sides: Mapping[str, str] = field(default_factory=dict)  # digest: train or test, if we drew them
     hashes: Mapping[str, str] = field(default_factory=dict)  # digest: a perceptual hash
+    root: Path = Path()  # below which a user's photos have their names
     origin: str = ""  # for captions, where the name does not say it all
 
     def fingerprint(self) -> str:

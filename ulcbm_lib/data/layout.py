@@ -21,6 +21,7 @@ ROLES = {  # of a split, by a word in its name
 # What lies beside images, or in labels/.
 NO_IMAGES = {".json", ".xml", ".xmp", ".aae", ".yaml", ".yml", ".csv", ".tsv", ".xls", ".xlsx"}
 NO_IMAGES |= {".txt", ".md", ".rtf", ".html", ".pdf", ".doc", ".docx", ".log", ".zip"}
+DRAWN = ".explained.jpg"
 MOST_SPLITS = 10
 MIN_IMAGES = 5  # a class
 
@@ -33,6 +34,7 @@ class Layout:
     train: dict[str, list[Path]] = field(default_factory=dict)
     test: dict[str, list[Path]] = field(default_factory=dict)
     skipped: dict[str, str] = field(default_factory=dict)  # name: why
+    notes: list[str] = field(default_factory=list)
 
     def name(self, path: Path) -> str:
         """The path below `root`, as text that is the same on every system."""
@@ -88,7 +90,7 @@ class Layout:
         """CLASS/SPLIT/..., if the classes in `folder` have that shape."""
         classes = [path for path in entries(folder) if path.is_dir()]
         inner = [[path for path in entries(own) if path.is_dir()] for own in classes]
-        roles = [{_role(path.name) for path in own} for own in inner]
+        roles = [{role_of(path.name) for path in own} for own in inner]
         for role in "test", "val":
             if sum(role in own for own in roles) > 1 or any({role, "train"} <= r for r in roles):
                 held = (path for own in inner if (path := _the(own, role)))
@@ -96,6 +98,12 @@ class Layout:
                 for name, paths in self.test.items():
                     self.train[name] = sorted(set(self.train[name]).difference(paths))
                 return
+
+
+def images_under(folder: Path) -> list[Path]:
+    """Its files, but for notes, tables and the pictures that we drew."""
+    files = (path for path in files_under(folder) if not path.name.endswith(DRAWN))
+    return [path for path in files if path.suffix.lower() not in NO_IMAGES]
 
 
 def printable(name: str) -> str:
@@ -114,7 +122,7 @@ def read_layout(root: Path) -> Layout:
     top = layout.subfolders(root)
     declared = False  # a folder called train says that those inside it are classes
     while len(top) == 1 and _inside(top[0]) and not _has_images(top[0]):
-        declared = _role(top[0].name) == "train"
+        declared = role_of(top[0].name) == "train"
         root, top = top[0], layout.subfolders(top[0])
     if _splits(top):
         layout.split_above(top)
@@ -135,7 +143,7 @@ def read_layout(root: Path) -> Layout:
     return layout
 
 
-def _role(name: str) -> str | None:
+def role_of(name: str) -> str | None:
     """`training_set`, `seg_train`, `TrainData` and `train2017` all train."""
     words = re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
     for role, pattern in ROLES.items():
@@ -145,7 +153,7 @@ def _role(name: str) -> str | None:
 
 
 def _the(folders: Sequence[Path], role: str) -> Path | None:
-    found = [folder for folder in folders if _role(folder.name) == role]
+    found = [folder for folder in folders if role_of(folder.name) == role]
     if len(found) > 1:
         raise InputError(
             f"Both {found[0]} and {found[1]} could be the {role} split. Move or rename one."
@@ -165,13 +173,13 @@ def _inside(folder: Path) -> list[str]:
 def _has_images(folder: Path) -> bool:
     """A folder that has some of its own, beside its subfolders, may be a class."""
     loose = [p for p in entries(folder) if p.is_file() and p.suffix.lower() not in NO_IMAGES]
-    return len(loose) >= MIN_IMAGES and _role(folder.name) != "train"
+    return len(loose) >= MIN_IMAGES and role_of(folder.name) != "train"
 
 
 def _splits(top: Sequence[Path]) -> bool:
     """A class may be called `train` too. That split has classes in it, and another beside it."""
-    roles = {_role(folder.name) for folder in top}
-    trains = [folder for folder in top if _role(folder.name) == "train"]
+    roles = {role_of(folder.name) for folder in top}
+    trains = [folder for folder in top if role_of(folder.name) == "train"]
     nested = any(len(_inside(folder)) > 1 for folder in trains)
     return nested and bool(roles & {"test", "val"})
 
@@ -179,9 +187,9 @@ def _splits(top: Sequence[Path]) -> bool:
 def _refuse_doubt(root: Path, top: Sequence[Path]) -> None:
     """Stop where the would-be classes could as well be splits, or could hold splits."""
     inside = [{class_key(name) for name in _inside(folder)} for folder in top]
-    counts, roles = Counter(name for own in inside for name in own), [_role(f.name) for f in top]
+    counts, roles = Counter(name for own in inside for name in own), [role_of(f.name) for f in top]
     shared = sorted(name for name, count in counts.items() if count > max(1, len(top) / 2))
-    if len(shared) > 1 and (len(top) <= MOST_SPLITS or any(map(_role, shared))):
+    if len(shared) > 1 and (len(top) <= MOST_SPLITS or any(map(role_of, shared))):
         doubt = f"hold the same subfolders, such as {shared[0]!r} and {shared[1]!r}"
     elif "train" in roles and len(top) > 1 and all(roles):
         doubt = "are named like splits, and hold no folders of classes"

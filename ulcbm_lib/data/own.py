@@ -8,8 +8,8 @@ import numpy as np
 
 from ulcbm_lib.data import folder
 from ulcbm_lib.data.copies import SIDE, Glance
+from ulcbm_lib.data.image_table import layout_of
 from ulcbm_lib.data.images import Dataset
-from ulcbm_lib.data.layout import read_layout
 from ulcbm_lib.data.sides import Earlier
 from ulcbm_lib.data.spec import DatasetSpec, Source
 from ulcbm_lib.files import read_kept, read_table
@@ -51,7 +51,7 @@ def load(source: Source) -> Dataset:
 
     try:
         earlier = next(filter(None, map(_earlier, source.runs)), None)
-        return folder.read(read_layout(root), glance_at, earlier)
+        return folder.read(layout_of(root), glance_at, earlier)
     finally:
         store()
 

@@ -52,6 +52,10 @@ class GroundTruth:
     reach: np.ndarray | None = None  # [images, 2]: how far from a place a box's centre may be
     covers: np.ndarray | None = None  # [images, 4]: a box that hides some parts, or NaN
     hidden: np.ndarray | None = None  # [images, concepts]: whether it hides the concept's part
+    regions: np.ndarray | None = None  # [images, concepts, boxes, 4]: people's boxes, or NaN
+
+    def among(self, images: np.ndarray) -> "GroundTruth":
+        return GroundTruth(**{k: v[images] for k, v in vars(self).items() if v is not None})
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,8 @@ class Truth:
     concepts: Sequence[str]
     lists: Sequence[Sequence[str]]  # of each class: all that a model is told
     of: Callable[[Split], GroundTruth]
+    # Each class's phrases, where the concepts are not ones that a model could be told.
+    phrases: Sequence[Sequence[str]] | None = None
 
 
 @dataclass(frozen=True)
@@ -84,6 +90,7 @@ class DatasetSpec:
     # The truth, if there is any. ProbCBM learns from `attributes`.
     attributes: Callable[[Dataset, Source], Attributes] | None = None
     truth: Callable[[Dataset, Source], Truth] | None = None
+    labels_are_classes: bool = False  # as when each image has its diseases, and its class is one
     generator: Generator | None = None
     contents: Callable[[str], dict[str, Box]] | None = None  # a picture's concepts, by its name
     recipe: type[Recipe] | None = None

@@ -12,6 +12,8 @@ import torch.nn.functional as F
 
 
 class Examples:
+    """Images' embeddings [images, d], and the number of each one's class."""
+
     def __init__(self, embeddings: ArrayLike, classes: ArrayLike, class_count: int = 0) -> None:
         self.embeddings = as_tensor(embeddings, torch.float32)  # [images, d]
         self.classes = as_tensor(classes, torch.long)  # [images]
@@ -60,6 +62,8 @@ class Scaler:
 
 @dataclass(frozen=True)
 class Bottleneck:
+    """A concept layer `g` and a class layer `h`."""
+
     g: Linear
     scaler: Scaler
     h: Linear

@@ -27,6 +27,7 @@ def highest_threshold(curves: LossCurves, name: str, level: float) -> float | No
 
 
 def images_needed(level: float) -> int:
+    """The fewest calibration images with which `level` can be met."""
     return math.ceil((1 - level) / level - 1e-9)
 
 
@@ -57,6 +58,7 @@ def why_infeasible(name: str, level: float, lowest: float, images: int) -> str:
 
 
 def calibrate(curves: LossCurves, alpha: Mapping[str, float]) -> Calibration:
+    """The highest threshold at which each loss named in `alpha` meets its level."""
     if not (n := len(curves.scores)):
         raise InputError("There are no calibration images. Add images, or raise calibration_share.")
     found = {name: highest_threshold(curves, name, level) for name, level in alpha.items()}

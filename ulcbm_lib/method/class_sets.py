@@ -14,10 +14,12 @@ def standing(probabilities: ArrayLike) -> Tensor:
 
 
 def class_sets(probabilities: ArrayLike, threshold: float) -> Tensor:
+    """[images, classes]: whether each class is in the image's set."""
     return standing(probabilities) >= threshold
 
 
 def class_threshold(probabilities: ArrayLike, classes: ArrayLike, coverage: float) -> float:
+    """The threshold at which a new image's set holds its class with the chance `coverage`."""
     of_truth = standing(probabilities).gather(1, as_tensor(classes, torch.long)[:, None])[:, 0]
     ranked = of_truth.sort(descending=True).values
     needed = math.ceil((len(ranked) + 1) * coverage - 1e-9)

@@ -1,9 +1,18 @@
-"""Exported from notebooks/appendix/concept_truth.ipynb. Edit the cells there."""
+"""Exported from notebooks/located/evaluation.ipynb. Edit the cells there."""
 
+from collections.abc import Iterable
+from collections.abc import Sequence
 from torch import Tensor
 from typing import Any
 from typing import NamedTuple
+from ulcbm_lib.method.located.classes import REASONS
+from ulcbm_lib.method.located.classes import named_share
+from ulcbm_lib.method.located.maps import boxes_of
+from ulcbm_lib.method.located.task import Task
+from ulcbm_lib.method.located.task import as_concepts
+from ulcbm_lib.method.located.training import Trained
 import torch
+import torch.nn.functional as F
 
 
 def wins_and_pairs(scores: Tensor, known: Tensor) -> Tensor:
@@ -28,22 +37,57 @@ def aucs(scores: Tensor, known: Tensor, classes: Tensor) -> dict[str, float]:
     }
 
 
-class Said(NamedTuple):
-    """What a model says of the test images."""
+def follows(trained: Trained, probability: Tensor) -> dict[str, Tensor]:
+    """Each measure for each image."""
+    layer, answers = trained.model.classes, (probability >= 0.5).float()
+    predicted, contributions = layer(probability).argmax(dim=1), layer.contributions(probability)
+    weightiest = contributions.topk(min(REASONS, probability.shape[1])).indices
+    reasons = torch.zeros_like(answers).scatter(1, weightiest, 1) * (contributions > 0)
+    reversed_ = probability.lerp(1 - answers, reasons)
+    named = torch.arange(probability.shape[1]) < len(trained.named)
+    return {
+        "stable": layer(answers).argmax(dim=1) == predicted,
+        "reasons_matter": layer(reversed_).argmax(dim=1) != predicted,
+        "named_share": named_share(contributions, named),
+    }
 
+
+MARGIN = 0.04
+
+
+class Predictions(NamedTuple):
     predicted: Tensor  # [images]: the class
     probability: Tensor | None = None  # [images, concepts]
     covered: Tensor | None = None  # the same, of the covered copies
-    boxes: Tensor | None = None  # [images, concepts, 4]
+    boxes: Tensor | None = None  # [images, concepts, 4], or NaN
+    follows: dict[str, Tensor] | None = None
 
 
-def judged(said: Said, truth: Any, classes: Tensor, images: Tensor) -> dict[str, float]:
+def points(boxes: Tensor, regions: Tensor) -> Tensor:
+    """Whether each of `boxes` [..., 4] points at one of its `regions` [..., people's boxes, 4]."""
+    centres = (boxes[..., None, :2] + boxes[..., None, 2:]) / 2
+    near = (centres >= regions[..., :2] - MARGIN) & (centres <= regions[..., 2:] + MARGIN)
+    return near.all(dim=-1).any(dim=-1)
+
+
+def pointing(boxes: Tensor, truth: Any) -> tuple[Tensor, Tensor]:
+    """[images, concepts]: whether the box points rightly, and whether people marked any place."""
+    if truth.regions is not None:
+        regions = torch.tensor(truth.regions)
+        return points(boxes, regions), regions[..., 0].isfinite().any(dim=2)
+    centres, places = (boxes[..., :2] + boxes[..., 2:]) / 2, torch.tensor(truth.places)
+    away = (places - centres[:, :, None]) / torch.tensor(truth.reach)[:, None, None]
+    return (away.norm(dim=3) <= 1).any(dim=2), places[..., 0].isfinite().any(dim=2)
+
+
+def judged(said: Predictions, truth: Any, classes: Tensor, images: Tensor) -> dict[str, float]:
     """The measures on the chosen `images`. One that does not apply is left out."""
 
     def share(hits: Tensor, among: Tensor) -> float:
         return float(hits[images][among[images]].double().mean())
 
     found = {"accuracy": share(said.predicted == classes, classes >= 0)}
+    found |= {name: share(values, classes >= 0) for name, values in (said.follows or {}).items()}
     if said.probability is None:
         return found
     known, asserted = torch.tensor(truth.known), said.probability >= 0.5
@@ -54,15 +98,53 @@ def judged(said: Said, truth: Any, classes: Tensor, images: Tensor) -> dict[str,
         watched = asserted & torch.tensor(truth.covers).isfinite().all(dim=1, keepdim=True)
         found["ghost_rate"] = share(said.covered >= 0.5, watched & torch.tensor(truth.hidden))
         found["spared_rate"] = share(said.covered >= 0.5, watched & ~torch.tensor(truth.hidden))
-    if truth.places is not None and said.boxes is not None:
-        centres, places = (
-            (said.boxes[..., :2] + said.boxes[..., 2:]) / 2,
-            torch.tensor(truth.places),
-        )
-        away = ((places - centres[:, :, None]) / torch.tensor(truth.reach)[:, None, None]).norm(
-            dim=3
-        )
-        found["pointing"] = share(
-            (away <= 1).any(dim=2), asserted & places[..., 0].isfinite().any(dim=2)
-        )
+    if said.boxes is not None and (truth.places is not None or truth.regions is not None):
+        right, marked = pointing(said.boxes, truth)
+        found["pointing"] = share(right, asserted & marked)
     return found
+
+
+def likeliest(probability: Tensor, stands_for: Tensor) -> tuple[Tensor, Tensor]:
+    """[images, people's concepts]: the score, and the model's concept that gave it."""
+    each = [(probability * row).max(dim=1) for row in stands_for]
+    return torch.stack([m.values for m in each], dim=1), torch.stack([m.indices for m in each], 1)
+
+
+def located_says(
+    trained: Trained, stands_for: Tensor, plain: Iterable[Tensor], covered: Iterable[Tensor]
+) -> Predictions:
+    layer, read, boxes = trained.model.concepts, [], []
+    for output in map(layer, plain):
+        read.append(output.probability)
+        scores, columns = likeliest(output.probability, stands_for)
+        boxes.append(torch.full((*scores.shape, 4), torch.nan))
+        for image, concept in (scores >= 0.5).nonzero().tolist():
+            if found := boxes_of(output.logits[image, columns[image, concept]], layer.config):
+                boxes[-1][image, concept] = torch.tensor(found[0])
+    probability = torch.cat(read)
+    hidden = [likeliest(layer(patches).probability, stands_for)[0] for patches in covered]
+    return Predictions(
+        trained.model.classes(probability).argmax(dim=1),
+        likeliest(probability, stands_for)[0],
+        torch.cat(hidden) if hidden else None,
+        torch.cat(boxes),
+        follows(trained, probability),
+    )
+
+
+def by_name(trained: Trained, concepts: Sequence[str]) -> Tensor:
+    """`stands_for`, where the model was given the people's concepts as its phrases."""
+    nothing = torch.zeros(0, len(concepts), dtype=torch.long)
+    task, own, short = as_concepts(Task(nothing[:, 0], concepts, nothing.bool(), nothing))
+    names = [
+        task.names[a] if task.names[a] in trained.named else task.names[b]
+        for a, b in zip(own, short, strict=True)
+    ]
+    named = torch.tensor([[name == other for other in trained.named] for name in names])
+    whole = torch.tensor([task.names[column] in trained.named for column in own])
+    return F.pad(named * torch.where(whole, 1, 0.49)[:, None], (0, len(trained.found_in)))
+
+
+def by_class(trained: Trained, listed: Tensor) -> Tensor:
+    """`stands_for`, where each of the people's concepts is what sets its class apart."""
+    return F.pad(listed[trained.found_in].T, (len(trained.named), 0))

@@ -26,6 +26,8 @@ def fit(
 
 @dataclass(frozen=True)
 class Schedule:
+    """How long a training runs, on which batches, and where."""
+
     steps: int = 400
     batch_size: int = 256
     learning_rate: float = 0.002

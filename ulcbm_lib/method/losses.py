@@ -15,6 +15,8 @@ import torch.nn.functional as F
 
 @dataclass(frozen=True)
 class Pools:
+    """Each class's candidate concepts. `Pools.of(texts, members)` makes it from arrays or lists."""
+
     texts: Tensor  # [concepts, d]
     members: Tensor  # [classes, largest pool]
 

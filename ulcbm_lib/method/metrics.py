@@ -19,6 +19,7 @@ def right(model: Any, examples: Examples) -> Tensor:
 
 
 def accuracy(model: Any, examples: Examples) -> float:
+    """The share of `examples` whose class the model predicts."""
     return float(right(model, examples).double().mean())
 
 

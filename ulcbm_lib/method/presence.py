@@ -1,4 +1,4 @@
-"""Exported from notebooks/appendix/located.ipynb. Edit the cells there."""
+"""Exported from notebooks/located/labels.ipynb. Edit the cells there."""
 
 from numpy.typing import ArrayLike
 from torch import Tensor
@@ -11,6 +11,7 @@ import torch
 
 
 def false_presence(labels: ArrayLike, known: ArrayLike) -> Tensor:
+    """For each image, the share of its absent concepts that `labels` asserts."""
     return (as_labels(labels) * shares_of_absent(known)).sum(dim=1)
 
 
@@ -20,6 +21,7 @@ def shares_of_absent(known: ArrayLike) -> Tensor:
 
 
 def calibrate_presence(scores: ArrayLike, known: ArrayLike, alpha: float) -> Calibration:
+    """The lowest threshold on `scores` whose expected false presence is at most `alpha`."""
     shares = shares_of_absent(known)
     ranked, order = as_tensor(scores, torch.double)[shares > 0].sort(descending=True)
     n, total = len(shares), shares[shares > 0][order].cumsum(dim=0)

@@ -65,6 +65,7 @@ def train_prob_ulcbm(
     noise: float = 0.5,
     extra: Examples | None = None,
 ) -> ProbULCBM:
+    """ProbCBM's layers on embeddings. `noise` is the share of features that dropout hides."""
     targets, scaler = as_labels(labels).bool(), Scaler.of(examples.embeddings)
     concepts, everything = targets.shape[1], examples + extra
     sizes = Sizes(concepts, examples.class_count, 8, min(128, 4 * concepts), samples=5)

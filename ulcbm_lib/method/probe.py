@@ -9,6 +9,7 @@ import torch
 
 
 def linear_probe(examples: Examples, inverse_penalty: float) -> Bottleneck:
+    """A logistic regression on the standardised embeddings, with no concepts."""
     scaler, d = Scaler.of(examples.embeddings), examples.embeddings.shape[1]
     fitted = LogisticRegression(max_iter=1000)  # weighting the loss up weakens the penalty
     fitted.fit(scaler(examples.embeddings).numpy(), examples.classes.numpy(), inverse_penalty)

@@ -16,6 +16,7 @@ ZERO = 1e-5  # a weight of at most this size does not count
 
 
 def nec(weight: Tensor) -> float:
+    """The number of effective concepts: a class layer's nonzero weights, for each class."""
     return int((weight.abs() > ZERO).sum()) / len(weight)
 
 
@@ -42,5 +43,6 @@ class SparsePath:
 def sparse_bottlenecks(
     g: Linear, examples: Examples, targets: Sequence[int], device: torch.device | str = "cpu"
 ) -> dict[int, Bottleneck]:
+    """For each NEC in `targets`, a model with the concept layer `g` and such a class layer."""
     path = SparsePath(g, examples, device)
     return {target: path.at(target) for target in targets}

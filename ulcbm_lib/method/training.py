@@ -62,6 +62,7 @@ def train_jointly(
     gamma_1: float = 0.1,
     extra: Examples | None = None,
 ) -> Bottleneck:
+    """Both layers by Equation 5. `labels` are [images, concepts]."""
     g, scaler, (features, targets, classes) = start(examples, labels, schedule, extra)
     h = QuickLinear(g.out_features, examples.class_count)
     h.load_state_dict({"weight": 0 * h.weight, "bias": 0 * h.bias})
@@ -89,6 +90,7 @@ def train_concept_layer(
     balanced: float = 0,
     extra: Examples | None = None,
 ) -> Linear:
+    """The concept layer alone. At `balanced=1`, a concept's yes and no weigh the same."""
     g, scaler, (features, known, classes) = start(examples, labels, schedule, extra)
     members = F.one_hot(classes[: len(known)], examples.class_count).float().T
     shares = F.normalize(members, p=1, dim=1) @ known  # [classes, concepts]

@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 from ulcbm_lib.plots.style import families
 
 COLOURS = ["#F0E442", "#56B4E9", "#E69F00", "#7FE0B0", "#F5A8D0"]
-LINE = 24  # pixels
+LINE, LABEL = 24, 16  # their heights in pixels
 
 
 def scaled(photo: Image.Image, side: int) -> Image.Image:
@@ -20,24 +20,41 @@ def scaled(photo: Image.Image, side: int) -> Image.Image:
 
 
 def with_boxes(
-    photo: Image.Image, boxes: Sequence[Sequence[float] | None], side: int, numbered: bool = True
+    photo: Image.Image,
+    places: Sequence[Sequence[Sequence[float]]],
+    side: int,
+    numbered: bool = True,
 ) -> Image.Image:
-    """Boxes are shares of the photo. Concepts of one part share a box, with all their numbers."""
+    """Each concept's boxes, as shares of the photo. A shared box has all its concepts' numbers."""
     image, numbers = scaled(photo, side), defaultdict(list)
-    for number, given in enumerate(boxes, start=1):
-        if given:
-            numbers[tuple(given)].append(number)
+    for number, boxes in enumerate(places, start=1):
+        for box in boxes:
+            numbers[tuple(box)].append(number)
     pen, font = ImageDraw.Draw(image), ImageFont.load_default(14)
+    labels: list[tuple[float, float, float, str, str]] = []  # left, top, right, text and colour
     for box, sharing in numbers.items():
         corners = [share * (size - 1) for share, size in zip(box, image.size * 2, strict=True)]
         colour, text = COLOURS[(sharing[0] - 1) % len(COLOURS)], ",".join(map(str, sharing))
         pen.rectangle(corners, outline="black", width=3)
         pen.rectangle(corners, outline=colour, width=2)
-        if numbered:
-            left, top = corners[0], max(0, corners[1] - 16)
-            pen.rectangle((left, top, left + font.getlength(text) + 5, top + 16), colour)
-            pen.text((left + 3, top), text, "black", font)
+        width = font.getlength(text) + 5
+        left, top = min(corners[0], image.width - width), max(0, corners[1] - LABEL)
+        while any(x < left + width and left < r and abs(y - top) < LABEL for x, y, r, *_ in labels):
+            top += LABEL
+        labels.append((left, top, left + width, text, colour))
+    for left, top, right, text, colour in labels * numbered:
+        pen.rectangle((left, top, right, top + LABEL), colour)
+        pen.text((left + 3, top), text, "black", font)
     return image
+
+
+def crop(photo: Image.Image, box: Sequence[float], side: int) -> Image.Image:
+    """A square around a box, with some of its surroundings."""
+    left, top, right, bottom = (x * size for x, size in zip(box, photo.size * 2, strict=True))
+    size = min(max(1.4 * max(right - left, bottom - top), min(photo.size) / 4), min(photo.size))
+    x = min(max(0, (left + right - size) / 2), photo.width - size)
+    y = min(max(0, (top + bottom - size) / 2), photo.height - size)
+    return photo.crop((round(x), round(y), round(x + size), round(y + size))).resize((side, side))
 
 
 def with_words(image: Image.Image, lines: Sequence[str], warning: str = "") -> Image.Image:

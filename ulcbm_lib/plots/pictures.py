@@ -1,12 +1,15 @@
 """Figures that show images. Boxes are left, top, right and bottom, as shares of the image."""
 
+import math
 from collections.abc import Sequence
 from itertools import zip_longest
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
+from numpy.typing import ArrayLike
 from PIL import Image
 
 from ulcbm_lib.plots.style import STRONG, WARNING, WEAK, panels, styled
@@ -54,6 +57,16 @@ def gallery(
         if image:
             show(axis, image, title)
             _boxes(axis, marks or [])
+    return figure
+
+
+@styled
+def heat_maps(images: Sequence[Image.Image], heat: ArrayLike, titles: Sequence[str]) -> Figure:
+    """`heat` is [images, cells], for a square grid."""
+    figure = gallery(images, titles[: len(images)], columns=len(images))
+    for axis, cells in zip(figure.axes, np.asarray(heat), strict=True):
+        grid = cells.reshape(math.isqrt(len(cells)), -1) / cells.max()
+        axis.imshow(grid, "inferno", alpha=0.7, extent=(0, 1, 1, 0), aspect=axis.get_aspect())
     return figure
 
 

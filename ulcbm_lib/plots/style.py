@@ -26,6 +26,7 @@ class Style(NamedTuple):
 METHODS = {
     "ulcbm": Style("ULCBM", "#0072B2", "o"),
     "ulcbm-no-aug": Style("ULCBM, no aug.", "#56B4E9", "s"),
+    "ulcbm-cutout": Style("ULCBM, with cutout", "#003F63", "h"),
     "prob-ulcbm": Style("Prob-ULCBM", "#8C510A", "*"),
     "vlg-cbm": Style("VLG-CBM", "#E69F00", "^"),
     "vlg-cbm-published": Style("VLG-CBM, at 0.15", "#F5D58A", "<"),
@@ -36,6 +37,7 @@ METHODS = {
     "class-only": Style("Class only", "#777777", "x"),
     "located": Style("Located (ours)", "#332288", "*"),
     "supervised": Style("Supervised", "#88CCEE", "d"),
+    "labels-alone": Style("Labels alone", "#44AA99", "p"),
     "probcbm": Style("ProbCBM", "#D55E00", "o"),
     "probcbm-no-sampling": Style("ProbCBM, no sampling", "#EE9966", "s"),
     "probcbm-deterministic": Style("ProbCBM, deterministic", "#F4CCAA", "D"),

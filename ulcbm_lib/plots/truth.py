@@ -1,5 +1,7 @@
 """Figures of `located`, and of whether a model's concepts are true."""
 
+import textwrap
+
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -11,11 +13,15 @@ MEASURES = {
     "within_class_auc": "AUC within a class",
     "asserted_precision": "Precision",
     "asserted_recall": "Recall",
-    "ghost_rate": "Asserted under a cover\n(lower is better)",
+    "ghost_rate": "Ghosts (lower is better)",
     "spared_rate": "Kept beside the cover",
     "pointing": "Box on its part",
     "accuracy": "Class accuracy",
+    "stable": "Class stays on yes or no",
+    "reasons_matter": "Reasons matter",
+    "named_share": "Evidence from names",
 }
+DRAWN = ["auc", "within_class_auc", "asserted_precision", "ghost_rate", "pointing", "accuracy"]
 CHECKS = {
     "asserts_planted": "Images that assert a planted concept",
     "asserts_planted_sheet": "The same, after a sheet of answers",
@@ -25,6 +31,8 @@ CHECKS = {
     "false_presence_sheet": "The same, after the sheet",
     "true_presence": "Present concepts asserted",
     "true_presence_sheet": "The same, after the sheet ",
+    "answer_effect": "One no a concept: mean change in its class",
+    "largest_answer_effect": "The largest such change in a class",
     "accuracy": "Accuracy",
     "accuracy_sheet": "Accuracy after the sheet",
     "accuracy_llm": "Accuracy with a language model's lists",
@@ -50,40 +58,32 @@ def _reported(table: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _side_by_side(table: pd.DataFrame) -> Figure:
-    """Four measures a row, and a bar for each `title`."""
-    titles, lines = list(table["title"].unique()), []
-    for style, rows in by_dataset(table):
-        measured = [measure for measure in MEASURES if measure in rows.dropna(axis=1, how="all")]
-        measured = measured[:4] if len(measured) == 5 else measured  # no row for accuracy alone
-        lines += [(style.title, rows, measured[at : at + 4]) for at in range(0, len(measured), 4)]
-    figure, axes = panels(len(lines), 4, 0.5 + len(lines) * (0.7 + 0.21 * len(titles)), sharey=True)
-    for line, (name, rows, measures) in zip(axes, lines, strict=True):
-        for axis in line[len(measures) :]:
-            axis.axis("off")
-        for axis, measure in zip(line, measures, strict=False):
-            bars(axis, rows, measure, titles)
-            axis.set(title=MEASURES[measure], xlim=(0, 1.3), xticks=[0, 0.5, 1])
-        line[0].set_ylabel(name)
+def _side_by_side(table: pd.DataFrame, measures: list[str]) -> Figure:
+    """A row for each data set, a column for each measure, and a bar for each `title`."""
+    titles, datasets = list(table["title"].unique()), by_dataset(table)
+    height = 0.6 + len(datasets) * (0.6 + 0.19 * len(titles))
+    figure, axes = panels(len(datasets), len(measures), height, sharey=True)
+    for line, (style, rows) in zip(axes, datasets, strict=True):
+        for axis, measure in zip(line, measures, strict=True):
+            bars(axis, rows.reindex(columns=["title", "colour", measure]), measure, titles, 2)
+            axis.set(xlim=(0, 1.45), xticks=[0, 1])
+            axis.set_title(textwrap.fill(MEASURES[measure], 17), fontsize=10)
+        line[0].set_ylabel(style.title)
     figure.suptitle(over_trials(table), fontsize=11)
     return figure
 
 
 @styled
 def concept_truth(table: pd.DataFrame) -> Figure:
-    return _side_by_side(
-        of_methods(_reported(table)).sort_values("dataset", ascending=False, kind="stable")
-    )
+    return _side_by_side(of_methods(_reported(table)), DRAWN)
 
 
 @styled
 def located_designs(table: pd.DataFrame) -> Figure:
     whole = table["design"] == table["design"].iloc[0]
     colours = whole.map({True: METHODS["located"].colour, False: WEAK})
-    figure = _side_by_side(table.assign(title=table["design"], colour=colours))
-    figure.suptitle(
-        "One run each. Of 50 classes or more, only the first 25 train and test", size=11
-    )
+    figure = _side_by_side(table.assign(title=table["design"], colour=colours), DRAWN)
+    figure.suptitle("One run each, on the images by which we chose the design", size=11)
     return figure
 
 
@@ -92,4 +92,11 @@ def located_checks(table: pd.DataFrame) -> Figure:
     checks = [name for name in CHECKS if name in table]
     long = _reported(table).melt(["dataset", "trial"], checks, "check", "result")
     named = long.assign(title=long["check"].map(CHECKS), colour=METHODS["located"].colour)
-    return bar_grid(named, {"result": "Share of the test images or concepts"})
+    return bar_grid(named, {"result": "Share of images or concepts"}, 2)
+
+
+@styled
+def located_shortcut(table: pd.DataFrame) -> Figure:
+    named = table.assign(title=table["training"], colour=METHODS["located"].colour)
+    measures = {"class_accuracy": "The marked class, on clean photos", "accuracy": "All classes"}
+    return bar_grid(named, measures, 2)

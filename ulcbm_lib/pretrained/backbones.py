@@ -1,7 +1,7 @@
 """The two pretrained models of `located`, behind the cache. Each loads only if it is needed."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -19,7 +19,9 @@ from ulcbm_lib.pretrained.feature_cache import FeatureCache
 from ulcbm_lib.pretrained.passes import Cluster, Picture, chunks
 
 Box = Sequence[float]  # left, top, right and bottom, as shares of the image
-Change = tuple[int, Box, Sequence[int] | None]  # an image, and a box to paint, or else to crop to
+Change = tuple[int, Sequence[Box], Sequence[int] | None]  # an image, and `altered`'s arguments
+
+GREY = [128, 128, 128]
 
 
 class Altered(NamedTuple):
@@ -27,18 +29,18 @@ class Altered(NamedTuple):
     open: Callable[[], Image.Image]
 
 
-def altered(picture: Picture, box: Box, colour: Sequence[int] | None) -> Altered:
-    return Altered(digest(picture.digest, box, colour), partial(_alter, picture, box, colour))
+def altered(picture: Picture, boxes: Sequence[Box], colour: Sequence[int] | None) -> Altered:
+    """The picture with the boxes painted, or with no colour, cropped to the one box."""
+    return Altered(digest(picture.digest, *boxes, colour), partial(_alter, picture, boxes, colour))
 
 
-def _alter(picture: Picture, box: Box, colour: Sequence[int] | None) -> Image.Image:
+def _alter(picture: Picture, boxes: Sequence[Box], colour: Sequence[int] | None) -> Image.Image:
     image = picture.open()
-    left, top, right, bottom = (
-        share * side for share, side in zip(box, image.size * 2, strict=True)
-    )
-    if colour is None:
-        return image.resize(image.size, box=(left, top, right, bottom))
-    image.paste(tuple(colour), (round(left), round(top), round(right), round(bottom)))
+    for box in boxes:
+        left, top, right, bottom = (x * side for x, side in zip(box, image.size * 2, strict=True))
+        if colour is None:
+            return image.resize(image.size, box=(left, top, right, bottom))
+        image.paste(tuple(colour), (round(left), round(top), round(right), round(bottom)))
     return image
 
 
@@ -91,6 +93,7 @@ class FeatureDataset:
     backbones: Backbones
     pictures: Sequence[Picture]
     seed: int
+    covers: Sequence[Sequence[Box]] = ()  # for each image, what the encoder must not see
 
     @cached_property
     def sample_keys(self) -> Tensor:
@@ -98,11 +101,11 @@ class FeatureDataset:
         return torch.tensor([int(digest(self.seed, p.digest)[:12], 16) for p in self.pictures])
 
     def patches(self, images: Tensor) -> Iterator[Tensor]:
-        return self.backbones.patches([self.pictures[image] for image in images])
+        return self.backbones.patches([self._painted(int(image)) for image in images])
 
     def altered(self, changes: Sequence[Change]) -> Iterator[Tensor]:
         return self.backbones.patches(
-            [altered(self.pictures[i], box, rgb) for i, box, rgb in changes]
+            [altered(self._painted(i), boxes, rgb) for i, boxes, rgb in changes]
         )
 
     def proposals(self, images: Tensor) -> Iterator[Tensor]:
@@ -110,3 +113,10 @@ class FeatureDataset:
 
     def texts(self, nouns: Sequence[str]) -> Tensor:
         return self.backbones.texts(nouns)
+
+    def painted(self, covers: Sequence[Sequence[Box]]) -> "FeatureDataset":
+        return replace(self, covers=covers)
+
+    def _painted(self, image: int) -> Picture:
+        boxes = self.covers[image] if self.covers else ()
+        return altered(self.pictures[image], boxes, GREY) if boxes else self.pictures[image]

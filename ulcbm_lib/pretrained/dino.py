@@ -31,14 +31,18 @@ class Dino(Backend):
         """
         side = GRID * self.network.config.patch_size
         pixels = _stretched(images, side, Image.Resampling.BICUBIC).to(self.device)
-        mean, spread = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]).to(pixels)
-        scaled = ((pixels - mean) / spread).permute(0, 3, 1, 2).to(self.dtype)
-        tokens = self.network(scaled).last_hidden_state.float().cpu()
-        features = torch.cat([tokens[:, :1], tokens[:, -(GRID**2) :]], dim=1)
         few = _stretched(images, GRID * SAMPLES, Image.Resampling.NEAREST)
-        by_cell = few.view(-1, GRID, SAMPLES, GRID, SAMPLES, 3).transpose(2, 3)
-        colours = pad(by_cell.flatten(3).flatten(1, 2), (0, 0, 1, 0))
-        return torch.cat([features, colours], dim=2).half()
+        return patches_of(self.network, pixels, few).half()
+
+
+def patches_of(network: Any, pixels: Tensor, few: Tensor) -> Tensor:
+    """Both are [images, side, side, 3]: what the network sees, and the pixels that are kept."""
+    mean, spread = torch.tensor([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]]).to(pixels)
+    scaled = ((pixels - mean) / spread).permute(0, 3, 1, 2).to(network.dtype)
+    tokens = network(scaled).last_hidden_state.float().cpu()
+    features = torch.cat([tokens[:, :1], tokens[:, -(GRID**2) :]], dim=1)
+    by_cell = few.reshape(-1, GRID, SAMPLES, GRID, SAMPLES, 3).transpose(2, 3)
+    return torch.cat([features, pad(by_cell.flatten(3).flatten(1, 2), (0, 0, 1, 0))], dim=2)
 
 
 def _stretched(images: list[Image.Image], side: int, how: Image.Resampling) -> Tensor:

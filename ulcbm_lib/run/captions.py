@@ -32,13 +32,20 @@ def ulcbm_words(run: "Run") -> tuple[str, str]:
 
 
 def _located(run: "Run") -> tuple[str, str]:
-    detector, models = run.detector.model, f"Located's encoder: {run.backbones.dino.title}."
-    if run.stage == "appendix/concept_truth":
-        models = f"The papers' methods' encoder: {run.encoder.model.title}. {models}"
+    detector, encoder = run.detector.model, f"Encoder: {run.backbones.dino.title}."
+    if run.stage == "located/model":
+        return "found concepts alone", encoder
+    if run.stage == "located/evaluation":
+        encoder += f" For LaBo and for calibration: {run.encoder.model.title}."
+    lists = (
+        "model-written class lists"
+        if run.spec.labels_are_classes
+        else "class lists from the data set's own labels"
+    )
     return (
-        f"detector at {run.detector.size} px, class lists from the data set's own labels",
+        f"detector at {run.detector.size} px, {lists}",
         f"Detector: {detector.title}{' (stand-in for Grounding DINO)' * detector.STANDS_IN}. "
-        + models,
+        + encoder,
     )
 
 

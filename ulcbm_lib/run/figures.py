@@ -23,7 +23,7 @@ DRAWN_IN = {  # each module of `plots`, and the tables that it has a function fo
     "accuracy": "accuracy cca_vs_nec leads concept_auc class_sets prediction_accuracy",
     "uncertainty": "occlusion_uncertainty occlusion_sizes occlusion_parts transformations "
     "uncertainty_changes uncertainty_deciles intervention",
-    "truth": "concept_truth located_designs located_checks",
+    "truth": "concept_truth located_designs located_checks located_shortcut",
     "ablations": "ablations occlusion_trunks",
 }
 FIGURES = {name: module for module, names in DRAWN_IN.items() for name in names.split()}

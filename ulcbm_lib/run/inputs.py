@@ -56,10 +56,12 @@ def load_dataset(name: str, source: Source) -> Dataset:
 def given_answers(dataset: Dataset, settings: Settings, source: Source) -> tuple[str, Lists] | None:
     """Who proposed each class's phrases, and those; None if a language model is to be asked."""
     if settings.concepts.file:
-        from ulcbm_lib.data.concept_file import read_pools
+        from ulcbm_lib.data.concept_file import phrases_in, read_pools
 
         path = Path(settings.concepts.file).expanduser()
-        return path.name, read_pools(path, dataset.class_names)
+        return path.name, phrases_in(read_pools(path, dataset.class_names))
+    if settings.concepts.source == "none":
+        raise InputError("ULCBM needs concepts. Give --concepts FILE, or another concepts.source.")
     if settings.concepts.source != "published":
         return None
     if answers := spec_of(dataset.name).answers:

@@ -11,6 +11,7 @@ from torch import Tensor
 from ulcbm_lib.files import write_table, write_tensors
 from ulcbm_lib.places import MODEL, PREDICTIONS
 from ulcbm_lib.run.notebook import Run
+from ulcbm_lib.study.self_check import prob_answers
 
 
 def store(run: Run, model: Any, concepts: list[str], tested: Tensor, set_threshold: float) -> None:
@@ -26,8 +27,9 @@ def store(run: Run, model: Any, concepts: list[str], tested: Tensor, set_thresho
         "config": encoder.config,
         "precision": "float32" if encoder.dtype == torch.float32 else "auto",
     }
+    check = prob_answers(model)
     text = torch.tensor(list(json.dumps(about).encode()), dtype=torch.uint8)
-    write_tensors(run.folder / MODEL, {**model.state_dict(), "about": text})
+    write_tensors(run.folder / MODEL, {**model.state_dict(), "about": text, "self_check": check})
     predictions = {
         "image": [picture.name for picture in test.pictures],
         "class": [names[label] for label in test.classes],

@@ -43,7 +43,7 @@ def load_datasets(settings: Settings, data: Path | None, out: Path) -> list[Data
             inputs.given_answers(dataset, settings, source)
             if spec.labo:
                 spec.labo(dataset, source)
-        if spec.truth and "appendix/concept_truth" in stages:
+        if spec.truth and "located/evaluation" in stages:
             spec.truth(dataset, source)
         if spec.attributes and "06_uncertainty" in stages:
             spec.attributes(dataset, source)

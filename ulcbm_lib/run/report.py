@@ -86,4 +86,4 @@ def _thumbnail(picture: Picture) -> Image.Image:
 
 
 def _jpeg(picture: Picture, box: Sequence[float] | None = None) -> str:
-    return jpeg(with_boxes(_thumbnail(picture), [box], 160, numbered=False))
+    return jpeg(with_boxes(_thumbnail(picture), [[box] if box else []], 160, numbered=False))

@@ -40,7 +40,7 @@ Share = Annotated[float, AfterValidator(_share)]
 
 class ConceptSettings(Section):
     file: str | None = None
-    source: Literal["published", "local", "openai"] = "published"
+    source: Literal["published", "local", "openai", "none"] = "published"
     model: str | None = None
     base_url: Annotated[str, Field(pattern="^https?://[^@?]+$")] | None = None
     repeats: PositiveInt = 2
@@ -124,7 +124,7 @@ class Settings(Section):
     located: LocatedSettings = LocatedSettings()
     control: Literal["paper", "false_presence"] = "paper"
     checked: str | None = None
-    labels: str | None = None
+    labels: str | list[str] | None = None
     discriminability: Literal["dis", "dis_printed"] = "dis"
     alpha: Levels = Levels()
     augmentation: AugmentationSettings = AugmentationSettings()
@@ -140,6 +140,10 @@ class Settings(Section):
     def trained_trials(self, dataset: str) -> int:
         caps = self.training.trials, self.of(dataset).trained_trials
         return min([self.trials, *filter(None, caps)])
+
+    @property
+    def label_files(self) -> list[str]:
+        return [self.labels] if isinstance(self.labels, str) else self.labels or []
 
     def of(self, dataset: str) -> Subset:
         chosen: Subset = getattr(self.subset, dataset)

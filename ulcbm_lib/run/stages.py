@@ -37,9 +37,10 @@ PAPERS = {
         "07_intervention": "",
         "appendix/ablations": "",
     },
-    "located": {  # neither needs the other
-        "appendix/concept_truth": f"{OF_LOCATED} encoder alpha augmentation",
-        "appendix/located": f"{OF_LOCATED} filters set_coverage",
+    "located": {  # none needs the results of another
+        "located/model": "subset seed precision located",
+        "located/labels": f"{OF_LOCATED} filters set_coverage",
+        "located/evaluation": f"{OF_LOCATED} encoder alpha augmentation",
     },
 }
 STAGES = {stage: keys.split() for stages in PAPERS.values() for stage, keys in stages.items()}
@@ -60,6 +61,8 @@ def before(stage: str) -> list[str]:
 
 def runs_on(stage: str, dataset: str) -> bool:
     spec = spec_of(dataset)
+    if stage == "located/labels" and spec.labels_are_classes:  # so none can be planted
+        return False
     return stage in WITHOUT_PIXELS if spec.stored else paper_of(stage) in spec.papers
 
 

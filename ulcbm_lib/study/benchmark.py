@@ -10,10 +10,8 @@ from torch import Tensor
 
 from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.data.spec import DatasetSpec, GroundTruth, Source, Truth
-from ulcbm_lib.pretrained.backbones import altered
+from ulcbm_lib.pretrained.backbones import GREY, altered
 from ulcbm_lib.pretrained.passes import Picture
-
-GREY = [128, 128, 128]
 
 
 def listed_in(lists: Sequence[Sequence[str]], concepts: Sequence[str]) -> Tensor:
@@ -63,7 +61,7 @@ class Benchmark:
         pictures, covers = self.dataset.test.pictures, self.seen.covers
         boxes = np.full((len(pictures), 4), np.nan) if covers is None else covers
         return [
-            altered(picture, [round(x, 4) for x in box.tolist()], GREY)
+            altered(picture, [[round(x, 4) for x in box.tolist()]], GREY)
             if np.isfinite(box).all()
             else picture
             for picture, box in zip(pictures, boxes, strict=True)

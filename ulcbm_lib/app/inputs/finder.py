@@ -20,6 +20,7 @@ class Known(NamedTuple):
     name: str  # below its folder
     mark: str  # of its pixels
     class_name: str
+    path: Path | None = None
 
 
 class Row(NamedTuple):
@@ -28,6 +29,7 @@ class Row(NamedTuple):
     answers: Mapping[str, bool | None]  # by concept
     mark: str = ""
     class_name: str = ""  # as it is spelt in the file
+    box: Sequence[float] = ()  # left, top, right and bottom, in pixels
 
 
 class Finder:
@@ -47,14 +49,14 @@ class Finder:
                     self._named[spelling].append(index)
 
     @classmethod
-    def of(cls, dataset: Dataset, root: Path, seen: Seen | None = None) -> "Finder":
+    def of(cls, dataset: Dataset, seen: Seen | None = None) -> "Finder":
         """The training images come first, then the test images, and then the skipped files."""
         images = [
-            Known(picture.name, picture.mark, dataset.class_names[label])
+            Known(picture.name, picture.mark, dataset.class_names[label], picture.path)
             for split in (dataset.train, dataset.test)
             for picture, label in zip(split.pictures, split.classes, strict=True)
         ]
-        return cls(images + [Known(name, "", "") for name in dataset.skipped], root, seen)
+        return cls(images + [Known(name, "", "") for name in dataset.skipped], dataset.root, seen)
 
     def named(self, name: str) -> list[int]:
         """A path from another machine counts from the folder's name on."""

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
 from ulcbm_lib.app.inputs import columns
@@ -13,6 +14,7 @@ from ulcbm_lib.data.sheets import Rows, under_header
 from ulcbm_lib.errors import InputError
 
 COLUMNS, PIXELS = ("image", "concept", "present"), "pixel_id"
+CORNERS = "left", "top", "right", "bottom"
 TOTALS = {"total", "totals", "sum", "count", "mean", "average"}
 MOST_VALUES = 20  # of an attribute
 
@@ -29,19 +31,41 @@ def by_answer(path: Path, rows: Rows) -> Read | None:
             return "present"
         return "image" if cell.replace("_", "").isalpha() and headed(cell, IMAGE) else cell
 
-    given = (PIXELS, "class")
-    if (found := under_header(path, rows, COLUMNS, is_data, given)) is None:
-        renamed = {line: list(map(usual, row)) for line, row in rows.items()}
-        if (found := under_header(path, renamed, COLUMNS, is_data, given)) is None:
+    given = (PIXELS, "class", *CORNERS)
+    renamed = {line: list(map(usual, row)) for line, row in rows.items()}
+    for table in rows, renamed:
+        if (found := under_header(path, table, COLUMNS, is_data, given)) is not None:
+            break
+    else:  # a table of boxes needs no column of answers
+        boxed = (*COLUMNS[:2], *CORNERS)
+        if (found := under_header(path, renamed, boxed, is_data, given[:2])) is None:
             return None
+        found = {line: [*row[:2], "", *row[6:], *row[2:6]] for line, row in found.items()}
     said = read_columns(path, {"present": {n: row[2] for n, row in found.items()}})["present"]
     read = []
-    for line, (image, phrase, _, mark, name) in found.items():
+    for line, (image, phrase, _, mark, name, *corners) in found.items():
+        if (box := _box(corners, f"{path}, line {line}")) and not said.setdefault(line, True):
+            raise InputError(f"{path}, line {line} says no, and has a box. Remove one of them.")
         if image and (concept := concept_text(phrase)):
-            read.append(Row(line, image, {concept: said.get(line)}, mark.lower(), name))
+            read.append(Row(line, image, {concept: said.get(line)}, mark.lower(), name, box))
         elif line in said:
             raise InputError(f"{path}, line {line} lacks its image or its concept. Fill it in.")
+    if any(row.box for row in read) and max(x for row in read for x in row.box) <= 1:
+        raise InputError(f"The boxes in {path} look like shares of the image. Give them in pixels.")
     return read, []
+
+
+def _box(cells: list[str], where: str) -> list[float]:
+    if not filled(dict(enumerate(cells))):
+        return []
+    with suppress(ValueError):
+        left, top, right, bottom = box = [float(cell.replace(",", ".")) for cell in cells]
+        if left < right and top < bottom:
+            return box
+    raise InputError(
+        f"{where}: {', '.join(cells)} is no box. Give left, top, right and bottom in pixels, from "
+        "the top left corner."
+    )
 
 
 def by_image(path: Path, rows: Rows, find: Finder) -> Read | None:

@@ -1,40 +1,35 @@
-"""Exported from notebooks/appendix/located.ipynb. Edit the cells there."""
+"""Exported from notebooks/located/labels.ipynb. Edit the cells there."""
 
+from PIL import Image
+from collections.abc import Sequence
+from matplotlib.colors import XKCD_COLORS
+from matplotlib.colors import to_rgb
 from torch import Tensor
+from ulcbm_lib.method.located.config import Config
+from ulcbm_lib.method.located.model import SHADES
+import numpy as np
 import torch
+import torch.nn.functional as F
 
 
-SWATCHES = {
-    "black": "0a0a0a 232323 1a1c28 2a221c",
-    "grey": "5a5a5a 808080 a0a0a0 606a78 8a929e",
-    "white": "ffffff dcdcdc c4c8d0 e6e2d6",
-    "brown": "4a3524 6b4a2e 8a6844 5e5040 7a6a58",
-    "buff": "c8ac80 dcc8a0 b09c7c",
-    "rufous": "8c3c1c a85a28",
-    "yellow": "f0dc28 c8b428 e0d070",
-    "orange": "f08c1e d06e1e",
-    "red": "dc1e1e 961c1c d24a3c",
-    "pink": "f0a0b4 d88c8c dc5a96",
-    "purple": "78329b 46285f a078c8",
-    "blue": "1e46dc 3c82c8 82b4e6 1e3264 28aabe",
-    "green": "1ea032 28552d 78b450",
-    "olive": "6e6e32 96964b",
-}
-NAMES = [name for name, codes in SWATCHES.items() for _ in codes.split()]
-PIXELS = 48  # numbers at the end of a cell's row
+BASIC = "black white grey red orange yellow green blue purple pink brown"
+SURVEY = {name.removeprefix("xkcd:"): to_rgb(code) for name, code in XKCD_COLORS.items()}
+ENDINGS = {name.split()[-1] for name in SURVEY if " " in name}
+QUALIFIERS = {name.split()[0] for name in SURVEY if name.endswith((" green", " blue"))}
+COLOURS = SURVEY.keys() - (QUALIFIERS - ENDINGS)
 
 
-def oklab(rgb: Tensor) -> Tensor:
-    cones = [[0.4122, 0.5363, 0.0514], [0.2119, 0.6807, 0.1074], [0.0883, 0.2817, 0.6300]]
-    axes = [[0.2105, 0.7936, -0.0041], [1.9780, -2.4286, 0.4506], [0.0259, 0.7828, -0.8087]]
-    light = (((rgb + 0.055) / 1.055) ** 2.4).where(rgb > 0.04045, rgb / 12.92)
-    return (light @ torch.tensor(cones).T) ** (1 / 3) @ torch.tensor(axes).T
+def cielab(rgb: Tensor) -> Tensor:
+    row = Image.fromarray((255 * rgb[None]).round().byte().numpy()).convert("LAB")
+    lightness, a, b = (np.array(band, dtype=np.float32)[0] for band in row.split())
+    return torch.tensor(np.stack([lightness / 2.55, a - 128, b - 128], axis=1))
 
 
-def swatch_shares(cells: Tensor) -> Tensor:
-    """[cells, features + 48] -> [cells, swatches]"""
-    codes = torch.tensor(list(bytes.fromhex(" ".join(SWATCHES.values())))).view(-1, 3) / 255
-    stretch = torch.tensor([1, 3, 3]) / 0.06
-    pixels = oklab(cells[:, -PIXELS:].float().view(len(cells), -1, 3)) * stretch
-    swatches = oklab(codes) * stretch
-    return (pixels @ swatches.T - swatches.square().sum(dim=1) / 2).softmax(dim=2).mean(dim=1)
+def palette_of(colours: Sequence[str], config: Config) -> Tensor:
+    """[shades, 1 + colours]: how far each shade of a pixel has each colour, from 0 to 1."""
+    shades = cielab(torch.cartesian_prod(*[torch.linspace(0, 1, SHADES)] * 3))
+    shades[:, 1:] *= config.chroma
+    named = cielab(torch.tensor([SURVEY[name] for name in [*BASIC.split(), *colours]]))
+    basic, own = torch.cdist(shades, named).tensor_split([len(BASIC.split())], dim=1)
+    nearer = (basic.amin(dim=1, keepdim=True) - own) / config.colour_margin
+    return F.pad((1 + nearer).sigmoid(), (1, 0), value=1)

@@ -1,65 +1,55 @@
-"""Exported from notebooks/appendix/located.ipynb. Edit the cells there."""
+"""Exported from notebooks/located/model.ipynb. Edit the cells there."""
 
-from dataclasses import dataclass
+from scipy import ndimage
 from torch import Tensor
-from typing import NamedTuple
-from ulcbm_lib.method.bottleneck import Linear
-from ulcbm_lib.method.located.colours import PIXELS
-from ulcbm_lib.method.located.colours import swatch_shares
+from torch import nn
+from typing import Any
+from ulcbm_lib.method.located.cells import CENTRES
+from ulcbm_lib.method.located.cells import GRID
+from ulcbm_lib.method.located.config import Config
+import numpy as np
 import torch
 import torch.nn.functional as F
 
 
-@dataclass(frozen=True)
-class Maps:
-    hidden: Linear
-    out: Linear
+class Maps(nn.Module):
+    weight: Tensor  # [maps, d]
+    bias: Tensor
 
-    def __call__(self, features: Tensor) -> Tensor:
-        """[images, cells, d] -> logits [images, parts, cells]"""
-        return self.out(F.gelu(self.hidden(features))).transpose(1, 2)
+    def __init__(self, weight: Tensor, bias: Tensor) -> None:
+        super().__init__()
+        self.register_buffer("weight", weight)
+        self.register_buffer("bias", bias)
 
+    def forward(self, cells: Tensor) -> Tensor:
+        """[images, cells, d] -> logits [images, maps, cells]"""
+        return F.linear(cells.float(), self.weight, self.bias).transpose(1, 2)
 
-GRID = 20
-CENTRES = (torch.cartesian_prod(torch.arange(GRID), torch.arange(GRID)).flip(1) + 0.5) / GRID
+    def __len__(self) -> int:
+        return len(self.bias)
 
+    def __getitem__(self, rows: Any) -> "Maps":
+        return Maps(self.weight[rows], self.bias[rows])
 
-def bumps(boxes: Tensor) -> Tensor:
-    """[..., 4] -> [..., cells]: a Gaussian over each box, which sums to 1."""
-    low, high = boxes[..., None, :2], boxes[..., None, 2:4]
-    spread = ((high - low) / 4).clamp(min=0.02)
-    return (-(((CENTRES - (low + high) / 2) / spread) ** 2).sum(dim=-1) / 2).softmax(dim=-1)
-
-
-def inside(boxes: Tensor) -> Tensor:
-    """[..., 4] -> [..., cells]"""
-    return ((boxes[..., None, :2] < CENTRES) & (boxes[..., None, 2:4] > CENTRES)).all(dim=-1)
+    def __add__(self, other: "Maps") -> "Maps":
+        return Maps(torch.cat([self.weight, other.weight]), torch.cat([self.bias, other.bias]))
 
 
-class View(NamedTuple):
-    seen: Tensor  # [images, parts + 1]
-    features: Tensor  # [images, parts + 1, d + swatches]
+def pooled(logits: Tensor, top_cells: int) -> Tensor:
+    """[images, maps]"""
+    return logits.topk(top_cells, dim=2).values.mean(dim=2)
 
 
-def view_of(maps: Maps, patches: Tensor) -> tuple[View, Tensor]:
-    """The view, and the maps [images, parts + 1, cells]."""
-    features = patches[:, 1:, :-PIXELS].float()
-    logits = F.pad(maps(features), (0, 0, 0, 1))
-    seen = F.pad((1.5 * logits[:, :-1].logsumexp(dim=2) + 1.2).sigmoid(), (0, 1), value=1)
-    heat, pooled = logits.softmax(dim=2), logits.softmax(dim=2) @ features
-    pooled[:, -1] = (pooled[:, -1] + patches[:, 0, :-PIXELS]) / 2
-    colours = (2 * logits).softmax(dim=2) @ torch.stack([swatch_shares(p[1:]) for p in patches])
-    return View(seen, torch.cat([pooled, colours.sqrt()], dim=2)), heat
-
-
-def boxes_of(heat: Tensor) -> Tensor:
-    """[images, k, cells] -> [images, k, 4]"""
-    smooth = F.avg_pool2d(heat.unflatten(2, (GRID, GRID)), 3, stride=1, padding=1)
-    peak = smooth.amax(dim=(2, 3), keepdim=True)
-    region, warm = (smooth == peak).float(), smooth > 0.15 * peak
-    for _ in range(GRID // 2):
-        region = F.max_pool2d(region, 3, stride=1, padding=1) * warm
-    weights = F.normalize(heat * region.flatten(2), p=1, dim=2)
-    centre = weights @ CENTRES
-    half = 2 * (weights @ CENTRES**2 - centre**2).clamp(min=(0.35 / GRID) ** 2).sqrt()
-    return torch.cat([centre - half, centre + half], dim=2).clamp(0, 1)
+def boxes_of(logits: Tensor, config: Config) -> list[list[float]]:
+    """One map's logits [cells] -> left, top, right and bottom, as shares of the image."""
+    heat = logits.softmax(dim=0)
+    smooth = ndimage.uniform_filter(heat.view(GRID, GRID).numpy(), 3, mode="constant")
+    regions, count = ndimage.label(
+        smooth >= max(config.box_heat * smooth.max(), np.quantile(smooth, 0.9))
+    )
+    heats = heat * (torch.tensor(regions).flatten() == torch.arange(1, count + 1)[:, None])
+    weights = F.normalize(heats[heats.amax(dim=1).argsort(descending=True)], p=1, dim=1)
+    centres = weights @ CENTRES
+    halves = 2 * (weights @ CENTRES**2 - centres**2).clamp(min=1 / (2 * GRID) ** 2).sqrt()
+    boxes = torch.cat([centres - halves, centres + halves], dim=1).clamp(0, 1)
+    return boxes[(boxes[:, 2:] - boxes[:, :2]).prod(dim=1) <= 0.5].tolist()

@@ -1,117 +1,121 @@
-"""Exported from notebooks/appendix/located.ipynb. Edit the cells there."""
+"""Exported from notebooks/located/model.ipynb. Edit the cells there."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Sequence
 from torch import Tensor
+from torch import nn
 from typing import NamedTuple
-from ulcbm_lib.method.bottleneck import Linear
-from ulcbm_lib.method.located.colours import NAMES
+from ulcbm_lib.method.located.cells import cells_of
+from ulcbm_lib.method.located.cells import pixels_of
+from ulcbm_lib.method.located.classes import ClassLayer
+from ulcbm_lib.method.located.config import Config
 from ulcbm_lib.method.located.maps import Maps
-from ulcbm_lib.method.located.maps import View
-from ulcbm_lib.method.located.maps import boxes_of
-from ulcbm_lib.method.located.maps import view_of
-import math
+from ulcbm_lib.method.located.maps import pooled
+import numpy as np
 import torch
 import torch.nn.functional as F
 
 
-def by_part(features: Tensor, part: Tensor, weight: Tensor) -> Tensor:
-    """[images, concepts]: each concept's weights times its own part's features."""
-    groups = part.argsort(stable=True).split(part.bincount().tolist())
-    products = [features[:, number] @ weight[own].T for number, own in enumerate(groups)]
-    return torch.cat(products, dim=1)[:, torch.cat(groups).argsort()]
+SHADES = 16
 
 
-def colour_shares(view: View, part: Tensor, masks: Tensor) -> Tensor:
-    shares = view.features[..., -len(NAMES) :].float().square()
-    return by_part(shares, part, masks[:, 0]).minimum(by_part(shares, part, masks[:, 1]))
+class PartFeatures(NamedTuple):
+    seen: Tensor  # [images, maps]
+    features: Tensor  # [images, maps, d]
+    colours: Tensor  # [images, maps, colours]
 
 
-def colour_term(shares: Tensor, needed: Tensor) -> Tensor:
-    lacking = ((shares + 1e-4) / (needed / 4 + 1e-4)).log().clamp(max=0)
-    return (0.3 * (shares + 0.01).log() + VETO * lacking) * (needed > 0)
+def part_features(logits: Tensor, patches: Tensor, palette: Tensor, config: Config) -> PartFeatures:
+    shades = (pixels_of(patches) * (SHADES - 1)).round() @ torch.tensor([SHADES**2, SHADES, 1.0])
+    return PartFeatures(
+        pooled(logits, config.top_cells).sigmoid(),
+        logits.softmax(dim=2) @ cells_of(patches).float(),
+        (config.focus * logits).softmax(dim=2) @ palette[shades.long()].mean(dim=2),
+    )
 
 
-VETO = 0.5
+def by_part(features: Tensor, groups: Sequence[list[int]], weight: Tensor) -> Tensor:
+    """[images, concepts]: each concept's weights times its part's features. A part has a group."""
+    products = [features[:, part] @ weight[own].T for part, own in enumerate(groups)]
+    order = np.argsort([concept for own in groups for concept in own]).tolist()
+    return torch.cat(products, dim=1)[:, order] if order else features[:, :0].sum(dim=2)
 
 
-@dataclass(frozen=True)
-class Reader:
-    part: Tensor  # [concepts]
-    layer: Linear
-    masks: Tensor  # [concepts, 2, swatches]
-    needed: Tensor  # [concepts]: 0 where no colour is checked
-    trust: Tensor  # [concepts]: 1, or less for one that nothing has verified
+class NamedConcepts(nn.Module):
+    def __init__(
+        self, maps: Maps, part: Tensor, reader: Maps, colours: Tensor, palette: Tensor
+    ) -> None:
+        super().__init__()
+        self.maps, self.reader = maps, reader  # whose weights are 0 for a concept that needs none
+        self.part, self.colours, self.palette = map(nn.Buffer, (part, colours, palette))
+        self.groups = [(part == row).nonzero()[:, 0].tolist() for row in range(len(maps))]
 
-    def __call__(self, view: View) -> tuple[Tensor, Tensor]:
-        """Whether each concept's part is seen, and the logit that it is as the phrase says."""
-        logits = by_part(view.features.float(), self.part, self.layer.weight) + self.layer.bias
-        colour = colour_term(colour_shares(view, self.part, self.masks), self.needed)
-        return view.seen[:, self.part] * self.trust, logits + colour
+    def shares(self, parts: PartFeatures) -> Tensor:
+        """[images, concepts]: of the rarer of each concept's two colours."""
+        return parts.colours[:, self.part[:, None], self.colours].amin(dim=2)
+
+    def read(self, parts: PartFeatures, reader: Maps, config: Config) -> Tensor:
+        colour = config.colour_weight * (self.shares(parts) + 0.01).log()
+        return by_part(parts.features, self.groups, reader.weight) + reader.bias + colour
+
+    def forward(self, patches: Tensor, config: Config) -> tuple[Tensor, Tensor, Tensor]:
+        """Each concept's probability p and belief q, and the logits of its part's map."""
+        logits = self.maps(cells_of(patches))
+        parts = part_features(logits, patches, self.palette, config)
+        seen, reads = parts.seen[:, self.part], (self.reader.weight != 0).any(dim=1)
+        probability = seen * self.read(parts, self.reader, config).sigmoid().where(reads, 1)
+        return probability, probability + reads * (1 - seen) / 2, logits[:, self.part]
+
+    def __getitem__(self, rows: Tensor) -> "NamedConcepts":
+        used, part = self.part[rows].unique(return_inverse=True)
+        chosen = self.maps[used], part, self.reader[rows], self.colours[rows]
+        return NamedConcepts(*chosen, self.palette)
 
 
-class Sighting(NamedTuple):
+class ConceptOutput(NamedTuple):
     probability: Tensor  # [images, concepts]
     uncertainty: Tensor
-    evidence: Tensor
-    boxes: Tensor  # [images, concepts, 4], or NaN where it is not seen
+    logits: Tensor  # [images, concepts, cells]
 
-    def corrected(self, known: Tensor) -> "Sighting":
-        """`known` holds 1 for present, 0 for absent, and -1 to leave a concept alone."""
-        free, said = known < 0, known.float()
-        probability, evidence = (
-            self.probability.where(free, said),
-            self.evidence.where(free, 2 * said - 1),
+
+class ConceptLayer(nn.Module):
+    def __init__(
+        self, named: NamedConcepts, found: Maps, config: Config,
+        calibrated: NamedConcepts | None = None, threshold: Tensor | None = None,
+    ) -> None:  # fmt: skip
+        super().__init__()
+        self.named, self.found, self.config, self.calibrated = named, found, config, calibrated
+        self.threshold = nn.Buffer(torch.zeros(len(named.part)) if threshold is None else threshold)
+
+    def forward(self, patches: Tensor) -> ConceptOutput:
+        probability, belief, logits = self.named(patches, self.config)
+        if self.calibrated:  # whose threshold becomes one half
+            allowed = self.calibrated(patches, self.config)[0] / (2 * self.threshold)
+            probability = probability.minimum(allowed.where(self.threshold > 0, 1))
+        places = self.found(cells_of(patches))
+        found = pooled(places, self.config.top_cells).sigmoid()
+        belief = torch.cat([belief, found], dim=1).clamp(1e-6, 1 - 1e-6)
+        entropy = -belief * belief.log2() - (1 - belief) * (1 - belief).log2()
+        return ConceptOutput(
+            torch.cat([probability, found], 1), entropy, torch.cat([logits, places], 1)
         )
-        return Sighting(probability, self.uncertainty * free, evidence, self.boxes)
 
 
-def evidence_of(seen: Tensor, logits: Tensor) -> Tensor:
-    return seen * (logits / 6).clamp(-1, 1)
+class Located(nn.Module):
+    def __init__(self, concepts: ConceptLayer, classes: ClassLayer) -> None:
+        super().__init__()
+        self.concepts, self.classes = concepts, classes
+
+    def forward(self, patches: Tensor) -> tuple[Tensor, Tensor]:
+        """The probabilities of the classes, and those of the concepts."""
+        probability = self.concepts(patches).probability
+        return self.classes(probability).softmax(dim=1), probability
+
+    def class_uncertainty(self, uncertainty: Tensor) -> Tensor:
+        """The mean of the concepts' uncertainties, each by its weight in the class layer."""
+        return uncertainty @ F.normalize(self.classes.weight.norm(dim=0), p=1, dim=0)
 
 
-def uncertainty_of(seen: Tensor, logits: Tensor) -> Tensor:
-    belief = (seen * logits.sigmoid() + (1 - seen) / 2).clamp(0, 1)
-    return (torch.special.entr(belief) + torch.special.entr(1 - belief)) / math.log(2)
-
-
-@dataclass(frozen=True)
-class Located:
-    maps: Maps
-    reader: Reader
-    head: Linear
-    guard: Reader | None = None
-    threshold: float = 0
-
-    def read(self, batches: Iterable[Tensor]) -> Sighting:
-        each = (self.read_batch(patches) for patches in batches)
-        return Sighting(*map(torch.cat, zip(*each, strict=True)))
-
-    def read_batch(self, patches: Tensor) -> Sighting:
-        (view, heat), reader = view_of(self.maps, patches), self.reader
-        seen, logits = reader(view)
-        probability, boxes = seen * logits.sigmoid(), boxes_of(heat)[:, reader.part]
-        if self.guard:  # whose threshold becomes one half
-            allowed = probability_by(self.guard, view) / (2 * self.threshold + 1e-12)
-            probability = probability.minimum(allowed if self.threshold else probability)
-        whole = reader.part == heat.shape[1] - 1
-        boxes[:, whole] = torch.tensor([0.0, 0, 1, 1])
-        boxes[probability.where(whole, seen) < 0.5] = torch.nan
-        return Sighting(probability, uncertainty_of(seen, logits), evidence_of(seen, logits), boxes)
-
-    def probabilities(self, sighting: Sighting) -> Tensor:
-        return self.head(sighting.evidence).softmax(dim=1)
-
-    def class_uncertainty(self, sighting: Sighting) -> Tensor:
-        return sighting.uncertainty @ F.normalize(self.head.weight.norm(dim=0), p=1, dim=0)
-
-    def contributions(self, sighting: Sighting) -> Tensor:
-        logits = self.head(sighting.evidence).double()
-        best, predicted = logits.log_softmax(dim=1).max(dim=1)
-        without = logits[:, None] - sighting.evidence[..., None] * self.head.weight.T
-        return best[:, None] - without.log_softmax(dim=2)[torch.arange(len(best)), :, predicted]
-
-
-def probability_by(reader: Reader, view: View) -> Tensor:
-    seen, logits = reader(view)
-    return seen * logits.sigmoid()
+def probabilities(concepts: ConceptLayer, batches: Iterable[Tensor]) -> Tensor:
+    """[images, concepts]"""
+    return torch.cat([concepts(patches).probability for patches in batches])

@@ -1,71 +1,76 @@
-"""Exported from notebooks/appendix/located.ipynb. Edit the cells there."""
+"""Exported from notebooks/located/labels.ipynb. Edit the cells there."""
 
+from collections.abc import Sequence
+from functools import cache
+from lemminflect import getAllLemmas
 from torch import Tensor
 from typing import NamedTuple
-from ulcbm_lib.method.located.colours import NAMES
-from ulcbm_lib.method.located.colours import SWATCHES
+from ulcbm_lib.method.located.colours import BASIC
+from ulcbm_lib.method.located.colours import COLOURS
+from ulcbm_lib.method.located.colours import palette_of
+from ulcbm_lib.method.located.config import Config
 import re
 import torch
 
 
-SHADES = (
-    "gray=grey silver=grey,white slate=grey cream=white,buff ivory=white tan=buff,brown "
-    "beige=buff sandy=buff tawny=buff,brown,rufous rusty=rufous rust=rufous chestnut=rufous "
-    "golden=yellow,buff,orange gold=yellow,buff crimson=red scarlet=red reddish=red,rufous "
-    "violet=purple purplish=purple bluish=blue navy=blue turquoise=blue,green whitish=white,buff "
-    "green=green,olive orange=orange,rufous"
-)
-MEANINGS = {name + ending: name for name in SWATCHES for ending in ("", "ish")}
-MEANINGS |= {"grayish": "grey"} | dict(shade.split("=") for shade in SHADES.split())
-QUALITIES = (
-    "large big huge small tiny little long short stubby tall thick stout thin slender slim wide "
-    "broad narrow flat curved hooked straight rounded round pointed pointy sharp plain solid "
-    "striped streaked barred spotted speckled mottled glossy shiny iridescent bushy fluffy furry "
-    "plump stocky sleek hairy webbed shaggy smooth dark pale light bright two three four six eight"
-)
-FILLERS = "a an the and or to very mostly slightly medium sized color colour colored coloured"
-MARKINGS = "stripe spot patch bar streak band ring mark marking tip line dot eye"
+NEGATION = r"\b(no|not|non|never|without|lack\w*|missing|absen\w+|free|zero|\w{3,}less|\w+n t)\b"
+LINK = r" (?:with|on|at|in|around|near|above|below|behind|between|along|over|across|from|for|or) "
+FILLERS = {"a", "an", "the", "and", "colored", "coloured"}
+VAGUE = r"colou?r\w*|size|shape|pattern|texture|appearance|look|length|" + BASIC.replace(" ", "|")
 
 
 class Phrase(NamedTuple):
-    noun: str  # what the detector is asked for
-    colours: list[str]  # the swatches' names for each colour that must be there
-    qualities: list[str]
+    noun: str = ""  # empty if nothing can be checked
+    colours: tuple[str, ...] = ()
+    unchecked: tuple[str, ...] = ()  # words
+    problem: str = ""
 
     @property
     def part(self) -> str:
-        return " ".join(map(singular, self.noun.split()))
+        """What the detector is asked for."""
+        lemmas = (getAllLemmas(word).get("NOUN", [word]) for word in self.noun.split())
+        return " ".join(min(own, key=len) for own in lemmas)
 
     @property
-    def words(self) -> list[str]:
-        return [*self.colours, *self.qualities]
+    def checked(self) -> str:
+        return f"{' and '.join(self.colours)} {self.noun}".strip()
+
+    @property
+    def whole(self) -> bool:
+        return bool(self.noun) and not self.unchecked
 
 
-def singular(word: str) -> str:
-    odd = {"feet": "foot", "teeth": "tooth", "leaves": "leaf", "hooves": "hoof"}
-    return odd.get(word, re.sub(r"(?<=[cs]h)es$|(?<=x)es$|(?<=..[^su])s$", "", word))
-
-
+@cache
 def read_phrase(text: str) -> Phrase:
-    words = re.findall(r"[^\W_]+", re.split(r" (?:with|that|which|on|around) ", text.lower())[0])
-    said = {*MEANINGS, *QUALITIES.split(), *FILLERS.split()}
-    ends = [n for n, word in enumerate(words) if word == "and" and not said.issuperset(words[:n])]
-    words = words[: min(ends, default=len(words))]
-    colours = [MEANINGS[word] for word in words if word in MEANINGS]
-    colours = [",".join(colours)] if colours and "and" not in words else colours[:2]
-    rest = [word for word in words if word not in said]
-    return Phrase(" ".join(rest) or "body", colours, [w for w in words if w in QUALITIES.split()])
+    plain = " ".join(re.findall(r"[^\W_]+", text.lower().replace("gray", "grey")))
+    if re.search(NEGATION, plain):
+        return Phrase(problem="negation")
+    if not plain or not plain.isascii() or ":" in text:
+        return Phrase(problem="not read")
+    plain = re.sub(r"(.+?) (?:that |which )?(?:is|are) (.+)", r"\2 \1", plain)
+    words = re.split(LINK, plain)[0].split()
+    ands = (n for n in range(1, len(words)) if words[n] == "and" and is_noun(words[n - 1]))
+    *before, last = words[: next(ands, None)]
+    if re.fullmatch(VAGUE, last):
+        return Phrase(problem="says nothing")
+    colours, nouns = list[str](), list[str]()
+    while before:
+        length = 2 if " ".join(before[:2]) in COLOURS else 1
+        word, before = " ".join(before[:length]), before[length:]
+        colours += [word] * (word in COLOURS and len(colours) < 2)
+        nouns += [word] * (is_noun(word) or (word == "of" and bool(nouns)))
+    checked = " ".join([*colours, *nouns, last]).split()
+    unchecked = [word for word in plain.split() if word not in [*checked, *FILLERS]]
+    return Phrase(" ".join([*nouns, last]), tuple(colours), tuple(unchecked))
 
 
-def colour_masks(phrase: Phrase) -> Tensor:
-    """[2, swatches]: the swatches of its first colour, and of its last."""
-    ends = phrase.colours[:1] + phrase.colours[-1:] or ["", ""]
-    return torch.tensor([[float(name in own.split(",")) for name in NAMES] for own in ends])
+def is_noun(word: str) -> bool:
+    uses = getAllLemmas(word)
+    return "NOUN" in uses and "ADJ" not in uses and word not in COLOURS
 
 
-def share_needed(phrase: Phrase) -> float:
-    if not phrase.colours:
-        return 0
-    dull = all(own.split(",")[0] in list(SWATCHES)[:5] for own in phrase.colours)
-    small = set(phrase.part.split()) & set(MARKINGS.split())
-    return (0.12 if dull else 0.05) * (0.3 if small else 1) / len(phrase.colours)
+def colour_columns(phrases: Sequence[Phrase], config: Config) -> tuple[Tensor, Tensor]:
+    """Each phrase's two columns of the palette, and the palette."""
+    names = ["", *sorted({colour for phrase in phrases for colour in phrase.colours})]
+    columns = [names.index(name) for p in phrases for name in (*p.colours, *p.colours, "", "")[:2]]
+    return torch.tensor(columns, dtype=torch.long).view(-1, 2), palette_of(names[1:], config)

@@ -7,6 +7,8 @@ subset:
   cub: {classes: 50, detector_size: 768, questions: [features]}
   scenes: {train_per_class: 40, test_per_class: 15, detector_size: 768, questions: [features]}
   blood: {train_per_class: 80, detector_size: 384}
+  things: {detector_size: 768}
+  leaves: {detector_size: 384}
   digits: {train_per_class: 1600, test_per_class: 500}
 encoder:
   backend: open_clip

@@ -1,9 +1,9 @@
-"""Exported from notebooks/appendix/located.ipynb. Edit the cells there."""
+"""Exported from notebooks/located/evaluation.ipynb. Edit the cells there."""
 
 from typing import Any
 from ulcbm_lib.method.bottleneck import Bottleneck
 from ulcbm_lib.method.bottleneck import Examples
-from ulcbm_lib.method.located.layers import class_weights
+from ulcbm_lib.method.located.classes import class_weights
 from ulcbm_lib.method.metrics import accuracy
 from ulcbm_lib.method.probe import linear_probe
 from ulcbm_lib.method.splits import random_split
@@ -11,7 +11,7 @@ import torch
 
 
 def tuned_probe(examples: Examples, generator: torch.Generator) -> Bottleneck:
-    """The control with no concepts. A fifth of the images choose its penalty."""
+    """A fifth of the images choose its penalty."""
     fitting, left_out = random_split(torch.arange(len(examples.classes)), 0.2, generator)
 
     def probe(some: Examples, strength: float) -> Bottleneck:

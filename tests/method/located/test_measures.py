@@ -1,0 +1,87 @@
+"""The measures of `concept_truth`, on examples that are worked by hand."""
+
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+import torch.nn.functional as F
+from sklearn.metrics import roc_auc_score
+
+from ulcbm_lib.data.spec import GroundTruth
+from ulcbm_lib.method.concept_truth import Predictions, aucs, by_name, follows, judged
+from ulcbm_lib.method.located.classes import ClassLayer
+from ulcbm_lib.method.novelty import NoveltyDetector
+
+NAN = float("nan")
+CLASSES, EVERY = torch.tensor([0, 0, 1, 1]), torch.ones(4, dtype=torch.bool)
+KNOWN = np.array([[1, 1], [0, 1], [1, 0], [0, -1]])
+SAID = Predictions(
+    torch.tensor([0, 0, 1, 0]),
+    torch.tensor([[0.9, 0.8], [0.6, 0.3], [0.2, 0.4], [0.4, 0.7]]),
+    torch.tensor([[0.7, 0.9], [0.1, 0.0], [0.0, 0.0], [0.0, 0.2]]),
+    torch.tensor([0.1, 0.1, 0.3, 0.3]).repeat(4, 2, 1),
+)
+
+
+def test_the_measures_of_four_images():
+    """It asserts the first concept in images 0 and 1, and the second in 0 and 3."""
+    places = np.array([[0.25, 0.2], [0.5, 0.2], [NAN, NAN], [NAN, NAN]])[:, None, None]
+    hidden = np.tile([True, False], (4, 1))
+    truth = GroundTruth(KNOWN, places.repeat(2, 1), np.full((4, 2), 0.1), np.zeros((4, 4)), hidden)
+    assert judged(SAID, truth, CLASSES, EVERY) == pytest.approx(
+        {
+            "accuracy": 3 / 4,
+            "auc": (2 / 4 + 1 / 2) / 2,
+            "within_class_auc": 1 / 2,
+            "asserted_precision": 2 / 3,
+            "asserted_recall": 2 / 4,
+            "ghost_rate": 1 / 2,
+            "spared_rate": 1 / 2,
+            "pointing": 2 / 3,
+        }
+    )
+
+
+@pytest.mark.parametrize(("left", "pointing"), [(0.23, 1), (0.25, 0)])
+def test_a_box_points_within_a_margin_of_any_of_peoples_boxes(left, pointing):
+    regions = np.full((4, 2, 2, 4), NAN)
+    regions[0, 0] = [[0.8, 0.8, 0.9, 0.9], [left, 0.1, 0.5, 0.5]]
+    assert judged(SAID, GroundTruth(KNOWN, regions=regions), CLASSES, EVERY)["pointing"] == pointing
+
+
+def test_whether_the_class_follows_from_what_is_shown():
+    """The log-odds of class 0 are 1 + 6 e + 2 e', where e is a probability less one half."""
+    layer = ClassLayer(torch.tensor([[6.0, 2], [0, 0]]), torch.tensor([1.0, 0]), 1)
+    trained = SimpleNamespace(model=SimpleNamespace(classes=layer), named=["first"])
+    found = follows(trained, torch.tensor([[1, 1], [0.4, 0.6], [0.45, 0.45]]))
+    assert found["stable"].tolist() == [True, False, False]
+    assert found["reasons_matter"].tolist() == [True, True, False]
+    assert found["named_share"].tolist() == [0.75, 0, 0]
+
+
+def test_a_shortened_phrase_never_counts_as_asserted():
+    trained = SimpleNamespace(named=["grey wing", "ears"], found_in=[0])
+    stands_for = by_name(trained, ["grey wing", "gray wings", "pointed ears", "horns"])
+    assert (stands_for >= 0.5).int().tolist() == [[1, 0, 0], [1, 0, 0], [0, 0, 0], [0, 0, 0]]
+    assert stands_for[2, 1] > 0
+
+
+def test_the_aucs_are_scikit_learns_and_the_class_alone_gets_a_half():
+    generator = torch.Generator().manual_seed(0)
+    known, classes = torch.randint(-1, 2, (200, 3), generator=generator), torch.arange(200) % 4
+    scores = (known + torch.randn(200, 3, generator=generator)).round()
+    each = [
+        roc_auc_score(own[own >= 0], s[own >= 0]) for own, s in zip(known.T, scores.T, strict=True)
+    ]
+    assert aucs(scores, known, classes)["auc"] == pytest.approx(sum(each) / 3)
+    assert aucs(classes[:, None].expand(-1, 3).float(), known, classes)["within_class_auc"] == 0.5
+
+
+def test_at_most_a_twentieth_of_familiar_images_is_flagged():
+    draws = F.normalize(
+        2 + torch.randn(300, 80, 16, generator=torch.Generator().manual_seed(0)), dim=2
+    )
+    flagged = torch.stack([NoveltyDetector.of(own[:49]).flags(own[49:]) for own in draws])
+    assert 0.025 < flagged.double().mean() <= 0.05
+    assert NoveltyDetector.of(draws[0]).flags(-draws[1]).all()

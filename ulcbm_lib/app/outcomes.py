@@ -1,0 +1,38 @@
+"""What became of a phrase, in words: which of its words were checked, and what to do next."""
+
+from ulcbm_lib.method.located.config import Config
+from ulcbm_lib.method.located.named import Outcome
+from ulcbm_lib.method.located.phrases import read_phrase
+
+LABEL = f"say yes to it in {Config.enough} photos"
+NOTES = {
+    "verified": "{checked}.",
+    "shortened": "{checked}. Nothing checks “{unchecked}”, so it is shown as “{concept}”. To teach "
+    f"the whole phrase, {LABEL}.",
+    "confirmed": "People said yes to it.",
+    "denied": "People said no to it, and never yes.",
+    "part not found": "The detector found no “{noun}” in this class's photos. Try a commoner "
+    f"English word for the part, or {LABEL}.",
+    "colour not seen": "The detector found “{noun}”, but too few of its pixels are {colours}. Try "
+    f"another colour, or {LABEL}.",
+    "negation": "A negation is not read. List the thing for the classes that have it, and its "
+    f"absence will count for the others. Or {LABEL}.",
+    "says nothing": f"It names no part. Give one, as in “black tail”, or {LABEL}.",
+    "not read": f"It is not read as an English phrase. Write it as one, or {LABEL}.",
+}
+
+
+def note(text: str, outcome: Outcome) -> str:
+    phrase = read_phrase(text)
+    colours = " and ".join(phrase.colours)
+    checked = f"The detector found “{phrase.noun}”" + f", and its pixels are {colours}" * bool(
+        colours
+    )
+    merged = outcome.kind == "verified" and outcome.concept != text
+    return NOTES[outcome.kind].format(
+        checked=checked + f". It reads like “{outcome.concept}”, and is merged with that" * merged,
+        unchecked=" ".join(phrase.unchecked),
+        concept=outcome.concept,
+        noun=phrase.noun,
+        colours=colours,
+    )

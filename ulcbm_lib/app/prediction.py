@@ -1,0 +1,60 @@
+"""What a model says of one image."""
+
+from dataclasses import dataclass
+
+from ulcbm_lib.method.located.classes import REASONS
+
+UNFAMILIAR = "Unfamiliar: like none of the classes"
+
+
+@dataclass(frozen=True)
+class Concept:
+    """One concept in one image. Boxes are left, top, right and bottom, in the photo's pixels."""
+
+    name: str
+    probability: float
+    uncertainty: float  # 0 if the caller set it
+    contribution: float  # to the log-odds of the predicted class over its nearest rival
+    box: list[int] | None  # the first of `boxes`
+    named: bool  # False for a found concept that nobody has named
+    boxes: list[list[int]]
+
+    @property
+    def seen(self) -> bool:
+        return self.probability >= 0.5
+
+    @property
+    def statement(self) -> str:
+        return self.name if self.seen else f"no {self.name} seen"
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """A class, and the concepts behind it."""
+
+    class_name: str
+    probability: float
+    class_set: list[str]  # the likeliest first
+    uncertainty: float
+    concepts: list[Concept]  # the largest contribution first, of either sign
+    probabilities: dict[str, float]  # of every class, the likeliest first
+    unfamiliar: bool | None  # None if the model has no such test
+    rival: str | None  # None if the model's contributions are not against one class
+
+    @property
+    def reasons(self) -> list[Concept]:
+        """The concepts, seen or not, that speak most for the class over its rival."""
+        return [c for c in self.concepts if c.contribution > 0 and (c.seen or self.rival)][:REASONS]
+
+    @property
+    def also_seen(self) -> list[Concept]:
+        """The other concepts that are seen. Those that speak against the class come first."""
+        reasons = self.reasons
+        others = [concept for concept in self.concepts if concept.seen and concept not in reasons]
+        return sorted(others, key=lambda concept: concept.contribution >= 0)
+
+    @property
+    def named_share(self) -> float:
+        """Of all that speaks for the class, the share that comes from named concepts."""
+        terms = [(c.contribution, c.named) for c in self.concepts if c.contribution > 0]
+        return sum(term for term, named in terms if named) / (sum(t for t, _ in terms) or 1)

@@ -1,0 +1,39 @@
+"""Exported from notebooks/located/labels.ipynb. Edit the cells there."""
+
+from torch import Tensor
+from typing import NamedTuple
+from ulcbm_lib.method.calibration import images_needed
+from ulcbm_lib.method.located.cells import Photos
+from ulcbm_lib.method.located.config import Config
+from ulcbm_lib.method.located.model import NamedConcepts
+from ulcbm_lib.method.located.named import learn_named
+from ulcbm_lib.method.located.sample import sample_of
+from ulcbm_lib.method.located.task import Task
+from ulcbm_lib.method.presence import calibrate_presence
+import torch
+
+
+class Bound(NamedTuple):
+    checked: Tensor  # [images, phrases]: the answers on images that were drawn at random
+    alpha: float
+
+
+def held_out(bound: Bound, sample_keys: Tensor, classes: Tensor) -> Tensor:
+    """The checked images that calibrate. Each class keeps one image to teach."""
+    images = (bound.checked >= 0).any(dim=1).nonzero()[:, 0]
+    images = images[sample_keys[images].argsort()]
+    count = max(images_needed(bound.alpha), 2 * len(images) // 3)
+    last = [int(sample_keys.where(classes == label, -1).argmax()) for label in classes.unique()]
+    return images[~torch.isin(images, torch.tensor(last))][:count]
+
+
+def calibrate_named(
+    photos: Photos, task: Task, bound: Bound, own: Tensor, config: Config
+) -> tuple[NamedConcepts, Tensor]:
+    """The second set, and each concept's threshold, or 0. `own` holds each phrase's concept."""
+    held = held_out(bound, photos.sample_keys, task.classes)
+    named = learn_named(sample_of(photos, task, held, config), config)[0]
+    scores = torch.cat([named(patches, config)[0][:, own] for patches in photos.patches(held)])
+    threshold = calibrate_presence(scores, bound.checked[held], bound.alpha).require().threshold
+    exempt = ((task.answers == 1).sum(dim=0) >= config.enough) & ~(task.answers == 0).any(dim=0)
+    return named, threshold * (torch.isin(torch.arange(len(exempt)), own) & ~exempt)

@@ -1,0 +1,85 @@
+"""Exported from notebooks/located/model.ipynb. Edit the cells there."""
+
+from torch import Tensor
+from torch import nn
+from typing import NamedTuple
+from ulcbm_lib.method.fitting import fit
+from ulcbm_lib.method.located.cells import CENTRES
+from ulcbm_lib.method.located.cells import GRID
+from ulcbm_lib.method.located.cells import Whitening
+from ulcbm_lib.method.located.config import Config
+from ulcbm_lib.method.located.maps import Maps
+from ulcbm_lib.method.located.maps import pooled
+import numpy as np
+import torch
+import torch.nn.functional as F
+
+
+class MapLabels(NamedTuple):
+    present: Tensor  # [images, maps]: from 0 to 1, or NaN where it is not known
+    boxes: Tensor = torch.zeros(0, 6)  # rows of an image, a map, left, top, right and bottom
+
+
+def bumps(boxes: Tensor) -> Tensor:
+    """[..., 4] -> [..., cells]: a Gaussian over each box, which sums to 1."""
+    low, high = boxes[..., None, :2], boxes[..., None, 2:]
+    spread = ((high - low) / 4).clamp(min=0.5 / GRID)
+    return (-(((CENTRES - (low + high) / 2) / spread) ** 2).sum(dim=-1) / 2).softmax(dim=-1)
+
+
+def box_loss(logits: Tensor, batch: Tensor, boxes: Tensor) -> Tensor:
+    image, row = (batch[:, None] == boxes[:, 0]).nonzero().T
+    log_heat = logits[image, boxes[row, 1].long()].log_softmax(dim=1)
+    return F.kl_div(log_heat, bumps(boxes[row, 2:]), reduction="none").sum(dim=1).log1p().sum()
+
+
+def presence_loss(scores: Tensor, present: Tensor, gain: Tensor) -> Tensor:
+    """A yes weighs `gain` times as much as a no."""
+    given = scores, present.nan_to_num(), present.isfinite().float()
+    return F.binary_cross_entropy_with_logits(*given, reduction="sum", pos_weight=gain)
+
+
+BATCH, EPOCHS = 32, 5
+
+
+def class_loss(scores: Tensor, present: Tensor) -> Tensor:
+    """An image's own class should hold most of the softmax over all maps."""
+    own = scores.log_softmax(dim=1).where(present == 1, -torch.inf).logsumexp(dim=1)
+    return -own[(present == 1).any(dim=1)].sum()
+
+
+def draw_batches(present: Tensor, steps: int) -> list[Tensor]:
+    """Of the images with any label. Each step draws anew."""
+    labelled = present.isfinite().any(dim=1).nonzero()[:, 0]
+    steps = max(steps, EPOCHS * len(labelled) // BATCH)
+    return list(labelled[torch.randint(len(labelled), (steps, BATCH))])
+
+
+def train_maps(
+    cells: Tensor, labels: MapLabels, white: Whitening, config: Config, start: Tensor | None = None,
+    of_classes: bool = False,
+) -> Maps:  # fmt: skip
+    """`start` holds first weights, for the whitened cells."""
+    present, count = labels.present, labels.present.shape[1]
+    weight = nn.Parameter(torch.zeros(count, cells.shape[2]) if start is None else start.clone())
+    bias = nn.Parameter(torch.zeros(count))
+    odds = ((1 - present).nansum(dim=0) / present.nansum(dim=0).clamp(min=1)).clamp(min=1)
+    gain = odds ** (config.balance if of_classes else config.balance / 2)
+    batches = draw_batches(present, config.steps)
+    first = config.first_cells if start is None and not len(labels.boxes) else config.top_cells
+    pools = iter(np.geomspace(first, config.top_cells, len(batches) // 2).round().astype(int))
+
+    def maps() -> Maps:  # the bias learns as fast as all the weights together
+        folded = weight @ white.matrix.T
+        return Maps(folded, bias * cells.shape[2] ** 0.5 - folded @ white.mean)
+
+    def loss(batch: Tensor) -> Tensor:
+        logits = maps()(cells[batch])
+        scores = pooled(logits, next(pools, config.top_cells))
+        total = presence_loss(scores, present[batch], gain) + box_loss(logits, batch, labels.boxes)
+        return total + class_loss(scores, present[batch]) if of_classes else total
+
+    rate, decay = config.learning_rate, config.weight_decay
+    fit(torch.optim.AdamW([weight, bias], rate, weight_decay=decay, fused=True), loss, batches)
+    with torch.no_grad():
+        return maps()

@@ -1,0 +1,61 @@
+"""Exported from notebooks/located/labels.ipynb. Edit the cells there."""
+
+from collections.abc import Sequence
+from torch import Tensor
+from typing import Any
+from typing import NamedTuple
+from ulcbm_lib.method.located.phrases import Phrase
+from ulcbm_lib.method.located.phrases import read_phrase
+import torch
+import torch.nn.functional as F
+
+
+class Task(NamedTuple):
+    classes: Tensor  # [images]
+    names: Sequence[str]  # of the phrases
+    listed: Tensor  # [classes, phrases]
+    answers: Tensor  # [images, phrases]: 1 for yes, 0 for no, and -1 where nobody has looked
+    boxes: Tensor = torch.zeros(0, 6)  # people's: an image, a phrase, left, top, right and bottom
+
+    def among(self, images: Tensor) -> "Task":
+        row, image = (self.boxes[:, :1] == images).nonzero().T
+        boxes = torch.column_stack([image, self.boxes[row, 1:]])
+        return Task(self.classes[images], self.names, self.listed, self.answers[images], boxes)
+
+    def total(self, marks: Tensor) -> Tensor:
+        """[images, k] -> [classes, k]: each class's sum."""
+        return F.one_hot(self.classes, len(self.listed)).T.float() @ marks.float()
+
+    def mean(self, values: Tensor) -> Tensor:
+        return self.total(values) / self.total(torch.ones_like(values))
+
+
+def turns(classes: Tensor) -> Tensor:
+    """1 for each class's first image, 2 for its second, and so on."""
+    return F.one_hot(classes).cumsum(dim=0).gather(1, classes[:, None])[:, 0]
+
+
+def merge_columns(table: Tensor, into: Tensor, count: int, empty: int) -> Tensor:
+    """Each new column is the maximum of the old ones that go `into` it."""
+    merged = table.new_full((len(table), count), empty)
+    return merged.scatter_reduce(1, into.expand_as(table), table, "amax")
+
+
+def as_concepts(task: Task) -> tuple[Task, Tensor, Tensor]:
+    """The task with a column for each concept, and each phrase's own and its shortened column."""
+    phrases, columns = list(map(read_phrase, task.names)), dict[Any, tuple[int, str]]()
+
+    def column(name: str, phrase: Phrase) -> int:
+        meaning = (frozenset(phrase.colours), phrase.part) if phrase.whole else name
+        return columns.setdefault(meaning, (len(columns), name))[0]
+
+    own = torch.tensor(list(map(column, task.names, phrases)), dtype=torch.long)
+    short = own.clone()
+    for number, phrase in enumerate(phrases):
+        if phrase.noun:
+            short[number] = column(phrase.checked, phrase._replace(unchecked=()))
+    names, boxes = [name for _, name in columns.values()], task.boxes.clone()
+    listed = merge_columns(task.listed.repeat(1, 2), torch.cat([own, short]), len(names), 0)
+    boxes[:, 1] = own[boxes[:, 1].long()].float()
+    answers = merge_columns(task.answers, own, len(names), -1)
+    return Task(task.classes, names, listed, answers, boxes), own, short
