@@ -57,7 +57,11 @@ dependencies:
   - pip:
       - groundingdino-py==0.4.0
       - import-linter>=2.1
+      - lemminflect>=0.2.3
       - mapie>=1.5
+      - onnx>=1.18
+      - onnxruntime>=1.22
+      - onnxscript>=0.5
       - pillow-heif>=1
       - playwright>=1.49
       - ray[data]>=2.61

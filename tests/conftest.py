@@ -57,7 +57,7 @@ def open_sample(tmp_path, monkeypatch):
     """Moves into a copy of a stored run, and draws the photos that it learnt from."""
 
     def copy(sample, photos):
-        shutil.copytree(Path(__file__).with_name(sample), tmp_path, dirs_exist_ok=True)
+        shutil.copytree(Path(__file__).parent / sample, tmp_path, dirs_exist_ok=True)
         monkeypatch.chdir(tmp_path)
         for name in "beach", "night":
             Path("photos", name).mkdir(parents=True)

@@ -6,7 +6,9 @@ from pathlib import Path
 import pytest
 
 from ulcbm_lib import Classifier
+from ulcbm_lib.app.found import Decided
 from ulcbm_lib.data import scenes
+from ulcbm_lib.data.concept_file import read_decisions
 from ulcbm_lib.files import read_table
 from ulcbm_lib.run.profile import load_settings
 from ulcbm_lib.run.stages import Stages
@@ -30,3 +32,14 @@ def test_the_model_predicts_as_it_did(out):
     stored, classifier = read_table(out / "scenes" / "predictions.csv"), Classifier(out)
     found = [classifier.predict(scenes.draw(name)).probability for name in stored["image"]]
     assert found == pytest.approx(list(stored["probability"]), abs=1e-3)
+
+
+def test_a_located_model_predicts_as_it_did_and_keeps_its_named_and_struck_concepts(open_sample):
+    open_sample("format_4/own", 15)
+    stored, classifier = read_table(Path("run/own/predictions.csv")), Classifier("run")
+    found = classifier.predict_proba([f"photos/{name}" for name in stored["image"]])
+    assert list(found.max(axis=1)) == pytest.approx(list(stored["probability"]), abs=1e-3)
+    names = read_decisions(Path("run/concepts.yaml"))
+    decided = Decided.read(names, [Path("run")], classifier.model.encoder)
+    assert (decided.kept, decided.struck) == (["beach feature 1"], ["night feature 1"])
+    assert classifier.found["sunny shapes"] == "beach feature 1"

@@ -103,7 +103,7 @@ def test_a_yes_in_the_sheet_does_not_undo_a_strike(read):
 def test_a_yes_in_the_labels_does_and_says_so(read):
     found = read(CLEAN + "cat/1,tail,yes", way="labels")
     assert found.answers[1, "tail"]
-    assert "the class does not list them: tail (cat)" in found.notes[-1]
+    assert "the class does not list: tail (cat)" in found.notes[-1]
 
 
 @pytest.mark.parametrize("way", ["labels", None])
@@ -112,7 +112,7 @@ def test_a_new_concept_enters_the_model_unless_it_would_always_be_seen(read, way
     assert set(found.concepts).difference(*POOLS.values()) == {"collar"}
     assert found.notes[1:] == [
         "No concept, since no image is said to lack it: reviewed.",
-        "The labels give these concepts: collar.",
+        "No concept until 3 images have it: collar.",
     ]
 
 

@@ -12,7 +12,7 @@ import ipywidgets as widgets
 from ulcbm_lib.app.arguments import as_path
 from ulcbm_lib.app.canvas import SIDE, Canvas
 from ulcbm_lib.app.corrections import Corrections
-from ulcbm_lib.app.prediction import UNFAMILIAR, Concept, Prediction
+from ulcbm_lib.app.prediction import DRAWN, UNFAMILIAR, Concept, Prediction
 from ulcbm_lib.data.images import Picture
 from ulcbm_lib.data.layout import images_under, printable
 from ulcbm_lib.errors import InputError
@@ -166,7 +166,7 @@ class Explorer:
         for number, (name, row) in enumerate(self.rows.items(), start=1):
             row.children[0].value = f"{number}. {escape(name)}<br>{_numbers(concepts.get(name))}"
             own = [one.box for one in drawn if one.box and name in one.answers]
-            boxes = concepts[name].boxes * concepts[name].seen if name in concepts else []
+            boxes = concepts[name].boxes[: DRAWN * concepts[name].seen] if name in concepts else []
             places.append(self.look.shares(own or boxes))
         self.canvas.show(with_boxes(self.look.photo, places, SIDE))
         self.classes.value, self.undo.disabled = _classes(prediction), not self.saved.history

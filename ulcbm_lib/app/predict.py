@@ -20,8 +20,6 @@ from ulcbm_lib.errors import InputError
 from ulcbm_lib.files import content_hash, csv_bytes, private, write_bytes
 from ulcbm_lib.places import cache_root
 
-ALSO_DRAWN = 3  # concepts beside the reasons
-
 
 def predict(
     run: Path, paths: Sequence[Path], as_json: bool, table: Path | None, pictures: Path | None
@@ -63,13 +61,12 @@ def predict(
 def explained(look: Look, prediction: Prediction) -> Image.Image:
     from ulcbm_lib.plots.explained import with_boxes, with_words
 
-    reasons, others = prediction.reasons, prediction.also_seen[:ALSO_DRAWN]
-    lines = [f"{n}  {c.statement}, {c.probability:.2f}" for n, c in enumerate(reasons + others, 1)]
-    if others:
-        lines.insert(len(reasons), "Also seen:")
+    drawn, reasons = prediction.drawn(), len(prediction.reasons)
+    lines = [f"{n}  {c.statement}, {c.probability:.2f}" for n, (c, _) in enumerate(drawn, start=1)]
+    lines[reasons:reasons] = ["Also seen:"] * (len(drawn) > reasons)
     heading = f"{prediction.class_name}, {prediction.probability:.2f}{_against(prediction)}"
     return with_words(
-        with_boxes(look.photo, [look.shares(c.boxes * c.seen) for c in reasons + others], 560),
+        with_boxes(look.photo, [look.shares(boxes) for _, boxes in drawn], 560),
         [heading, *(lines or ["No concept of it is seen."]), _sorts(prediction)],
         UNFAMILIAR if prediction.unfamiliar else "",
     )

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ulcbm_lib.method.located.classes import REASONS
 
+DRAWN = 3
 UNFAMILIAR = "Unfamiliar: like none of the classes"
 
 
@@ -52,6 +53,11 @@ class Prediction:
         reasons = self.reasons
         others = [concept for concept in self.concepts if concept.seen and concept not in reasons]
         return sorted(others, key=lambda concept: concept.contribution >= 0)
+
+    def drawn(self) -> list[tuple[Concept, list[list[int]]]]:
+        """The reasons and a few other concepts, each with the boxes that a picture shows."""
+        reasons = [(c, c.boxes[: DRAWN * c.seen]) for c in self.reasons]
+        return reasons + [(c, c.boxes[:1]) for c in self.also_seen[:DRAWN]]
 
     @property
     def named_share(self) -> float:

@@ -18,8 +18,9 @@ from ulcbm_lib.plots.explained import crop, scaled, with_boxes
 from ulcbm_lib.pretrained.backbones import FeatureDataset
 from ulcbm_lib.run.pages import jpeg, write_page
 
-EXPLAINED, MISTAKES, ALSO_SEEN = 9, 4, 3  # test photos, and concepts beside a photo's reasons
+EXPLAINED, MISTAKES = 9, 4  # test photos
 SAMPLED, FOR, AGAINST = 24, 6, 4  # for each class: training photos, and named concepts
+LEAST_WEIGHT = 0.2  # of a concept that is worth showing
 CROPS, ALL_CROPS = 5, 1500  # a concept, and in the whole report
 
 
@@ -63,10 +64,8 @@ def _explained(results: Results, photos: FeatureDataset) -> list[dict[str, Any]]
         photo = scaled(picture.open(), 400)
         look = Look(photo, photo.size, model.read(next(photos.backbones.patches([picture])))[0])
         found = results.classifier.explain(look)
-        others = found.also_seen[:ALSO_SEEN]
-        drawn = with_boxes(
-            photo, [look.shares(c.boxes * c.seen) for c in found.reasons + others], 400
-        )
+        others = [concept for concept, _ in found.drawn()[len(found.reasons) :]]
+        drawn = with_boxes(photo, [look.shares(boxes) for _, boxes in found.drawn()], 400)
         about = {"name": picture.name, "truth": tested["class"][index], "src": jpeg(drawn)}
         cards.append(about | {"found": found, "others": others})
     return cards
@@ -82,7 +81,9 @@ def _class(results: Results, photos: FeatureDataset, label: int) -> dict[str, An
     classes = classifier.model.about["found"]
     found = [c for c, key in classifier.found.items() if classes[key] == weights.name]
     named = weights[: len(results.trained.named)][seen[: len(results.trained.named)].numpy() > 0]
-    chosen = weights[[*found, *named[named > 0].nlargest(FOR).index]].sort_values(ascending=False)
+    chosen = weights[[*found, *named[named >= LEAST_WEIGHT].nlargest(FOR).index]].sort_values(
+        ascending=False
+    )
     count = max(1, min(CROPS, ALL_CROPS // max(1, len(chosen)) // len(classifier.class_names)))
     photo = cache(lambda row: photos.pictures[int(images[row])].open())
 
@@ -96,7 +97,7 @@ def _class(results: Results, photos: FeatureDataset, label: int) -> dict[str, An
         about = {"name": name, "id": classifier.found.get(name), "weight": weights[name]}
         return about | {"crops": crops, "seen": int(seen[column]), "of": len(images)}
 
-    against = weights[weights < 0].nsmallest(AGAINST)
+    against = weights[weights <= -LEAST_WEIGHT].nsmallest(AGAINST)
     return {"for": list(map(card, chosen.index)), "against": against.to_dict()}
 
 

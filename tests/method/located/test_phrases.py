@@ -20,6 +20,7 @@ from ulcbm_lib.method.located.phrases import read_phrase
         ("grass", "grass", ""),
         ("long, black bill", "black bill", "long"),
         ("scaly skin", "skin", "scaly"),
+        ("many spots", "spots", "many"),
         ("six legs", "legs", "six"),
         ("ears on fire", "ears", "on fire"),
         ("head with green spots", "head", "with green spots"),

@@ -121,6 +121,17 @@ def test_an_outcome_does_not_depend_on_the_other_phrases(trained):
     assert (longer.outcomes, longer.named) == (trained.outcomes, trained.named)
 
 
+def test_a_class_is_not_taught_to_lack_a_colour_that_fills_its_part():
+    """Every head is red, and only the first class lists that."""
+    red, new = Animals(40, 0), Animals(20, 1)
+    task = task_of(red, None, ["red head", "head"], torch.tensor([[True, False], [False, True]]))
+    for some in red, new:
+        some.classes = 0 * some.classes
+    red.noise[1::2, :, 4] += 1
+    new.noise[:, :, 4] += 1  # so they look like the second class
+    assert (train_located(red, task, CONFIG).model(new.all())[1][:, 0] >= 0.5).all()
+
+
 @pytest.mark.parametrize(("noes", "outcome", "asserted"), [(1, "verified", 1), (3, "denied", 0)])
 def test_a_class_moves_only_as_answers_add_up(noes, outcome, asserted):
     answers = torch.full((40, 6), -1)

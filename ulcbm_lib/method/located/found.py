@@ -31,10 +31,9 @@ def kinds_of(cells: Tensor, class_map: Maps, white: Whitening, config: Config) -
 def merged(cells: Tensor, new: Maps, kept: Maps, config: Config) -> Maps:
     """`cells` are those of the class whose maps are `new`."""
     logits = (new + kept)(cells)
-    top = torch.zeros_like(logits).scatter(2, logits.topk(config.top_cells).indices, 1)
-    top = (top * (pooled(logits, config.top_cells) > 0)[..., None]).transpose(0, 1).flatten(1)
-    shared = F.normalize(top, dim=1) @ F.normalize(top, dim=1).T
-    groups = torch.tensor(connected_components((shared > config.alike).numpy())[1]).long()
+    heat = logits.softmax(dim=2) * (pooled(logits, config.top_cells) > 0)[..., None]
+    heat = F.normalize(heat.transpose(0, 1).flatten(1), dim=1)
+    groups = torch.tensor(connected_components((heat @ heat.T > config.alike).numpy())[1]).long()
     members = F.one_hot(groups).T.float()
     means = F.normalize(members[~members[:, len(new) :].any(dim=1), : len(new)], p=1, dim=1)
     return Maps(means @ new.weight, means @ new.bias)

@@ -39,7 +39,7 @@ def presence_loss(scores: Tensor, present: Tensor, gain: Tensor) -> Tensor:
     return F.binary_cross_entropy_with_logits(*given, reduction="sum", pos_weight=gain)
 
 
-BATCH, EPOCHS = 32, 5
+BATCH, EPOCHS = 32, 10
 
 
 def class_loss(scores: Tensor, present: Tensor) -> Tensor:

@@ -62,12 +62,16 @@ def learn_reader(
     each = (part_features(named.maps(cells_of(p)), p, named.palette, config) for p in batches)
     parts = PartFeatures(*map(torch.cat, zip(*each, strict=True)))
     seen, shares = parts.seen[:, named.part], named.shares(parts)
-    verified = verified & (task.total(shares * seen) >= config.colour_share * task.total(seen))
+    usual = task.total(shares * seen) / task.total(seen)
+    verified = verified & (usual >= config.colour_share)
     task = task._replace(answers=task.answers.masked_fill((task.answers == 0) & (seen < 0.5), -1))
     whole = torch.tensor([read_phrase(name).whole for name in task.names])
     by_pixels = config.colour_label * ((task.answers < 0) & (named.colours[:, 0] > 0)).float()
     labels = labels_of(task, verified, whole, config).lerp((2 * shares).clamp(max=1), by_pixels)
-    weights = class_weights(task.classes)[:, None] * torch.where(task.answers < 0, 1, config.enough)
+    unsaid = ~task.listed & (usual >= config.unsaid) & whole
+    unsaid &= (named.colours[:, 0] > 0) & (task.total(task.answers >= 0) < config.enough)
+    weights = torch.where(task.answers < 0, ~unsaid[task.classes], config.enough)
+    weights = weights * class_weights(task.classes)[:, None]
     return train_reader(parts, named, labels, weights * seen, config), verified
 
 

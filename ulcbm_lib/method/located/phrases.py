@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cache
 from lemminflect import getAllLemmas
+from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from torch import Tensor
 from typing import NamedTuple
 from ulcbm_lib.method.located.colours import BASIC
@@ -66,7 +67,7 @@ def read_phrase(text: str) -> Phrase:
 
 def is_noun(word: str) -> bool:
     uses = getAllLemmas(word)
-    return "NOUN" in uses and "ADJ" not in uses and word not in COLOURS
+    return "NOUN" in uses and "ADJ" not in uses and word not in COLOURS | ENGLISH_STOP_WORDS
 
 
 def colour_columns(phrases: Sequence[Phrase], config: Config) -> tuple[Tensor, Tensor]:
