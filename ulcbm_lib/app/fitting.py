@@ -177,9 +177,10 @@ def _summarise(
         f"{worst.images} right.",
         f"The model has {len(trained.named):,} named concepts and {len(found):,} found ones. "
         f"{results.named_share:.0%} of the evidence for its answers has a name.",
-        f"Phrases that are shortened to the words that were checked: {kinds['shortened']:,}. "
-        f"Not used for their class: {len(results.rejected):,}. The report says why."
-        * bool(kinds["shortened"] or len(results.rejected)),
+        f"Phrases shortened to the words that were checked: {kinds['shortened']:,}."
+        * bool(kinds["shortened"]),
+        f"Phrases not used for their class: {len(results.rejected):,}. The report says why."
+        * bool(len(results.rejected)),
         f"Struck: {', '.join(results.struck)}." * bool(results.struck),
     )
     if trained.model.concepts.calibrated:

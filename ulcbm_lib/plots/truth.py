@@ -31,8 +31,8 @@ CHECKS = {
     "false_presence_sheet": "The same, after the sheet",
     "true_presence": "Present concepts asserted",
     "true_presence_sheet": "The same, after the sheet ",
-    "answer_effect": "One no a concept: mean change in its class",
-    "largest_answer_effect": "The largest such change in a class",
+    "answer_effect": "Change in a class after one answer of no",
+    "largest_answer_effect": "The same, for its most changed concept",
     "accuracy": "Accuracy",
     "accuracy_sheet": "Accuracy after the sheet",
     "accuracy_llm": "Accuracy with a language model's lists",
@@ -59,8 +59,9 @@ def _reported(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _side_by_side(table: pd.DataFrame, measures: list[str]) -> Figure:
-    """A row for each data set, a column for each measure, and a bar for each `title`."""
+    """A row for each data set, the most measured first, and a bar for each `title`."""
     titles, datasets = list(table["title"].unique()), by_dataset(table)
+    datasets.sort(key=lambda pair: -pair[1].reindex(columns=measures).notna().any().sum())
     height = 0.6 + len(datasets) * (0.6 + 0.19 * len(titles))
     figure, axes = panels(len(datasets), len(measures), height, sharey=True)
     for line, (style, rows) in zip(axes, datasets, strict=True):
@@ -98,5 +99,7 @@ def located_checks(table: pd.DataFrame) -> Figure:
 @styled
 def located_shortcut(table: pd.DataFrame) -> Figure:
     named = table.assign(title=table["training"], colour=METHODS["located"].colour)
-    measures = {"class_accuracy": "The marked class, on clean photos", "accuracy": "All classes"}
-    return bar_grid(named, measures, 2)
+    measures = {"class_accuracy": "That class", "accuracy": "All classes"}
+    figure = bar_grid(named, measures, 2)
+    figure.suptitle("Accuracy on clean test photos, in one run", size=11)
+    return figure
