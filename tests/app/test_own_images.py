@@ -375,8 +375,9 @@ def test_labels_for_all_images_need_no_detector_and_test_labels_never_train(agai
         assert (f"Those on {len(tested)} test" in said) == (own is names)
         models.append(classifier.path.read_bytes())
     assert (classifier.concepts[:4], models[0]) == (sorted(concepts), models[1])
-    least = classifier.transform(BEACH)[list(concepts)].iloc[0].idxmin()
-    assert {least} == set(concepts) - contents(BEACH).keys()
+    seen = classifier.transform([f"my photos/{name}" for name in sorted(tested)])[list(concepts)]
+    drawn = [[concept in contents(name) for concept in concepts] for name in sorted(tested)]
+    assert np.mean((seen.to_numpy() >= 0.5) == drawn) > 0.85 > 1 - np.mean(drawn)
 
 
 def as_garden(classifier):

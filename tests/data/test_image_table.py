@@ -30,6 +30,11 @@ def test_a_table_as_a_spreadsheet_saves_it_is_a_folder_of_classes(read, tmp_path
     assert read(";Image;Class name;Notes", [*rows, ";;;", rows[0]], "utf-16") == plain
 
 
+def test_an_accent_is_the_same_however_it_is_stored(read):
+    rows = [row.replace("cat", "\u00e9" if n % 4 == 1 else "e\u0301") for n, row in enumerate(ROWS)]
+    assert list(read("image,class", rows).train) == ["dog", "\u00e9"]
+
+
 def test_with_three_splits_validation_trains(read):
     rows = [f"{row},{['Train', 'validation', 'TEST'][n % 3]}" for n, row in enumerate(ROWS)]
     assert numbers(read("image,class,split", rows).test) == set(range(2, 60, 3))

@@ -57,7 +57,7 @@ def gigabytes(classes: int, concepts: int, images: int, detector: bool) -> float
     torch.manual_seed(0)
     names = [f"red {''.join(word)}o" for word in product(ascii_lowercase, repeat=3)][:concepts]
     listed = (torch.arange(concepts) - torch.arange(classes)[:, None]) % min(classes, 20) == 0
-    answers = torch.randint(2, (images, concepts), dtype=torch.int8)
+    answers = listed[torch.arange(images) % classes].to(torch.int8)
     answers.masked_fill_(torch.tensor(detector), -1)
     briefly = partial(minimise, steps=STEPS)
     with (

@@ -6,7 +6,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ulcbm_lib import limits
-from ulcbm_lib.data.layout import MIN_IMAGES, Layout, read_layout, require_images, role_of
+from ulcbm_lib.data.layout import (
+    MIN_IMAGES,
+    Layout,
+    printable,
+    read_layout,
+    require_images,
+    role_of,
+)
 from ulcbm_lib.data.sheets import WORKBOOKS, read_table, under_header
 from ulcbm_lib.data.sides import TEST_SHARE
 from ulcbm_lib.errors import InputError
@@ -65,7 +72,7 @@ def _rows(table: Path) -> list[_Row]:
         raise InputError(f"{table} needs the columns image and class, and a row for each image.")
     first: dict[Path, _Row] = {}
     for line, (image, name, split, group) in found.items():
-        row = _Row(line, path_of(image), name, split, group)
+        row = _Row(line, path_of(image), printable(name), split, printable(group))
         if not (image and name):
             raise InputError(f"{table}, line {line} lacks its image or its class. Fill it in.")
         if not is_data([image]):

@@ -210,7 +210,7 @@ def require_images(root: Path, name: str, count: int, kind: str) -> None:
     if count < MIN_IMAGES:
         raise InputError(
             f"The class {name!r} in {root} has {count} {kind}, and needs at least {MIN_IMAGES} "
-            "images. Add images, or move its folder away."
+            "images. Add images, or take that class out."
         )
 
 
