@@ -547,8 +547,9 @@ def test_the_explorer_follows_corrections(classifier):
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
-def test_the_explorer_works_in_a_narrow_browser(again, home, jupyterlab):
-    run, photos = str(again), str(home / "my photos")
+def test_the_explorer_works_in_a_narrow_browser(again, jupyterlab):
+    run, photos = str(again), str(again.parent / "wide.png")
+    Image.open(BEACH).resize((600, 240)).save(photos)
     source = f"import ulcbm_lib\nulcbm_lib.Classifier({run!r}).explore({photos!r})"
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
@@ -558,10 +559,12 @@ def test_the_explorer_works_in_a_narrow_browser(again, home, jupyterlab):
         output.get_by_role("button", name="Point").first.click()
         cells = output.locator(".ulcbm-canvas button")
         cells.nth(13).click()
+        photo, last = output.locator("img").bounding_box(), cells.last.bounding_box()
+        assert last["y"] + last["height"] == pytest.approx(photo["y"] + photo["height"], abs=2)
         cells.nth(26).click()
         output.get_by_text("Saved.").wait_for()
         box = pd.read_csv(again / "labels.csv").iloc[0]["left":].to_list()
-        assert box == pytest.approx(scenes.SIDE * np.array([1, 1, 3, 3]) / 12, abs=1)
+        assert box == pytest.approx([50, 20, 150, 60], abs=1)
         right = output.bounding_box()["x"] + output.bounding_box()["width"]
         edges = output.locator("button").evaluate_all(
             "all => all.map(b => b.getBoundingClientRect().right)"

@@ -14,7 +14,7 @@ class Canvas:
 
     def __init__(self) -> None:
         self.picture = widgets.Image(layout={"grid_area": "1 / 1", "width": "100%", "margin": "0"})
-        clear = {"width": "auto", "height": "auto", "margin": "0", "padding": "0"}
+        clear = {"width": "auto", "height": "100%", "margin": "0", "padding": "0"}
         self.buttons = [
             widgets.Button(layout=clear, style={"button_color": "transparent"})
             for _ in range(CELLS**2)
@@ -23,6 +23,7 @@ class Canvas:
             button.on_click(lambda _, cell=cell: self._click(cell))
         tracks = f"repeat({CELLS}, minmax(0, 1fr))"
         grid = {"grid_area": "1 / 1", "grid_template_columns": tracks, "grid_template_rows": tracks}
+        grid |= {"height": "0", "min_height": "100%", "overflow": "hidden"}  # as tall as the photo
         self.grid = widgets.GridBox(self.buttons, layout=grid).add_class("ulcbm-canvas")
         self.widget = widgets.GridBox([self.picture, self.grid], layout={"max_width": "100%"})
         self._first: int | None = None

@@ -188,7 +188,7 @@ def _numbers(concept: Concept | None) -> str:
     if concept is None:
         return f"Not in the model. It is learnt once it is present in {Config.enough} photos."
     term = round(concept.contribution, 2) + 0  # which has no sign at zero
-    return f"{_bar(concept.probability)} sure; contribution {term:+.2f}"
+    return f"{_bar(concept.probability)} likely; contribution {term:+.2f}"
 
 
 def _classes(prediction: Prediction) -> str:

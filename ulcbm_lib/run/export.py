@@ -22,7 +22,8 @@ def modules(notebooks: Path = NOTEBOOKS) -> dict[str, str]:
     """The text of each module, by its name below `ulcbm_lib.method`."""
     imports: dict[str, set[str]] = defaultdict(set)
     homes, bodies = defaultdict(set), defaultdict(list)
-    for path in sorted([*notebooks.glob("[!.]*.ipynb"), *notebooks.glob("[!.]*/[!.]*.ipynb")]):
+    folders = notebooks, notebooks / "located", notebooks / "appendix"
+    for path in sorted(path for folder in folders for path in folder.glob("[!.]*.ipynb")):
         if re.search(r"-Copy\d+$", path.stem):  # JupyterLab's name for a duplicate
             continue
         providers, exported = _read(path)
