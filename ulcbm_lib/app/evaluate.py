@@ -77,7 +77,8 @@ def evaluate(run: Path, folder: Path, labelled: Sequence[Path], as_json: bool) -
             "flatters it.",
             file=sys.stderr,
         )
-    labels = [read_labels(file, Finder(list(known.values()), layout.root)) for file in labelled]
+    find = Finder(list(known.values()), layout.root)
+    labels = [read_labels(file, find) for file in labelled]
     answers, boxes = joined(labels)
     if labels and {concept for _, concept in answers}.isdisjoint(classifier.concepts):
         raise InputError(
@@ -115,15 +116,16 @@ def _files(folder: Path, class_names: Sequence[str]) -> tuple[Layout, dict[Path,
     """Each file's class. Of a folder with a split of its own, the test part."""
     if not folder.exists():
         raise InputError(f"{folder} is not a folder. Give one that holds one subfolder a class.")
-    layout, find = (
-        Layout(folder) if folder.is_dir() else layout_of(folder, False),
-        matcher(class_names),
-    )
-    classes = layout.classes_in(folder) if folder.is_dir() else layout.train
-    with suppress(InputError):
-        if (whole := layout_of(folder, False)).test:
-            layout, classes = whole, whole.test
-            print(f"{folder} has a split, so this scores its test images.", file=sys.stderr)
+    if folder.is_dir():
+        layout = Layout(folder)
+        layout.train = layout.classes_in(folder)
+        with suppress(InputError):
+            layout = whole if (whole := layout_of(folder)).test else layout
+    else:
+        layout = layout_of(folder, training=False)
+    if layout.test:
+        print(f"{folder} has a split, so this scores its test images.", file=sys.stderr)
+    classes, find = layout.test or layout.train, matcher(class_names)
     files = {path: known for name, own in classes.items() if (known := find(name)) for path in own}
     if not files:
         raise InputError(
