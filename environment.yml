@@ -56,7 +56,7 @@ dependencies:
   - pip
   - pip:
       - groundingdino-py==0.4.0
-      - import-linter>=2.1
+      - import-linter>=2.18
       - lemminflect>=0.2.3
       - mapie>=1.5
       - onnx>=1.18

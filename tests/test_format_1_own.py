@@ -7,9 +7,9 @@ import pytest
 
 from ulcbm_lib import Classifier
 from ulcbm_lib.app.answers import Annotations
-from ulcbm_lib.app.handouts import Handouts
+from ulcbm_lib.app.inputs.concept_file import read_pools
+from ulcbm_lib.app.review_files import ReviewFiles
 from ulcbm_lib.data import scenes
-from ulcbm_lib.data.concept_file import read_pools
 from ulcbm_lib.files import read_table
 from ulcbm_lib.method.prompts import prompt
 from ulcbm_lib.run.notebook import Run
@@ -40,7 +40,7 @@ def test_the_split_stays_when_photos_are_added(stored):
     assert [picture.name for picture in before.test.pictures] == list(stored["image"])
     draw(range(20, 30))
     after = reopen().dataset
-    assert before.sides.items() <= after.sides.items()
+    assert before.splits.items() <= after.splits.items()
 
 
 def test_the_sheet_is_read_but_for_a_replaced_photo():
@@ -52,7 +52,7 @@ def test_the_sheet_is_read_but_for_a_replaced_photo():
         dataset = reopen().dataset
         return {
             dataset.train.pictures[i].name
-            for i in Annotations(dataset, settings, Path("run")).checked_images
+            for i in Annotations(dataset, settings, ReviewFiles(Path("run"))).checked_images
         }
 
     before = checked()
@@ -67,7 +67,7 @@ def test_the_concept_file_and_the_answers_open_with_no_server():
     answers = run.language_model.ask({name: [prompt("features", name)] for name in pools})
     assert all(set(pools[name]) <= set(answers[name]) for name in pools)
     assert "llm" not in vars(run.language_model)
-    assert not Handouts(run.out).edited("concepts.yaml")
+    assert not ReviewFiles(run.out).edited("concepts.yaml")
 
 
 def test_the_model_predicts_as_it_did(stored):

@@ -8,6 +8,7 @@ import pytest
 
 from ulcbm_lib import Classifier
 from ulcbm_lib.app.answers import Annotations
+from ulcbm_lib.app.review_files import ReviewFiles
 from ulcbm_lib.method.prompts import prompt
 from ulcbm_lib.run.notebook import Run
 from ulcbm_lib.run.profile import load_settings
@@ -23,8 +24,8 @@ def test_the_split_the_sheet_and_the_answers_open():
     sheet.write_bytes(sheet.read_bytes().replace(b",,", b",no,"))
     run = Run("01_concepts", "run/settings.yaml", "own", None, "run", {})
     settings = load_settings("run/settings.yaml", {"checked": str(sheet), "papers": "located"})
-    assert run.dataset.sides == json.loads(Path("run/own/split.json").read_bytes())["sides"]
-    assert len(Annotations(run.dataset, settings, run.out).checked_images) == 25
+    assert run.dataset.splits == json.loads(Path("run/own/split.json").read_bytes())["sides"]
+    assert len(Annotations(run.dataset, settings, ReviewFiles(run.out)).checked_images) == 25
     answers = run.language_model.ask({"beach": [prompt("features", "beach")]})
     assert "yellow circle" in answers["beach"]
 

@@ -7,6 +7,7 @@ import pytest
 
 from ulcbm_lib import Classifier
 from ulcbm_lib.app.answers import Annotations
+from ulcbm_lib.app.review_files import ReviewFiles
 from ulcbm_lib.data import scenes
 from ulcbm_lib.method.probcbm.baselines import CBM
 from ulcbm_lib.method.probcbm.training import train_model
@@ -24,7 +25,7 @@ def stored(open_sample):
 def test_the_settings_the_sheet_and_the_corrections_open():
     settings, out = load_settings("run/settings.yaml"), Path("run")
     dataset = inputs.load_dataset("own", inputs.source_of("own", settings, None, out))
-    said = Annotations(dataset, settings, out)
+    said = Annotations(dataset, settings, ReviewFiles(out))
     assert (settings.papers, list(said.corrections.values())) == (["located"], [True])
     assert len(said.checked_images) == len(dataset.train)
 

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 
 from ulcbm_lib import Classifier
-from ulcbm_lib.app.found import Decided
+from ulcbm_lib.app.found import FoundDecisions
+from ulcbm_lib.app.inputs.concept_file import read_decisions
 from ulcbm_lib.data import scenes
-from ulcbm_lib.data.concept_file import read_decisions
 from ulcbm_lib.files import read_table
 from ulcbm_lib.run.profile import load_settings
 from ulcbm_lib.run.stages import Stages
@@ -40,6 +40,6 @@ def test_a_located_model_predicts_as_it_did_and_keeps_its_named_and_struck_conce
     found = classifier.predict_proba([f"photos/{name}" for name in stored["image"]])
     assert list(found.max(axis=1)) == pytest.approx(list(stored["probability"]), abs=1e-3)
     names = read_decisions(Path("run/concepts.yaml"))
-    decided = Decided.read(names, [Path("run")], classifier.model.encoder)
+    decided = FoundDecisions.read(names, [Path("run")], classifier.model.encoder)
     assert (decided.kept, decided.struck) == (["beach feature 1"], ["night feature 1"])
     assert classifier.found["sunny shapes"] == "beach feature 1"

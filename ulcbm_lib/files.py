@@ -9,12 +9,12 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import pandas as pd
 from safetensors import SafetensorError, safe_open
 
 from ulcbm_lib.errors import InputError
 
 if TYPE_CHECKING:
+    import pandas as pd
     from torch import Tensor
 
 FORMAT = 4
@@ -104,18 +104,20 @@ def read_tensors(path: Path) -> dict[str, "Tensor"]:
         return {name: file.get_tensor(name).clone() for name in list(file.keys())}
 
 
-def csv_bytes(table: pd.DataFrame, encoding: str = "utf-8") -> bytes:
+def csv_bytes(table: "pd.DataFrame", encoding: str = "utf-8") -> bytes:
     safe = table.replace(f"^{FORMULA}", "'", regex=True)
     safe.columns = safe.columns.astype(str).str.replace(f"^{FORMULA}", "'", regex=True)
     return safe.to_csv(index=False, float_format="%.6g", lineterminator="\n").encode(encoding)
 
 
-def write_table(table: pd.DataFrame, path: Path) -> None:
+def write_table(table: "pd.DataFrame", path: Path) -> None:
     write_bytes(path, csv_bytes(table))
 
 
-def read_table(path: Path, names: Sequence[str] = ()) -> pd.DataFrame:
+def read_table(path: Path, names: Sequence[str] = ()) -> "pd.DataFrame":
     """The columns in `names` stay text, even if every cell is a number."""
+    import pandas as pd  # which predicting does without
+
     table = pd.read_csv(
         path, keep_default_na=False, na_values=[""], dtype=dict.fromkeys(names, str)
     )

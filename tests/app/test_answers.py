@@ -2,6 +2,7 @@ import openpyxl
 import pytest
 
 from ulcbm_lib.app.answers import Annotations
+from ulcbm_lib.app.review_files import ReviewFiles
 from ulcbm_lib.data.images import Dataset, Picture, Split
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.run.profile import load_settings
@@ -26,7 +27,7 @@ def read(tmp_path):
         if text:
             path.write_bytes(text.encode(encoding))
         settings = load_settings("own", {"images": "pets"} | ({way: str(path)} if way else {}))
-        found = Annotations(PETS, settings, tmp_path)
+        found = Annotations(PETS, settings, ReviewFiles(tmp_path))
         found.fit_to(POOLS)
         return found
 

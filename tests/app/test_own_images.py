@@ -608,7 +608,8 @@ def test_the_next_run_uses_what_the_explorer_saved(again):
     assert "Read 4 corrections on 4 training images" in said
     assert {"green star", "red triangle"}.isdisjoint(classifier.concepts)
     assert classifier.found["beach things"] == "sum a1 feature 1"
-    assert "green star: denied" in Page(again / "report.html").text
+    assert "green star: denied" in (text := Page(again / "report.html").text)
+    assert "earlier run: red triangle (=SUM(A1))." in text
 
     edited = (again / "concepts.yaml").read_bytes()
     classifier, said = refit(again, {name: pool[:-1] for name, pool in POOLS.items()})
@@ -667,7 +668,7 @@ def test_a_second_run_is_stopped_and_resumed_with_a_language_model(again, serve,
 
     assert main(arguments) == 0
     pools = yaml.safe_load((again / "concepts.yaml").read_bytes())
-    assert (len(asked), pools["=SUM(A1)"]) == (3, ["long tail", "wet nose"])
+    assert (len(asked), pools["=SUM(A1)"]) == (3, ["nose", "tail"])
     assert not any(
         b"sk-private" in path.read_bytes() for path in again.rglob("*") if path.is_file()
     )

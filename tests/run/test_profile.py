@@ -1,8 +1,7 @@
 import pytest
 
-from ulcbm_lib.app.arguments import parse_change
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.run.profile import load_settings
+from ulcbm_lib.run.profile import load_settings, parse_change
 
 CLEAN = "trials: 4\nalpha:\n  div: 0.5\ntraining:\n  learning_rate: 0.001\n"
 

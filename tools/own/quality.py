@@ -13,9 +13,9 @@ from PIL import Image
 
 from tools.own.birds import CONCEPTS, TABLES, species, write_birds
 from ulcbm_lib import Classifier, fit
-from ulcbm_lib.app.classifier import Look
-from ulcbm_lib.app.inputs.finder import Finder
+from ulcbm_lib.app.inputs.finder import ImageFinder
 from ulcbm_lib.app.inputs.labels import read_labels
+from ulcbm_lib.app.inputs.sources import Embedded
 from ulcbm_lib.data import cifar
 from ulcbm_lib.data.spec import Source
 from ulcbm_lib.files import read_table, write_table
@@ -38,7 +38,7 @@ def blood(data: Path, home: Path) -> Iterator[dict[str, Any]]:
     table = table[table["img_name"].isin([path.name for path in images.glob("train/*/*")])]
     table.groupby("label").sample(10, random_state=0).to_csv(home / "ten.csv", index=False)
     cells = inputs.load_dataset("own", Source(images=images))
-    said = {row.image: row.answers for row in read_labels(whole, Finder.of(cells)).rows}
+    said = {row.image: row.answers for row in read_labels(whole, ImageFinder.of(cells)).rows}
     for case, labels in ("all", whole), ("ten", home / "ten.csv"), ("none", None):
         changes: dict[str, Any] = {"concepts.source": "none"}
         classifier = fit(images, None, labels, home / case, **changes)
@@ -55,8 +55,8 @@ def blood(data: Path, home: Path) -> Iterator[dict[str, Any]]:
 
 
 def flagged(classifier: Classifier, images: Sequence[Any]) -> float:
-    looks = (look for look in classifier.embed_all(images) if isinstance(look, Look))
-    return float(np.mean([bool(classifier.explain(look).unfamiliar) for look in looks]))
+    read = (one for one in classifier.embed_all(images) if isinstance(one, Embedded))
+    return float(np.mean([bool(classifier.explain(one).unfamiliar) for one in read]))
 
 
 def birds(data: Path, home: Path) -> Iterator[dict[str, Any]]:

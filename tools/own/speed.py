@@ -14,7 +14,7 @@ import pandas as pd
 from tools.own.birds import CONCEPTS, TABLES, write_birds
 from ulcbm_lib import Classifier
 from ulcbm_lib.app.classifier import BATCH
-from ulcbm_lib.data.photos import read_photo
+from ulcbm_lib.app.inputs.photos import read_photo
 from ulcbm_lib.files import write_table
 from ulcbm_lib.pretrained.passes import chunks
 

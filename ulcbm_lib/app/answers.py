@@ -7,11 +7,12 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from ulcbm_lib.app.handouts import Handouts, Pools
-from ulcbm_lib.app.inputs.finder import Finder, Seen
+from ulcbm_lib.app.inputs.finder import ImageFinder, Marks
 from ulcbm_lib.app.inputs.labels import Answers, Labels, Pair, joined, read_labels
+from ulcbm_lib.app.review_files import ReviewFiles
 from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.data.matching import nearest
+from ulcbm_lib.data.spec import Lists
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.method.located.bound import Bound
 from ulcbm_lib.method.located.config import Config
@@ -19,7 +20,6 @@ from ulcbm_lib.method.located.phrases import read_phrase
 from ulcbm_lib.method.located.task import Task
 from ulcbm_lib.method.presence import too_few_checked
 from ulcbm_lib.places import LABELS
-from ulcbm_lib.run.inputs import source_of
 from ulcbm_lib.run.settings import Settings
 from ulcbm_lib.study.benchmark import listed_in
 
@@ -32,9 +32,11 @@ class Annotations:
     It reads the files at once. `fit_to` then sets their answers against each class's concepts.
     """
 
-    def __init__(self, dataset: Dataset, settings: Settings, out: Path) -> None:
+    def __init__(self, dataset: Dataset, settings: Settings, files: ReviewFiles) -> None:
         self.dataset, self.settings, self.notes = dataset, settings, list[str]()
-        self.handouts = [Handouts(run) for run in source_of("own", settings, None, out).runs]
+        self.reviews = [files]  # and those of the run that the sheet lies in
+        if settings.checked:
+            self.reviews.append(ReviewFiles(Path(settings.checked).expanduser().parent))
         self.files: dict[str, Labels] = {}
         self.read: list[Labels] = []
         self.labels: Answers = {}
@@ -43,9 +45,9 @@ class Annotations:
             if count := sum(self.labels.get(pair, said) != said for pair, said in later.items()):
                 self.notes.append(f"It outranks an earlier file on {count:,} answers.")
             self.labels |= later
-        seen = {name: marks for run in self.handouts for name, marks in run.seen(dataset).items()}
+        seen = {name: marks for run in self.reviews for name, marks in run.seen(dataset).items()}
         self.checks = self._read("answers", settings.checked, seen)
-        saved = out / LABELS
+        saved = files.out / LABELS
         if saved.exists() and not any(saved.samefile(file.path) for file in self.read):
             self.corrections = self._read("corrections", str(saved))
         else:
@@ -53,9 +55,7 @@ class Annotations:
         self.checked_images = sorted({image for image, _ in self.checks})
         self.concepts: list[str] = []
         self.answers: Answers = {}
-        self.unbounded: list[
-            tuple[str, str]
-        ] = []  # classes' concepts that the sheet says nothing of
+        self.unbounded = list[tuple[str, str]]()  # classes' concepts that the sheet lacks
         if settings.control == "false_presence":
             if not settings.checked:
                 raise InputError(
@@ -69,7 +69,7 @@ class Annotations:
         """Whether labels give the model concepts, so that it needs no lists."""
         return bool(self.labels or self._typed())
 
-    def fit_to(self, pools: Pools) -> None:
+    def fit_to(self, pools: Lists) -> None:
         listed = {concept for pool in pools.values() for concept in pool}
         if self.settings.checked:
             self._fit_sheet(pools, listed)
@@ -108,7 +108,7 @@ class Annotations:
             cells[image, column[concept]] = present
         return table
 
-    def task(self, pools: Pools) -> Task:
+    def task(self, pools: Lists) -> Task:
         rows = [
             [image, self.concepts.index(concept), *box]
             for (image, concept), boxes in joined(self.read)[1].items()
@@ -127,11 +127,11 @@ class Annotations:
         level, controlled = self.settings.alpha.false_presence, self.settings.control != "paper"
         return Bound(self.table(self.checks), level) if controlled else None
 
-    def _read(self, kind: str, file: str | None, seen: Seen | None = None) -> Answers:
+    def _read(self, kind: str, file: str | None, seen: Marks | None = None) -> Answers:
         """The answers on training images."""
         if not file:
             return {}
-        find = Finder.of(self.dataset, seen)
+        find = ImageFinder.of(self.dataset, seen)
         read = read_labels(Path(file).expanduser(), find, required=kind != "corrections")
         self.files[kind], count = read, len(self.dataset.train)
         self.read.append(read)
@@ -152,12 +152,12 @@ class Annotations:
         typed = {concept for row in rows if not row.mark for concept in row.answers}
         return typed & {concept for _, concept in self.corrections}
 
-    def _fit_sheet(self, pools: Pools, listed: set[str]) -> None:
+    def _fit_sheet(self, pools: Lists, listed: set[str]) -> None:
         """An answer counts while its image's class lists its concept."""
         sheet = self.files["answers"]
         if not listed:
             raise InputError("--checked needs each class's concepts. Give --concepts, or --labels.")
-        known = listed.union(*(run.record.get("asked", ()) for run in self.handouts))
+        known = listed.union(*(run.record.get("asked", ()) for run in self.reviews))
         for pair in (pair for pair in self.checks if pair[1] not in known):
             raise InputError(
                 f"{sheet.path}, line {sheet.lines[pair]}: no class has the concept {pair[1]!r} "
@@ -173,7 +173,7 @@ class Annotations:
                 "show a false label. Add the absent concepts too."
             )
         # Of the lists that sheets were drawn from, those that fit this one best.
-        draws = [_pairs(drawn) for run in self.handouts for drawn in run.record.get("draws", [])]
+        draws = [_pairs(drawn) for run in self.reviews for drawn in run.record.get("draws", [])]
         best = max((len(drawn & answered) for drawn in draws), default=0)
         fitting = [drawn for drawn in draws if len(drawn & answered) == best] or [set()]
         self.unbounded = sorted(pairs - answered - set.intersection(*fitting))
@@ -182,7 +182,7 @@ class Annotations:
         return self.dataset.class_names[self.dataset.train.classes[pair[0]]], pair[1]
 
 
-def _pairs(pools: Pools) -> set[tuple[str, str]]:
+def _pairs(pools: Lists) -> set[tuple[str, str]]:
     return {(name, concept) for name, pool in pools.items() for concept in pool}
 
 

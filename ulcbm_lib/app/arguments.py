@@ -1,13 +1,10 @@
 """The arguments of the `ulcbm` command, and their help."""
 
 import argparse
-from os import PathLike
 from pathlib import Path
 from typing import Any, NoReturn
 
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.places import MODEL
-from ulcbm_lib.run.profile import parse_yaml
 
 RUN = """
   ulcbm run                                 real birds and generated pictures, in minutes
@@ -43,35 +40,6 @@ class _Parser(argparse.ArgumentParser):
 
 def _path(text: str) -> Path:
     return Path(text).expanduser()
-
-
-def as_path(value: object, name: str) -> Path:
-    """For an argument of a Python call."""
-    if not isinstance(value, str | PathLike):
-        raise InputError(
-            f"{name} takes a path, not a {type(value).__name__}. Save it, and give that."
-        )
-    return Path(value).expanduser()
-
-
-def parse_change(text: str) -> tuple[str, Any]:
-    """Read the argument of `--set`."""
-    key, equals, value = text.partition("=")
-    if not equals:
-        raise InputError(
-            f"--set {text} has no value. Write it as KEY=VALUE, such as alpha.div=0.3."
-        )
-    return key.strip(), parse_yaml(value, f"--set {key}")
-
-
-def find_model(run: Path) -> Path:
-    found = [*run.glob(MODEL)] or sorted(run.glob(f"*/{MODEL}"))
-    if not found:
-        raise InputError(f"{run} holds no model. Give the --out folder of a finished run.")
-    if len(found) > 1:
-        folders = ", ".join(str(path.parent) for path in found)
-        raise InputError(f"{run} holds {len(found)} models. Give one of {folders}.")
-    return found[0]
 
 
 def parser() -> argparse.ArgumentParser:

@@ -6,7 +6,8 @@ import sys
 from argparse import Namespace
 from collections.abc import Sequence
 
-from ulcbm_lib.app.arguments import find_model, parse_change, parser
+from ulcbm_lib.app.arguments import parser
+from ulcbm_lib.app.inputs.paths import find_model
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.places import REPORT
 
@@ -15,6 +16,7 @@ OUT_OF_MEMORY = "allocate memory|out of memory|bad_alloc"
 
 def _run(arguments: Namespace) -> int:
     from ulcbm_lib.app.start import start
+    from ulcbm_lib.run.profile import parse_change
 
     files = {key: getattr(arguments, key) for key in ("images", "checked", "labels")}
     settings, out = start(

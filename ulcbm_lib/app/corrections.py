@@ -4,19 +4,20 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from ulcbm_lib.app.handouts import Handouts, Pools, sheet_bytes
-from ulcbm_lib.app.inputs.finder import Row
-from ulcbm_lib.app.inputs.tables import COLUMNS, CORNERS, PIXELS, by_answer
-from ulcbm_lib.data.concept_file import (
+from ulcbm_lib.app.inputs.concept_file import (
     DECISION,
     decisions_in,
     phrases_in,
     pools_as_yaml,
     read_pools,
 )
+from ulcbm_lib.app.inputs.finder import Row
+from ulcbm_lib.app.inputs.sheets import read_table
+from ulcbm_lib.app.inputs.tables import COLUMNS, CORNERS, PIXELS, by_answer
+from ulcbm_lib.app.review_files import ReviewFiles, sheet_bytes
 from ulcbm_lib.data.images import Picture
 from ulcbm_lib.data.names import concept_text
-from ulcbm_lib.data.sheets import read_table
+from ulcbm_lib.data.spec import Lists
 from ulcbm_lib.data.text import read_text
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.files import write_bytes
@@ -48,7 +49,7 @@ class Corrections:
         )
         self._write(path, sheet_bytes(rows, boxes=True))
 
-    def pools(self) -> Pools:
+    def pools(self) -> Lists:
         return phrases_in(self._entries())
 
     def names(self) -> dict[str, str]:
@@ -57,16 +58,14 @@ class Corrections:
     def strike(self, name: str, concept: str) -> None:
         """Take a phrase off a class's list."""
         path, entries = self.run / CONCEPTS, self._entries()
-        if Handouts(self.run).record.get("passed_over"):
+        if ReviewFiles(self.run).record.get("passed_over"):
             raise InputError(f"The run did not use {path}. Strike it in the file that you gave.")
         entries[name] = [other for other in entries[name] if other != concept]
-        if len(phrases_in(entries)[name]) < 2:
-            raise InputError(f"{name} needs two concepts. Add another to {path} first.")
         self._write_entries(entries)
 
     def decide(self, key: str, name: str) -> None:
         """Give a found concept a name, the word strike, or nothing."""
-        entries = self._entries() or {own: [] for own in self.class_names}
+        entries = self._entries() or {class_name: [] for class_name in self.class_names}
         for pool in entries.values():
             pool[:] = [e for e in pool if not ((one := DECISION.fullmatch(e)) and one[1] == key)]
         entries[self.found[key]] += [f"{key} = {concept_text(name)}"] * bool(concept_text(name))
@@ -81,16 +80,14 @@ class Corrections:
         else:
             write_bytes(path, before)
 
-    def _entries(self) -> Pools:
+    def _entries(self) -> Lists:
         path = self.run / CONCEPTS
         return read_pools(path, self.class_names) if self.possible and path.exists() else {}
 
-    def _write_entries(self, entries: Pools) -> None:
+    def _write_entries(self, entries: Lists) -> None:
         """The file's comments move to its top, but for those that stand for a found concept."""
-        path, decided = (
-            self.run / CONCEPTS,
-            decisions_in(e for own in entries.values() for e in own),
-        )
+        path = self.run / CONCEPTS
+        decided = decisions_in(entry for pool in entries.values() for entry in pool)
         undecided = {key: name for key, name in self.found.items() if key not in decided}
         lines = pools_as_yaml(entries, "", undecided).splitlines()[1:]
         comments = re.findall(r"(?:^|\s)(#.*)", read_text(path) if path.exists() else "")

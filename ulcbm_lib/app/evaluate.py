@@ -15,16 +15,17 @@ import torch
 from sklearn.metrics import roc_auc_score
 from tqdm import tqdm
 
-from ulcbm_lib.app.classifier import Classifier, Look
-from ulcbm_lib.app.inputs.finder import Finder, Known
+from ulcbm_lib.app.classifier import Classifier
+from ulcbm_lib.app.inputs.copies import Thumbnail, is_among
+from ulcbm_lib.app.inputs.finder import ImageFinder, KnownImage
+from ulcbm_lib.app.inputs.image_table import layout_of
 from ulcbm_lib.app.inputs.labels import Answers, Boxes, joined, read_labels
+from ulcbm_lib.app.inputs.layout import Layout
+from ulcbm_lib.app.inputs.photos import check_header
+from ulcbm_lib.app.inputs.sources import Embedded
 from ulcbm_lib.app.prediction import Prediction
-from ulcbm_lib.data.copies import Glance, is_among
-from ulcbm_lib.data.image_table import layout_of
 from ulcbm_lib.data.images import mark_of
-from ulcbm_lib.data.layout import Layout
 from ulcbm_lib.data.matching import matcher
-from ulcbm_lib.data.photos import check_header
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.method.concept_truth import points
 
@@ -44,11 +45,11 @@ def by_class(truths: Sequence[str], predicted: Sequence[str]) -> list[ClassScore
     return [
         ClassScore(
             name,
-            own.total(),
-            own[name] / own.total(),
-            [m for m in own.most_common() if m[0] != name],
+            counts.total(),
+            counts[name] / counts.total(),
+            [m for m in counts.most_common() if m[0] != name],
         )
-        for name, own in said.items()
+        for name, counts in said.items()
     ]
 
 
@@ -60,12 +61,14 @@ def evaluate(run: Path, folder: Path, labelled: Sequence[Path], as_json: bool) -
     for path in tqdm(files, desc="Reading images", delay=2, leave=False):
         try:
             check_header(path)
-            glance = Glance.of(path)
+            thumbnail = Thumbnail.of(path)
         except InputError as error:
             layout.skip(path, getattr(error, "reason", str(error)))
             continue
-        known[path] = Known(layout.name(path), mark := mark_of(glance.digest), files[path], path)
-        near = is_among(glance, hashes.reshape(-1, len(glance.hash)))
+        known[path] = KnownImage(
+            layout.name(path), mark := mark_of(thumbnail.digest), files[path], path
+        )
+        near = is_among(thumbnail, hashes.reshape(-1, len(thumbnail.hash)))
         learnt += near or mark in classifier.trained_on
     for name, reason in layout.skipped.items():
         print(f"Skipped {name}: {reason}.", file=sys.stderr)
@@ -77,7 +80,7 @@ def evaluate(run: Path, folder: Path, labelled: Sequence[Path], as_json: bool) -
             "flatters it.",
             file=sys.stderr,
         )
-    find = Finder(list(known.values()), layout.root)
+    find = ImageFinder(list(known.values()), layout.root)
     labels = [read_labels(file, find) for file in labelled]
     answers, boxes = joined(labels)
     if labels and {concept for _, concept in answers}.isdisjoint(classifier.concepts):
@@ -86,12 +89,12 @@ def evaluate(run: Path, folder: Path, labelled: Sequence[Path], as_json: bool) -
             "Name its columns after them."
         )
     predictions, concepts, hits = [], [], list[bool]()
-    for image, look in enumerate(classifier.embed_all(list(known))):
-        if isinstance(look, InputError):
-            raise look
-        found = classifier.explain(look)
+    for image, embedded in enumerate(classifier.embed_all(list(known))):
+        if isinstance(embedded, InputError):
+            raise embedded
+        found = classifier.explain(embedded)
         concepts.append({c.name: c.probability for c in found.concepts} if labels else {})
-        hits += _hits(image, look, found, boxes)
+        hits += _hits(image, embedded, found, boxes)
         predictions.append(replace(found, concepts=[], probabilities={}))
     aucs = _aucs(answers, pd.DataFrame(concepts)) if labels else {}
     for file in (file for file in labels if file.remarks):
@@ -101,11 +104,13 @@ def evaluate(run: Path, folder: Path, labelled: Sequence[Path], as_json: bool) -
     _print([files[path] for path in known], predictions, aucs, more, as_json)
 
 
-def _hits(image: int, look: Look, found: Prediction, boxes: Boxes) -> list[bool]:
+def _hits(image: int, embedded: Embedded, found: Prediction, boxes: Boxes) -> list[bool]:
     """For each asserted concept of which people drew boxes, whether its first box points there."""
     return [
         bool(
-            points(torch.tensor(look.shares(c.boxes[:1])), torch.tensor(boxes[image, c.name])).any()
+            points(
+                torch.tensor(embedded.shares(c.boxes[:1])), torch.tensor(boxes[image, c.name])
+            ).any()
         )
         for c in found.concepts
         if c.seen and (image, c.name) in boxes
@@ -126,7 +131,9 @@ def _files(folder: Path, class_names: Sequence[str]) -> tuple[Layout, dict[Path,
     if layout.test:
         print(f"{folder} has a split, so this scores its test images.", file=sys.stderr)
     classes, find = layout.test or layout.train, matcher(class_names)
-    files = {path: known for name, own in classes.items() if (known := find(name)) for path in own}
+    files = {
+        path: known for name, paths in classes.items() if (known := find(name)) for path in paths
+    }
     if not files:
         raise InputError(
             f"{folder} has no images in a subfolder that is named for one of the model's classes, "
@@ -162,8 +169,8 @@ def _print(
     scores = {
         "images": len(pairs),
         "accuracy": sum(truth == found.class_name for truth, found in pairs) / len(pairs),
-        "balanced_accuracy": mean(own.accuracy for own in classes),
-        "worst_class_accuracy": min(own.accuracy for own in classes),
+        "balanced_accuracy": mean(score.accuracy for score in classes),
+        "worst_class_accuracy": min(score.accuracy for score in classes),
         "coverage": sum(truth in found.class_set for truth, found in pairs) / len(pairs),
     }
     if flagged := sum(bool(found.unfamiliar) for found in predictions):
@@ -178,10 +185,10 @@ def _print(
     print(f"Mean over the classes: {scores['balanced_accuracy']:.3f}")
     print(f"Class sets that hold the true class: {scores['coverage']:.3f}")
     print("  accuracy  images  class")
-    for own in classes:
-        mistakes = ", ".join(f"{name} ({count})" for name, count in own.taken_for)
+    for score in classes:
+        mistakes = ", ".join(f"{name} ({count})" for name, count in score.taken_for)
         print(
-            f"  {own.accuracy:8.3f}  {own.images:6}  {own.name}"
+            f"  {score.accuracy:8.3f}  {score.images:6}  {score.name}"
             + f", taken for {mistakes}" * bool(mistakes)
         )
     if more.get("pointing") is not None:

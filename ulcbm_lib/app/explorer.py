@@ -9,12 +9,12 @@ from typing import Any
 
 import ipywidgets as widgets
 
-from ulcbm_lib.app.arguments import as_path
 from ulcbm_lib.app.canvas import SIDE, Canvas
 from ulcbm_lib.app.corrections import Corrections
+from ulcbm_lib.app.inputs.layout import images_under, printable
+from ulcbm_lib.app.inputs.paths import as_path
 from ulcbm_lib.app.prediction import DRAWN, UNFAMILIAR, Concept, Prediction
 from ulcbm_lib.data.images import Picture
-from ulcbm_lib.data.layout import images_under, printable
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.files import read_table
 from ulcbm_lib.method.located.config import Config
@@ -32,11 +32,9 @@ class Explorer:
 
     def __init__(self, classifier: Any, images: Paths) -> None:
         found = classifier.model.about.get("found", {})
-        self.classifier, self.saved = (
-            classifier,
-            Corrections(classifier.path, classifier.class_names, found),
-        )
-        self.look: Any = None
+        self.classifier = classifier
+        self.saved = Corrections(classifier.path, classifier.class_names, found)
+        self.embedded: Any = None
         self.rows: dict[str, widgets.HBox] = {}
         self.states: dict[str, bool | None] = {}
         self.image = widgets.Dropdown(options=_options(images, classifier.path.parent))
@@ -77,22 +75,22 @@ class Explorer:
         self.rows, self.table.children, self.another.options, self.message.value = {}, [], [], ""
         self.canvas.ask(None)
         try:
-            self.look = self.classifier.embed(self.image.value)
+            self.embedded = self.classifier.embed(self.image.value)
             self.shown = Picture.from_pixels(
-                self.look.photo.copy, self.image.label.removesuffix(" (test)")
+                self.embedded.photo.copy, self.image.label.removesuffix(" (test)")
             )
             self.states = {
                 c: said for row in self.saved.of(self.shown) for c, said in row.answers.items()
             }
         except InputError as error:
-            self.look, self.side.value, self.classes.value = None, "", escape(str(error))
+            self.embedded, self.side.value, self.classes.value = None, "", escape(str(error))
             self.canvas.show(None)
             return
         idle = self.classifier.trained_on and self.shown.mark not in self.classifier.trained_on
         self.side.value = _warning(
             "This is no training photo, so answers on it teach nothing."
         ) * bool(idle)
-        said = self.classifier.explain(self.look)
+        said = self.classifier.explain(self.embedded)
         first = dict.fromkeys(c.name for c in [*said.reasons, *said.also_seen, *said.concepts])
         self.show([*dict.fromkeys([*list(first)[:ROWS], *self.states])])
 
@@ -134,7 +132,9 @@ class Explorer:
     def point(self, name: str) -> None:
         def save(box: list[float]) -> None:
             self.states[name] = self.rows[name].children[1].value = True
-            self.change(partial(self.saved.label, self.shown, name, True, self.look.pixels(box)))
+            self.change(
+                partial(self.saved.label, self.shown, name, True, self.embedded.pixels(box))
+            )
 
         self.message.value = f"Click two opposite corners of <b>{escape(name)}</b> in the photo."
         self.canvas.ask(save)
@@ -149,7 +149,7 @@ class Explorer:
             said = done or "Saved. Run again to use it."
         except InputError as error:
             said = _warning(str(error))
-        (self.open if reopen or not self.look else self.update)()
+        (self.open if reopen or not self.embedded else self.update)()
         self.message.value = said
 
     def update(self) -> None:
@@ -157,21 +157,20 @@ class Explorer:
         states = {
             name: yes for name, yes in self.states.items() if yes is not None and name in known
         }
-        prediction = self.classifier.explain(self.look, states)
-        concepts, drawn, places = (
-            {c.name: c for c in prediction.concepts},
-            self.saved.of(self.shown),
-            [],
-        )
+        prediction = self.classifier.explain(self.embedded, states)
+        concepts = {concept.name: concept for concept in prediction.concepts}
+        drawn, places = self.saved.of(self.shown), []
         for number, (name, row) in enumerate(self.rows.items(), start=1):
             row.children[0].value = f"{number}. {escape(name)}<br>{_numbers(concepts.get(name))}"
-            own = [one.box for one in drawn if one.box and name in one.answers]
+            pointed = [one.box for one in drawn if one.box and name in one.answers]
             boxes = concepts[name].boxes[: DRAWN * concepts[name].seen] if name in concepts else []
-            places.append(self.look.shares(own or boxes))
-        self.canvas.show(with_boxes(self.look.photo, places, SIDE))
+            places.append(self.embedded.shares(pointed or boxes))
+        self.canvas.show(with_boxes(self.embedded.photo, places, SIDE))
         self.classes.value, self.undo.disabled = _classes(prediction), not self.saved.history
         pools = self.saved.pools().items()
-        self.phrase.options = [(f"{c}, from {name}", (name, c)) for name, own in pools for c in own]
+        self.phrase.options = [
+            (f"{c}, from {name}", (name, c)) for name, pool in pools for c in pool
+        ]
 
 
 def _button(title: str, action: Callable[[], object]) -> Any:

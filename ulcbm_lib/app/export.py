@@ -20,7 +20,7 @@ from ulcbm_lib.method.novelty import summary_of
 from ulcbm_lib.pretrained.dino import GRID, SAMPLES, patches_of
 
 
-class Whole(nn.Module):
+class ExportedModel(nn.Module):
     """Only the resizing is its own, since `predict` leaves that to Pillow."""
 
     def __init__(self, stored: LocatedModel) -> None:
@@ -46,11 +46,11 @@ def export(run: Path, file: Path) -> None:
     if file.exists():
         raise InputError(f"{file} exists. Move it, or choose another name.")
     classifier = Classifier(run)
-    whole, size = Whole(classifier.located("export")).eval(), torch.export.Dim.DYNAMIC
+    exported, size = ExportedModel(classifier.located("export")).eval(), torch.export.Dim.DYNAMIC
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         program: Any = torch.onnx.export(
-            whole,
+            exported,
             (torch.zeros(300, 400, 3, dtype=torch.uint8),),
             input_names=["pixels"],
             output_names=["classes", "concepts", "unfamiliar"],
@@ -60,5 +60,5 @@ def export(run: Path, file: Path) -> None:
     for node in program.model.graph.all_nodes():  # which would name this machine's files
         node.metadata_props.clear()
     names = {"classes": classifier.class_names, "concepts": classifier.concepts}
-    program.model.metadata_props.update({key: json.dumps(own) for key, own in names.items()})
+    program.model.metadata_props.update({key: json.dumps(listed) for key, listed in names.items()})
     write_bytes(file, program.model_proto.SerializeToString())

@@ -26,7 +26,7 @@ STRIKE = ("strike", "struck")
 
 
 @dataclass(frozen=True)
-class Decided:
+class FoundDecisions:
     """Each keeps the very map that the user saw. All three are by the concept's id."""
 
     names: Mapping[str, str]  # or a word of `STRIKE`
@@ -34,7 +34,7 @@ class Decided:
     maps: Mapping[str, Maps]
 
     @classmethod
-    def read(cls, names: Mapping[str, str], runs: Sequence[Path], dino: Dino) -> "Decided":
+    def read(cls, names: Mapping[str, str], runs: Sequence[Path], dino: Dino) -> "FoundDecisions":
         """From the model in the first of `runs` that has one."""
         classes, maps = dict[str, str](), dict[str, Maps]()
         paths = [path for run in runs if names and (path := run / "own" / MODEL).exists()]

@@ -63,7 +63,7 @@ def store_located(
     write_tensors(path, model.state_dict() | unused.state_dict(prefix="struck.") | others)
 
 
-class Seen(NamedTuple):
+class Encoded(NamedTuple):
     output: ConceptOutput  # of one image, without a dimension for the images
     unfamiliar: bool
 
@@ -91,30 +91,30 @@ class LocatedModel:
 
     encoder = cached_property(lambda self: dino_of(self.about))
 
-    def look(self, images: list[Image.Image]) -> list[Any]:
+    def encode(self, images: list[Image.Image]) -> list[Any]:
         return self.read(self.encoder.patches(images))
 
     def read(self, patches: Tensor) -> list[Any]:
         outputs = map(ConceptOutput, *self.model.concepts(patches))
-        return list(map(Seen, outputs, self.novelty.flags(summary_of(patches)).tolist()))
+        return list(map(Encoded, outputs, self.novelty.flags(summary_of(patches)).tolist()))
 
-    def explain(self, seen: Seen, known: Tensor) -> Explanation:
-        probability = seen.output.probability.where(known < 0, known)[None]
-        unsure, layer = seen.output.uncertainty * (known < 0), self.model.classes
+    def explain(self, encoded: Encoded, known: Tensor) -> Explanation:
+        probability = encoded.output.probability.where(known < 0, known)[None]
+        unsure, layer = encoded.output.uncertainty * (known < 0), self.model.classes
         classes = layer(probability).softmax(dim=1)
         return Explanation(
             classes[0],
             class_sets(classes, self.about["set_threshold"])[0],
             float(self.model.class_uncertainty(unsure)),
             torch.stack([probability[0], unsure, layer.contributions(probability)[0]], dim=1),
-            seen.unfamiliar,
+            encoded.unfamiliar,
         )
 
-    def boxes(self, seen: Seen) -> list[list[Box]]:
+    def boxes(self, encoded: Encoded) -> list[list[Box]]:
         """Of each concept whose part is seen. Concepts of one part share them."""
         config, (maps, rows) = (
             self.model.concepts.config,
-            seen.output.logits.unique(dim=0, return_inverse=True),
+            encoded.output.logits.unique(dim=0, return_inverse=True),
         )
         shown = (pooled(maps[None], config.top_cells)[0] >= 0).tolist()
         boxes = [boxes_of(own, config) if yes else [] for own, yes in zip(maps, shown, strict=True)]
@@ -136,13 +136,13 @@ class ProbModel:
 
     encoder = cached_property(lambda self: encoder_of(self.about))
 
-    def look(self, images: list[Image.Image]) -> list[Any]:
+    def encode(self, images: list[Image.Image]) -> list[Any]:
         return list(self.encoder.images(images).split(1))
 
-    def explain(self, seen: Tensor, known: Tensor) -> Explanation:
+    def explain(self, encoded: Tensor, known: Tensor) -> Explanation:
         from ulcbm_lib.method.prob_ulcbm import contributions
 
-        model, code, known = self.model, self.model.encode(seen), known[None]
+        model, code, known = self.model, self.model.encode(encoded), known[None]
         concepts = [
             model.concept_probabilities(code).where(known < 0, known),
             model.concept_uncertainty(code) * (known < 0),
@@ -153,5 +153,5 @@ class ProbModel:
         uncertainty = float(model.class_uncertainty(code, known))
         return Explanation(classes[0], in_set[0], uncertainty, torch.cat(concepts).T, None)
 
-    def boxes(self, seen: Tensor) -> list[list[Box]]:
+    def boxes(self, encoded: Tensor) -> list[list[Box]]:
         return [[] for _ in self.about["concepts"]]

@@ -37,7 +37,7 @@ class OlderLocated(_Older):
 
     encoder = cached_property(lambda self: dino_of(self.about))
 
-    def look(self, images: list[Image.Image]) -> list[Any]:
+    def encode(self, images: list[Image.Image]) -> list[Any]:
         patches = self.encoder.patches(images).float()
         cells, summary = patches[:, 1:, :-48], patches[:, 0, :-48]
         logits = self.linear("maps.out", F.gelu(self.linear("maps.hidden", cells)))
@@ -72,18 +72,18 @@ class OlderLocated(_Older):
         colour = (0.3 * (shares + 0.01).log() + 0.5 * lacking) * (needed > 0)
         return [shown[:, part] * trust, logits + colour]
 
-    def explain(self, seen: Any, known: Tensor) -> Explanation:
+    def explain(self, encoded: Any, known: Tensor) -> Explanation:
         said = torch.stack([known, 0 * known, 2 * known - 1], dim=1)
-        probability, entropy, evidence = seen[0].where(known[:, None] < 0, said).T
+        probability, entropy, evidence = encoded[0].where(known[:, None] < 0, said).T
         weight, logits = self.tensors["head.weight"], self.linear("head", evidence).double()
         without = (logits - evidence[:, None] * weight.T).log_softmax(dim=1)[:, logits.argmax()]
         concepts = torch.stack([probability, entropy, logits.log_softmax(0).max() - without], 1)
         uncertainty = float(entropy @ F.normalize(weight.norm(dim=0), p=1, dim=0))
         classes = logits.softmax(dim=0)
-        return Explanation(classes, self.in_set(classes), uncertainty, concepts, seen[2])
+        return Explanation(classes, self.in_set(classes), uncertainty, concepts, encoded[2])
 
-    def boxes(self, seen: Any) -> list[list[Box]]:
-        return [[] if math.isnan(box[0]) else [box] for box in seen[1].tolist()]
+    def boxes(self, encoded: Any) -> list[list[Box]]:
+        return [[] if math.isnan(box[0]) else [box] for box in encoded[1].tolist()]
 
 
 def _swatch_shares(cells: Tensor) -> Tensor:
@@ -116,10 +116,10 @@ class OlderProb(_Older):
 
     encoder = cached_property(lambda self: encoder_of(self.about))
 
-    def look(self, images: list[Image.Image]) -> list[Any]:
+    def encode(self, images: list[Image.Image]) -> list[Any]:
         return list(self.encoder.images(images))
 
-    def explain(self, seen: Any, known: Tensor) -> Explanation:
+    def explain(self, encoded: Any, known: Tensor) -> Explanation:
         stored, free = self.tensors, known < 0
 
         def each(name: str, inputs: Tensor) -> Tensor:
@@ -131,7 +131,7 @@ class OlderProb(_Older):
             logits = (-stored["classifier.d"] * distance).log_softmax(dim=-1)
             return torch.logsumexp(logits, dim=-2) - math.log(h.shape[-2])
 
-        scaled = (seen - stored["embed.centre"]) / stored["embed.spread"] / len(seen) ** 0.5
+        scaled = (encoded - stored["embed.centre"]) / stored["embed.spread"] / len(encoded) ** 0.5
         evidence = self.linear("embed.evidence", scaled).view(-1, 2)
         log_variance = each("log_variance", torch.cat([evidence, evidence.abs()], 1)).clamp(max=10)
         z = F.normalize(each("mean", evidence), dim=1) + (log_variance / 2).exp() * stored["noise"]
@@ -154,5 +154,5 @@ class OlderProb(_Older):
         classes = log_classes(h).exp()
         return Explanation(classes, self.in_set(classes), volume, concepts, None)
 
-    def boxes(self, seen: Any) -> list[list[Box]]:
+    def boxes(self, encoded: Any) -> list[list[Box]]:
         return [[] for _ in self.about["concepts"]]

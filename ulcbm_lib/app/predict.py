@@ -9,13 +9,13 @@ from dataclasses import asdict
 from itertools import chain, count
 from pathlib import Path
 
-import pandas as pd
 from PIL import Image
 
-from ulcbm_lib.app.classifier import Classifier, Look
+from ulcbm_lib.app.classifier import Classifier
+from ulcbm_lib.app.inputs.layout import DRAWN, images_under, printable
+from ulcbm_lib.app.inputs.photos import SIGNATURE
+from ulcbm_lib.app.inputs.sources import Embedded
 from ulcbm_lib.app.prediction import UNFAMILIAR, Prediction
-from ulcbm_lib.data.layout import DRAWN, images_under, printable
-from ulcbm_lib.data.photos import SIGNATURE
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.files import content_hash, csv_bytes, private, write_bytes
 from ulcbm_lib.places import cache_root
@@ -38,27 +38,27 @@ def predict(
             "verified. They carry the class, and are never given as seen.",
             file=sys.stderr,
         )
-    for path, look in zip(files, classifier.embed_all(list(files)), strict=True):
-        if isinstance(look, InputError):
-            print(f"ulcbm: {look}", file=sys.stderr)
+    for path, embedded in zip(files, classifier.embed_all(list(files)), strict=True):
+        if isinstance(embedded, InputError):
+            print(f"ulcbm: {embedded}", file=sys.stderr)
             failures += 1
             continue
-        name, prediction = printable(str(path)), classifier.explain(look)
+        name, prediction = printable(str(path)), classifier.explain(embedded)
         if as_json or not table:
             print((_json if as_json else _text)(name, prediction), flush=True)
         rows += [_row(name, prediction, classifier.concepts)] if table else []
         if pictures:
             content = io.BytesIO()
-            explained(look, prediction).save(content, "JPEG", quality=90, comment=SIGNATURE)
+            explained(embedded, prediction).save(content, "JPEG", quality=90, comment=SIGNATURE)
             _write(targets[path], content.getvalue())
     if table and rows:
-        _write(table, _table_bytes(pd.DataFrame(rows), table.suffix))
+        _write(table, _table_bytes(rows, table.suffix))
         flagged = sum(bool(row["unfamiliar"]) for row in rows)
         print(f"Wrote {len(rows):,} rows to {table}. Unfamiliar: {flagged:,}.", file=sys.stderr)
     return failures
 
 
-def explained(look: Look, prediction: Prediction) -> Image.Image:
+def explained(embedded: Embedded, prediction: Prediction) -> Image.Image:
     from ulcbm_lib.plots.explained import with_boxes, with_words
 
     drawn, reasons = prediction.drawn(), len(prediction.reasons)
@@ -66,7 +66,7 @@ def explained(look: Look, prediction: Prediction) -> Image.Image:
     lines[reasons:reasons] = ["Also seen:"] * (len(drawn) > reasons)
     heading = f"{prediction.class_name}, {prediction.probability:.2f}{_against(prediction)}"
     return with_words(
-        with_boxes(look.photo, [look.shares(boxes) for _, boxes in drawn], 560),
+        with_boxes(embedded.photo, [embedded.shares(boxes) for _, boxes in drawn], 560),
         [heading, *(lines or ["No concept of it is seen."]), _sorts(prediction)],
         UNFAMILIAR if prediction.unfamiliar else "",
     )
@@ -130,7 +130,10 @@ def _write(path: Path, content: bytes) -> None:
     write_bytes(path, content)
 
 
-def _table_bytes(table: pd.DataFrame, ending: str) -> bytes:
+def _table_bytes(rows: list[dict[str, object]], ending: str) -> bytes:
+    import pandas as pd
+
+    table = pd.DataFrame(rows)
     if ending.lower() != ".xlsx":
         return csv_bytes(table, "utf-8-sig")
     with pd.ExcelWriter(content := io.BytesIO(), engine="openpyxl") as writer:

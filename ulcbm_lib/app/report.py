@@ -8,11 +8,12 @@ from typing import Any
 import torch
 
 from ulcbm_lib.app.answers import Annotations, for_classes
-from ulcbm_lib.app.classifier import Look
-from ulcbm_lib.app.handouts import Sheet
+from ulcbm_lib.app.inputs.sources import Embedded
 from ulcbm_lib.app.models import LocatedModel
 from ulcbm_lib.app.prediction import UNFAMILIAR
 from ulcbm_lib.app.results import Results
+from ulcbm_lib.app.review_files import Sheet
+from ulcbm_lib.data.spec import Lists
 from ulcbm_lib.method.located.maps import boxes_of
 from ulcbm_lib.plots.explained import crop, scaled, with_boxes
 from ulcbm_lib.pretrained.backbones import FeatureDataset
@@ -25,8 +26,14 @@ CROPS, ALL_CROPS = 5, 1500  # a concept, and in the whole report
 
 
 def write(
-    results: Results, said: Annotations, sheet: Sheet | None, photos: FeatureDataset, out: Path
+    results: Results,
+    annotations: Annotations,
+    sheet: Sheet | None,
+    struck: Lists,
+    photos: FeatureDataset,
+    out: Path,
 ) -> None:
+    """`struck` has each class's phrases that an earlier run used, and this one does not."""
     asked = defaultdict(list)
     for picture, concept in sheet.rows if sheet else []:
         asked[picture].append(concept)
@@ -34,9 +41,9 @@ def write(
     write_page(
         "own.html.jinja",
         out,
-        title=Path(said.settings.images or "").name,
+        title=Path(annotations.settings.images or "").name,
         results=results,
-        settings=said.settings,
+        settings=annotations.settings,
         encoder=photos.backbones.dino.title,
         unfamiliar=UNFAMILIAR,
         explained=_explained(results, photos),
@@ -44,10 +51,10 @@ def write(
         outcomes={
             name: rows.to_dict("records") for name, rows in results.outcomes.groupby("class")
         },
-        said=said,
-        answers=_answers(results, said),
-        unbounded=for_classes(said.unbounded),
-        exempt=results.exempt(said),
+        annotations=annotations,
+        answers=_answers(results, annotations),
+        unbounded=for_classes(annotations.unbounded),
+        struck=for_classes((name, phrase) for name in struck for phrase in struck[name]),
         sheet=sheet,
         asked=[(p.name, jpeg(scaled(p.open(), 320)), concepts) for p, concepts in asked.items()],
     )
@@ -62,10 +69,12 @@ def _explained(results: Results, photos: FeatureDataset) -> list[dict[str, Any]]
     for index in [*tested[wrong].nlargest(MISTAKES, "probability").index, *turns.index][:EXPLAINED]:
         picture = results.dataset.test.pictures[index]
         photo = scaled(picture.open(), 400)
-        look = Look(photo, photo.size, model.read(next(photos.backbones.patches([picture])))[0])
-        found = results.classifier.explain(look)
+        embedded = Embedded(
+            photo, photo.size, model.read(next(photos.backbones.patches([picture])))[0]
+        )
+        found = results.classifier.explain(embedded)
         others = [concept for concept, _ in found.drawn()[len(found.reasons) :]]
-        drawn = with_boxes(photo, [look.shares(boxes) for _, boxes in found.drawn()], 400)
+        drawn = with_boxes(photo, [embedded.shares(boxes) for _, boxes in found.drawn()], 400)
         about = {"name": picture.name, "truth": tested["class"][index], "src": jpeg(drawn)}
         cards.append(about | {"found": found, "others": others})
     return cards
@@ -93,7 +102,7 @@ def _class(results: Results, photos: FeatureDataset, label: int) -> dict[str, An
         ranked = output.probability[:, column].argsort(descending=True)[: max(1, int(seen[column]))]
         rows = ranked[torch.linspace(0, len(ranked) - 1, count).long().unique()].tolist()
         boxes = {row: boxes_of(output.logits[row, column], layer.config) for row in rows}
-        crops = [jpeg(crop(photo(row), own[0], 112)) for row, own in boxes.items() if own]
+        crops = [jpeg(crop(photo(row), places[0], 112)) for row, places in boxes.items() if places]
         about = {"name": name, "id": classifier.found.get(name), "weight": weights[name]}
         return about | {"crops": crops, "seen": int(seen[column]), "of": len(images)}
 
@@ -101,10 +110,10 @@ def _class(results: Results, photos: FeatureDataset, label: int) -> dict[str, An
     return {"for": list(map(card, chosen.index)), "against": against.to_dict()}
 
 
-def _answers(results: Results, said: Annotations) -> list[dict[str, Any]]:
+def _answers(results: Results, annotations: Annotations) -> list[dict[str, Any]]:
     """For each class and concept that people answered on: their yes and no, and the outcome."""
     names, classes = results.dataset.class_names, results.dataset.train.classes
-    counts = Counter((names[classes[i]], c, yes) for (i, c), yes in said.answers.items())
+    counts = Counter((names[classes[i]], c, yes) for (i, c), yes in annotations.answers.items())
     return [
         row | {"yes": counts[*key, True], "no": counts[*key, False]}
         for row in map(dict[Any, Any], results.outcomes.to_dict("records"))

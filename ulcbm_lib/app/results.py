@@ -7,10 +7,9 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from ulcbm_lib.app.answers import Annotations
 from ulcbm_lib.app.classifier import Classifier
 from ulcbm_lib.app.evaluate import ClassScore, by_class
-from ulcbm_lib.app.found import Decided
+from ulcbm_lib.app.found import FoundDecisions
 from ulcbm_lib.app.models import store_located
 from ulcbm_lib.app.outcomes import note
 from ulcbm_lib.data.images import Dataset
@@ -51,16 +50,10 @@ class Results:
     def named_share(self) -> float:
         return float(self.tested["named_share"].mean())
 
-    def exempt(self, said: Annotations) -> list[str]:
-        """The listed concepts that the bound leaves out, because people have confirmed them."""
-        answers, enough = said.table(said.answers), self.trained.model.concepts.config.enough
-        plain = ((answers == 1).sum(dim=0) >= enough) & ~(answers == 0).any(dim=0)
-        return [concept for concept, yes in zip(said.concepts, plain, strict=True) if yes]
-
 
 def store_results(
     trained: Trained,
-    decided: Decided,
+    decisions: FoundDecisions,
     dataset: Dataset,
     photos: FeatureDataset,
     settings: Settings,
@@ -75,34 +68,34 @@ def store_results(
         (*model(batch), summary_of(batch)) for batch in backbones.patches(dataset.test.pictures)
     ]
     probabilities, of_concepts, unseen = map(torch.cat, zip(*read, strict=True))
-    ids = decided.ids([names[label] for label in trained.found_in], trained.named)
+    ids = decisions.ids([names[label] for label in trained.found_in], trained.named)
     store_located(
         folder / MODEL,
         model,
-        decided.joined(decided.struck) or model.concepts.found[:0],
+        decisions.joined(decisions.struck) or model.concepts.found[:0],
         novelty,
         backbones.dino,
         class_names=list(names),
-        concepts=decided.concepts(trained.named, ids),
+        concepts=decisions.concepts(trained.named, ids),
         found=ids,
-        struck={key: decided.classes[key] for key in decided.struck},
+        struck={key: decisions.classes[key] for key in decisions.struck},
         set_threshold=class_threshold(probabilities, truth, settings.set_coverage),
         trained_on=sorted(picture.mark for picture in dataset.train.pictures),
         hashes=sorted(dataset.hashes[picture.digest] for picture in dataset.train.pictures),
     )
-    write_json(folder / SPLIT, {"sides": dict(dataset.sides)})
+    write_json(folder / SPLIT, {"sides": dict(dataset.splits)})
 
     probe = tuned_probe(
         Examples(seen, dataset.train.classes), stream(settings.seed, 0, "validation")
     )
-    said = {"located": probabilities.argmax(dim=1), "linear-probe": probe.predict(unseen)}
-    named = torch.arange(of_concepts.shape[1]) < len(trained.named) + len(decided.kept)
+    predicted = {"located": probabilities.argmax(dim=1), "linear-probe": probe.predict(unseen)}
+    named = torch.arange(of_concepts.shape[1]) < len(trained.named) + len(decisions.kept)
     tested = pd.DataFrame(
         {
             "image": [picture.name for picture in dataset.test.pictures],
             "unfamiliar": novelty.flags(unseen).numpy(),
             "class": [names[label] for label in truth],
-            "predicted": [names[label] for label in said["located"]],
+            "predicted": [names[label] for label in predicted["located"]],
             "probability": probabilities.amax(dim=1).numpy(),
             "named_share": named_share(model.classes.contributions(of_concepts), named).numpy(),
         }
@@ -110,23 +103,23 @@ def store_results(
     write_table(tested, folder / PREDICTIONS)
     write_table(outcomes := _outcomes(trained, dataset), folder / VERDICTS)
 
-    scores = {
-        m: by_class(list(tested["class"]), [names[k] for k in own]) for m, own in said.items()
-    }
-    accuracy = [float((own == truth).double().mean()) for own in said.values()]
+    scores = [
+        by_class(list(tested["class"]), [names[k] for k in row]) for row in predicted.values()
+    ]
+    accuracy = [float((row == truth).double().mean()) for row in predicted.values()]
     table = {
         "dataset": dataset.name,
-        "method": list(said),
+        "method": list(predicted),
         "trial": 0,
         "accuracy": accuracy,
-        "worst_class_accuracy": [min(one.accuracy for one in own) for own in scores.values()],
+        "worst_class_accuracy": [min(one.accuracy for one in classes) for classes in scores],
         "subset": f"{len(names)} classes, {len(seen):,} training and {len(truth):,} test images, "
         f"concepts from {source}",
         "models": f"Encoder: {backbones.dino.title}.",
     }
     write_table(pd.DataFrame(table), out / "figures" / "accuracy.csv")
     stored = dataset, trained, Classifier(folder), source, tested, outcomes
-    return Results(*stored, scores["located"], accuracy[0], accuracy[1])
+    return Results(*stored, scores[0], accuracy[0], accuracy[1])
 
 
 def _rank_training(

@@ -6,15 +6,15 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ulcbm_lib.app.arguments import as_path
+from ulcbm_lib.app.inputs.concept_file import pools_from, read_pools
 from ulcbm_lib.app.inputs.frames import save_frame
-from ulcbm_lib.data.concept_file import pools_from, read_pools
-from ulcbm_lib.data.image_table import layout_of
+from ulcbm_lib.app.inputs.image_table import layout_of
+from ulcbm_lib.app.inputs.paths import as_path
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.files import read_kept
 from ulcbm_lib.places import CONCEPTS, MANIFEST, SETTINGS
 from ulcbm_lib.run.export import export
-from ulcbm_lib.run.out import refuse_edited, refuse_foreign
+from ulcbm_lib.run.out import claim, refuse_edited, refuse_foreign
 from ulcbm_lib.run.profile import load_settings
 from ulcbm_lib.run.settings import Settings, dotted
 from ulcbm_lib.run.staging import default_out
@@ -51,6 +51,7 @@ def fit(
     for key in [key for key in ("images", "labels") if hasattr(files[key], "to_csv")]:
         if folder is None:
             raise InputError(f"A table of {key} is kept in the run's folder. Give out too.")
+        claim(folder)
         files[key] = save_frame(files[key], key, folder)
     _, folder = start(None, changes, files, None, folder, lists=lists)
 
@@ -82,7 +83,9 @@ def start(
     refuse_foreign(out)
     repeats = Path(profile).resolve() == (out / SETTINGS).resolve()
     if images:
-        class_names = _check_own(images, out, publish)
+        _check_own(images, out, publish)
+        layout = layout_of(images)
+        class_names = list(layout.train)
         typed = {*changes, *(["concepts.file"] if lists is not None else [])}
         if not repeats and (earlier := _remembered(out, settings, typed)):
             settings = load_settings(profile, earlier | changes)
@@ -98,7 +101,7 @@ def start(
     if images and settings.papers == ["located"]:
         from ulcbm_lib.app.fitting import run_own
 
-        run_own(settings, pools, out)
+        run_own(settings, layout, pools, out)
     else:
         from ulcbm_lib.app.whole_run import run
 
@@ -137,11 +140,10 @@ def _remembered(out: Path, settings: Settings, typed: set[str]) -> dict[str, Any
     return kept | ({"control": earlier["control"]} if "checked" in kept else {})
 
 
-def _check_own(images: Path, out: Path, publish: Path | None) -> list[str]:
+def _check_own(images: Path, out: Path, publish: Path | None) -> None:
     if publish:
         raise InputError("--publish is for the papers' data sets. Use ulcbm run without it.")
     if out.resolve().is_relative_to(images.resolve()):
         raise InputError(
             f"{out} is inside {images}, and would become a class. Choose another --out."
         )
-    return list(layout_of(images).train)

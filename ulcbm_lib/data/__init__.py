@@ -1,4 +1,4 @@
-"""Data sets, and the files that users bring."""
+"""Data sets."""
 
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING
@@ -18,7 +18,7 @@ DATASETS = {
     "blood": "ulcbm_lib.data.blood:SPEC",
     "things": "ulcbm_lib.data.boxed:THINGS",
     "leaves": "ulcbm_lib.data.boxed:LEAVES",
-    "own": "ulcbm_lib.data.own:SPEC",
+    "own": "ulcbm_lib.app.inputs.own:SPEC",
 }
 
 

@@ -1,13 +1,10 @@
 """White blood cells (Acevedo et al., 2020), with the attributes of Tsutsui, Pang and Wen (2023)."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
-from ulcbm_lib.data import folder
+from ulcbm_lib.data import class_folders
 from ulcbm_lib.data.images import Dataset, Split
-from ulcbm_lib.data.layout import read_layout
 from ulcbm_lib.data.spec import DatasetSpec, GroundTruth, Source, Truth
 from ulcbm_lib.errors import InputError
 
@@ -34,7 +31,7 @@ def load(source: Source) -> Dataset:
             f"{root} is never downloaded. Put WBCAtt's table there as attributes.csv, and its "
             "images in images/train/CLASS and images/test/CLASS."
         )
-    return replace(folder.read(read_layout(root / "images")), name="blood")
+    return class_folders.read("blood", root / "images")
 
 
 def truth(dataset: Dataset, source: Source) -> Truth:

@@ -5,15 +5,13 @@
 """
 
 import json
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from ulcbm_lib.data import folder
+from ulcbm_lib.data import class_folders
 from ulcbm_lib.data.images import Dataset, Split
-from ulcbm_lib.data.layout import read_layout
 from ulcbm_lib.data.spec import DatasetSpec, GroundTruth, Source, Truth
 from ulcbm_lib.errors import InputError
 
@@ -28,10 +26,10 @@ def load(name: str, source: Source) -> Dataset:
             f"{root} is never downloaded. Put {', '.join(FILES)} there, and the images in "
             "images/train/CLASS and images/test/CLASS, as docs/data.md describes."
         )
-    return replace(folder.read(read_layout(root / "images")), name=name)
+    return class_folders.read(name, root / "images")
 
 
-def truth(dataset: Dataset, source: Source) -> Truth:
+def truth(dataset: Dataset, source: Source, labels_are_classes: bool = False) -> Truth:
     root = source.root / dataset.name
     try:
         known = pd.read_csv(root / "attributes.csv", index_col="image") == "yes"
@@ -42,7 +40,7 @@ def truth(dataset: Dataset, source: Source) -> Truth:
     except (KeyError, ValueError) as error:
         raise InputError(f"The tables in {root} lack {str(error)[:80]}.") from None
     of = partial(_of_split, known, boxes)
-    if dataset.name != "leaves":
+    if not labels_are_classes:
         return Truth(list(known.columns), lists, of)
     # People labelled each leaf with its diseases, which are also the classes.
     diseases = [[name] * (name in known) for name in dataset.class_names]
@@ -70,6 +68,6 @@ LEAVES = DatasetSpec(
     "Coffee leaves",
     partial(load, "leaves"),
     papers=("located",),
-    truth=truth,
+    truth=partial(truth, labels_are_classes=True),
     labels_are_classes=True,
 )

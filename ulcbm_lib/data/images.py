@@ -89,7 +89,7 @@ class Dataset:
     extra: Split = Split((), ())  # more training images, which the detector does not see
     skipped: Mapping[str, str] = field(default_factory=dict)  # file: why it is left out
     notes: Sequence[str] = ()  # what else its owner should know
-    sides: Mapping[str, str] = field(default_factory=dict)  # digest: train or test, if we drew them
+    splits: Mapping[str, str] = field(default_factory=dict)  # digest: train or test, if drawn
     hashes: Mapping[str, str] = field(default_factory=dict)  # digest: a perceptual hash
     root: Path = Path()  # below which a user's photos have their names
     origin: str = ""  # for captions, where the name does not say it all

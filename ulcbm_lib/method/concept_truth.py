@@ -27,9 +27,7 @@ def wins_and_pairs(scores: Tensor, known: Tensor) -> Tensor:
 
 def aucs(scores: Tensor, known: Tensor, classes: Tensor) -> dict[str, float]:
     wins, pairs = wins_and_pairs(scores, known)
-    each = [
-        wins_and_pairs(scores[classes == own], known[classes == own]) for own in classes.unique()
-    ]
+    each = [wins_and_pairs(scores[classes == k], known[classes == k]) for k in classes.unique()]
     wins_within, pairs_within = torch.stack(each).sum(dim=(0, 2))
     return {
         "auc": float((wins / pairs).nanmean()),
@@ -135,13 +133,13 @@ def located_says(
 def by_name(trained: Trained, concepts: Sequence[str]) -> Tensor:
     """`stands_for`, where the model was given the people's concepts as its phrases."""
     nothing = torch.zeros(0, len(concepts), dtype=torch.long)
-    task, own, short = as_concepts(Task(nothing[:, 0], concepts, nothing.bool(), nothing))
+    task, full, short = as_concepts(Task(nothing[:, 0], concepts, nothing.bool(), nothing))
     names = [
         task.names[a] if task.names[a] in trained.named else task.names[b]
-        for a, b in zip(own, short, strict=True)
+        for a, b in zip(full, short, strict=True)
     ]
     named = torch.tensor([[name == other for other in trained.named] for name in names])
-    whole = torch.tensor([task.names[column] in trained.named for column in own])
+    whole = torch.tensor([task.names[column] in trained.named for column in full])
     return F.pad(named * torch.where(whole, 1, 0.49)[:, None], (0, len(trained.found_in)))
 
 

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from ulcbm_lib.pretrained.backend import Backend
-from ulcbm_lib.pretrained.hub import load_network
+from ulcbm_lib.pretrained.hub import load_network, pick_attention
 
 GRID, SAMPLES = 20, 4  # cells along a side of the image, and pixels kept along a side of a cell
 
@@ -20,7 +20,11 @@ class Dino(Backend):
 
     @cached_property
     def network(self) -> Any:
-        return load_network("AutoModel", self.weights.pinned, dtype=self.dtype).to(self.device)
+        options = {
+            "dtype": self.dtype,
+            "attn_implementation": pick_attention(self.device, self.dtype),
+        }
+        return load_network("AutoModel", self.weights.pinned, **options).to(self.device)
 
     @torch.no_grad()
     def patches(self, images: list[Image.Image]) -> Tensor:

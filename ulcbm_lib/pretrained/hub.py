@@ -132,6 +132,12 @@ def pick_dtype(name: str, device: torch.device) -> torch.dtype:
     return {"bfloat16": torch.bfloat16, "float32": torch.float32}[name]
 
 
+def pick_attention(device: torch.device, dtype: torch.dtype) -> str:
+    """On a processor without AMX, plain attention in bfloat16 is twice as fast as the fused."""
+    amx = torch.cpu.get_capabilities().get("amx_bf16")
+    return "eager" if device.type == "cpu" and dtype == torch.bfloat16 and not amx else "sdpa"
+
+
 def refuse_long_phrases(phrases: list[str], lengths: list[int], limit: int, model: str) -> None:
     """Tokenizers cut a long phrase silently; stop instead."""
     for phrase, length in zip(phrases, lengths, strict=True):

@@ -53,6 +53,7 @@ class OwlVit(Detector):
 
         A row is a box's corners, and then a vector whose product with a phrase's is its logit.
         """
+        self.network.set_attn_implementation(hub.pick_attention(self.device, self.dtype))
         head, (patches, boxes) = self.network.class_head, self._see(images, size)
         vectors = torch.cat([normalize(head.dense0(patches), dim=2), head.logit_shift(patches)], 2)
         corners = box_convert(boxes, "cxcywh", "xyxy").clamp(0, 1)

@@ -78,8 +78,8 @@ def _read(path: Path) -> tuple[dict[str, str], list[tuple[str, str]]]:
 
 
 def _globals(scope: SymbolTable) -> set[str]:
-    own = {symbol.get_name() for symbol in scope.get_symbols() if symbol.is_global()}
-    return own.union(*map(_globals, scope.get_children()))
+    here = {symbol.get_name() for symbol in scope.get_symbols() if symbol.is_global()}
+    return here.union(*map(_globals, scope.get_children()))
 
 
 def defined(node: ast.stmt) -> list[str]:

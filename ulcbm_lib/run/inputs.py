@@ -23,6 +23,8 @@ from ulcbm_lib.pretrained.hub import pick_dtype
 from ulcbm_lib.pretrained.passes import Cluster
 from ulcbm_lib.run.settings import Settings
 
+LEAST_CONCEPTS = 2  # a class, for ULCBM's loss on pairs of concepts
+
 
 def source_of(name: str, settings: Settings, data: Path | None, out: Path | None = None) -> Source:
     """The runs that may know a user's images are this one, and the one that its sheet is in."""
@@ -33,8 +35,12 @@ def source_of(name: str, settings: Settings, data: Path | None, out: Path | None
 
 
 def load_dataset(name: str, source: Source) -> Dataset:
+    return subset_of(spec_of(name).load(source), name, source)
+
+
+def subset_of(whole: Dataset, name: str, source: Source) -> Dataset:
     """A user's own images are capped by the subset. Any other data set must fill it."""
-    whole, subset = spec_of(name).load(source), source.subset
+    subset = source.subset
     names, splits = whole.class_names[: subset.classes], []
     if subset.classes and subset.classes > len(names):
         raise InputError(f"{name} has {len(names)} classes. Lower subset.{name}.classes to that.")
@@ -56,10 +62,10 @@ def load_dataset(name: str, source: Source) -> Dataset:
 def given_answers(dataset: Dataset, settings: Settings, source: Source) -> tuple[str, Lists] | None:
     """Who proposed each class's phrases, and those; None if a language model is to be asked."""
     if settings.concepts.file:
-        from ulcbm_lib.data.concept_file import phrases_in, read_pools
+        from ulcbm_lib.app.inputs.concept_file import phrases_in, read_pools
 
         path = Path(settings.concepts.file).expanduser()
-        return path.name, phrases_in(read_pools(path, dataset.class_names))
+        return path.name, phrases_in(read_pools(path, dataset.class_names, LEAST_CONCEPTS))
     if settings.concepts.source == "none":
         raise InputError("ULCBM needs concepts. Give --concepts FILE, or another concepts.source.")
     if settings.concepts.source != "published":

@@ -171,7 +171,7 @@ class Run:
     def save(self, record: Record | None = None, **more: Any) -> None:
         """Mark this notebook as run, and leave tensors, and values that JSON can hold."""
         if self.settings.images:
-            write_json(self.folder / SPLIT, {"sides": dict(self.dataset.sides)})
+            write_json(self.folder / SPLIT, {"sides": dict(self.dataset.splits)})
         values = (vars(record) if record else {}) | more
         made_by = {"changes": self.changes, "data": self._fingerprint}
         made_by["code"] = self._code.key(self.stage, _history()[self._first_cell :])

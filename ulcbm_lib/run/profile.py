@@ -111,3 +111,13 @@ def _read_profile(profile: str) -> Mapping[Any, Any]:
 def parse_yaml(text: str, source: str) -> Any:
     with yaml_errors(source):
         return yaml.load(text, _Loader)
+
+
+def parse_change(text: str) -> tuple[str, Any]:
+    """Read the argument of `--set`."""
+    key, equals, value = text.partition("=")
+    if not equals:
+        raise InputError(
+            f"--set {text} has no value. Write it as KEY=VALUE, such as alpha.div=0.3."
+        )
+    return key.strip(), parse_yaml(value, f"--set {key}")

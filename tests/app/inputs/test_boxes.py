@@ -1,7 +1,7 @@
 import pytest
 from PIL import Image
 
-from ulcbm_lib.app.inputs.finder import Finder, Known
+from ulcbm_lib.app.inputs.finder import ImageFinder, KnownImage
 from ulcbm_lib.app.inputs.labels import joined, read_labels
 from ulcbm_lib.errors import InputError
 
@@ -18,7 +18,9 @@ def read(tmp_path):
 
     def labels(text):
         (tmp_path / "a.csv").write_text(text)
-        return read_labels(tmp_path / "a.csv", Finder([Known("a.jpg", "", "cat", photo)], tmp_path))
+        return read_labels(
+            tmp_path / "a.csv", ImageFinder([KnownImage("a.jpg", "", "cat", photo)], tmp_path)
+        )
 
     return labels
 

@@ -5,12 +5,12 @@ from pathlib import Path
 import openpyxl
 import pytest
 
-from ulcbm_lib.app.inputs.finder import Finder, Known
+from ulcbm_lib.app.inputs.finder import ImageFinder, KnownImage
 from ulcbm_lib.app.inputs.labels import read_labels
 from ulcbm_lib.errors import InputError
 
 IMAGES = [
-    Known(f"{kind}/{file}", f"x{kind}{file}", kind)
+    KnownImage(f"{kind}/{file}", f"x{kind}{file}", kind)
     for kind in ("cat", "dog")
     for file in (f"{kind}1.jpg", "2.jpg")
 ]
@@ -31,7 +31,7 @@ WANTED = {
 
 
 def opened(path, images=IMAGES):
-    return read_labels(path, Finder(images, Path("/data/pets")), required=False)
+    return read_labels(path, ImageFinder(images, Path("/data/pets")), required=False)
 
 
 def typed(tmp_path, text, images=IMAGES):
@@ -105,7 +105,7 @@ def test_a_row_on_another_folders_image_of_the_same_name_is_a_stray(tmp_path):
 
 
 def test_an_image_whose_pixels_are_unknown_gets_only_its_own_rows(tmp_path):
-    images = [*IMAGES, Known("cat/skipped.jpg", "", "")]
+    images = [*IMAGES, KnownImage("cat/skipped.jpg", "", "")]
     assert typed(tmp_path, "file,tail / cat1.jpg,yes", images).answers == {(0, "tail"): True}
 
 
@@ -136,7 +136,7 @@ def test_doubt_is_an_error_that_names_its_cause(tmp_path, rows, message):
 
 
 NUMBERED = [
-    Known(f"{'cat' if n < 4 else 'dog'}/{n}.jpg", f"x{n}", "cat" if n < 4 else "dog")
+    KnownImage(f"{'cat' if n < 4 else 'dog'}/{n}.jpg", f"x{n}", "cat" if n < 4 else "dog")
     for n in range(1, 7)
 ]
 TAILS = {(0, "tail"): True, (1, "tail"): False, (2, "tail"): False, (3, "tail"): True}

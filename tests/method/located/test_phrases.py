@@ -4,6 +4,7 @@ import torch
 from ulcbm_lib.method.located.colours import palette_of
 from ulcbm_lib.method.located.config import Config
 from ulcbm_lib.method.located.phrases import read_phrase
+from ulcbm_lib.method.located.prompt import checkable
 
 
 @pytest.mark.parametrize(
@@ -54,3 +55,9 @@ def test_pixels_get_their_colours_names():
     shades = torch.tensor([[13, 2, 2], [1, 1, 1], [14, 13, 2], [14, 14, 14], [3, 5, 12]])
     rows = palette_of(names, Config())[shades @ torch.tensor([256, 16, 1]), 1:]
     assert torch.equal(rows > 0.5, torch.eye(5).bool())
+
+
+def test_of_a_language_models_phrases_only_parts_and_their_colours_are_kept():
+    answers = ["Bushy tail", "a tail", "red fur on its back", "foxes", "healthy", "no stripes"]
+    answers += ["orange", "fur color", "cytoplasm"]
+    assert checkable(answers, ["red fox", "zebra"]) == ["cytoplasm", "red fur", "tail"]

@@ -206,10 +206,11 @@ def test_the_bound_holds_where_people_disagree_and_spares_what_they_confirm():
         some, new = Animals(30, seed), Animals(60, 100 + seed)
         sheet, truth = answers(some), answers(new)
         for bound in None, Bound(sheet, 0.1):
-            model = train_located(
+            taught = train_located(
                 some, task_of(some, sheet), quick, bound=bound, find=lambda *_: []
-            ).model
-            asserted = F.pad(model(new.all())[1] >= 0.5, (0, 2))
+            )
+            assert taught.exempt == (CONCEPTS[:2] if bound else [])
+            asserted = F.pad(taught.model(new.all())[1] >= 0.5, (0, 2))
             risks.append(false_presence(asserted, truth).mean())
             assert torch.equal(asserted[:, :2], LISTED[new.classes, :2])
     free, bounded = torch.tensor(risks).view(-1, 2).mean(dim=0)

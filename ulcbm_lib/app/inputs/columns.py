@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from ulcbm_lib.app.inputs.finder import ENDING, Finder
+from ulcbm_lib.app.inputs.finder import ENDING, ImageFinder
 from ulcbm_lib.app.inputs.words import Cells, answer_of, filled, plain
 from ulcbm_lib.errors import InputError
 
@@ -36,7 +36,7 @@ def has_files(cells: Cells) -> bool:
     return _mostly(ENDING.search, cells)
 
 
-def names_images(cells: Cells, find: Finder) -> bool:
+def names_images(cells: Cells, find: ImageFinder) -> bool:
     """A number is a name only among many others, since 0 and 1 are also answers."""
     names = set(filled(cells).values())
     found = set(filter(find.named, names))
@@ -44,7 +44,7 @@ def names_images(cells: Cells, find: Finder) -> bool:
     return has_files(cells) or (2 * len(found) >= len(cells) if numbers else True)
 
 
-def image_column(path: Path, columns: Sequence[Column], find: Finder) -> Column:
+def image_column(path: Path, columns: Sequence[Column], find: ImageFinder) -> Column:
     """A column that is headed or filled like files outranks the others, and any a bare index."""
     could = [column for column in columns if names_images(column.cells, find)]
     titled = [column for column in columns if headed(column.heading, IMAGE)]
@@ -62,7 +62,7 @@ def image_column(path: Path, columns: Sequence[Column], find: Finder) -> Column:
     return first
 
 
-def class_column(columns: Sequence[Column], find: Finder) -> Column | None:
+def class_column(columns: Sequence[Column], find: ImageFinder) -> Column | None:
     def is_class(cell: str) -> bool:
         return bool(find.class_of(cell)) and answer_of(cell) is None and not NUMBER.fullmatch(cell)
 
@@ -96,7 +96,7 @@ def is_attribute(cells: Cells, classes: Cells, most: int) -> bool:
     return 1 < len(values) <= most and all(map(str.isdigit, values)) and not numbering
 
 
-def _fit(cells: Cells, find: Finder) -> int:
+def _fit(cells: Cells, find: ImageFinder) -> int:
     return sum(len(find.named(cell)) == 1 for cell in cells.values())
 
 

@@ -7,16 +7,16 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from ulcbm_lib.app.inputs.layout import printable
 from ulcbm_lib.data.images import Dataset
-from ulcbm_lib.data.layout import printable
 from ulcbm_lib.data.matching import matcher
 from ulcbm_lib.errors import InputError
 
 ENDING = re.compile(r"\.(jpe?g|jp2|png|webp|tiff?|bmp|gif|avif|hei[cf]|p[pg]m)$", re.IGNORECASE)
-Seen = Mapping[str, Collection[str]]  # name: the mark of each picture that runs have met under it
+Marks = Mapping[str, Collection[str]]  # name: the mark of each picture that runs have met under it
 
 
-class Known(NamedTuple):
+class KnownImage(NamedTuple):
     name: str  # below its folder
     mark: str  # of its pixels
     class_name: str
@@ -32,10 +32,10 @@ class Row(NamedTuple):
     box: Sequence[float] = ()  # left, top, right and bottom, in pixels
 
 
-class Finder:
+class ImageFinder:
     """`images` lie below `root`. A row follows its pixels where they are known."""
 
-    def __init__(self, images: Sequence[Known], root: Path, seen: Seen | None = None) -> None:
+    def __init__(self, images: Sequence[KnownImage], root: Path, seen: Marks | None = None) -> None:
         self.images, self.root = images, root
         self.class_of = matcher({image.class_name for image in images} - {""})
         self._seen = {_key(name): list(marks) for name, marks in (seen or {}).items()}
@@ -49,14 +49,16 @@ class Finder:
                     self._named[spelling].append(index)
 
     @classmethod
-    def of(cls, dataset: Dataset, seen: Seen | None = None) -> "Finder":
+    def of(cls, dataset: Dataset, seen: Marks | None = None) -> "ImageFinder":
         """The training images come first, then the test images, and then the skipped files."""
         images = [
-            Known(picture.name, picture.mark, dataset.class_names[label], picture.path)
+            KnownImage(picture.name, picture.mark, dataset.class_names[label], picture.path)
             for split in (dataset.train, dataset.test)
             for picture, label in zip(split.pictures, split.classes, strict=True)
         ]
-        return cls(images + [Known(name, "", "") for name in dataset.skipped], dataset.root, seen)
+        return cls(
+            images + [KnownImage(name, "", "") for name in dataset.skipped], dataset.root, seen
+        )
 
     def named(self, name: str) -> list[int]:
         """A path from another machine counts from the folder's name on."""

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 from ulcbm_lib.files import content_hash, write_bytes
-from ulcbm_lib.run.out import claim, refuse_foreign
 
 
 def save_frame(table: Any, kind: str, out: Path) -> Path:
@@ -14,7 +13,5 @@ def save_frame(table: Any, kind: str, out: Path) -> Path:
     if kind == "images" and "image" in table:
         table = table.assign(image=[Path(str(p)).expanduser().absolute() for p in table["image"]])
     content = table.to_csv(index=False, na_rep="?" * (kind == "labels")).encode()
-    refuse_foreign(out)
-    claim(out)
     write_bytes(path := out / "given" / f"{kind}-{content_hash(content)[:8]}.csv", content)
     return path

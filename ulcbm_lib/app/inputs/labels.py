@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ulcbm_lib import limits
-from ulcbm_lib.app.inputs.finder import Finder, Row
+from ulcbm_lib.app.inputs.finder import ImageFinder, Row
+from ulcbm_lib.app.inputs.photos import read_photo, upright_size
+from ulcbm_lib.app.inputs.sheets import read_table
 from ulcbm_lib.app.inputs.tables import PIXELS, by_answer, by_image
-from ulcbm_lib.data.photos import read_photo, upright_size
-from ulcbm_lib.data.sheets import read_table
 from ulcbm_lib.errors import InputError
 
 Pair = tuple[int, str]  # an image and a concept
@@ -41,7 +41,7 @@ class Labels:
         return said
 
 
-def read_labels(path: Path, find: Finder, required: bool = True) -> Labels:
+def read_labels(path: Path, find: ImageFinder, required: bool = True) -> Labels:
     """A file that is `required` must hold some answer."""
     read = read_table(path, lambda rows: by_answer(path, rows) or by_image(path, rows, find))
     labels, names = Labels(path, *(read or ([], []))), dict[str, str]()
@@ -81,7 +81,9 @@ def read_labels(path: Path, find: Finder, required: bool = True) -> Labels:
 def joined(files: Sequence[Labels]) -> tuple[Answers, Boxes]:
     """A later file's answer outranks an earlier one's. Boxes count where the answer is yes."""
     answers = {pair: present for file in files for pair, present in file.answers.items()}
-    boxes = {pair: own for file in files for pair, own in file.boxes.items() if answers.get(pair)}
+    boxes = {
+        pair: drawn for file in files for pair, drawn in file.boxes.items() if answers.get(pair)
+    }
     return answers, boxes
 
 

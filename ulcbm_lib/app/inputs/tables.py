@@ -7,10 +7,10 @@ from pathlib import Path
 
 from ulcbm_lib.app.inputs import columns
 from ulcbm_lib.app.inputs.columns import CLASS, IMAGE, NUMBER, OTHER, Column, headed
-from ulcbm_lib.app.inputs.finder import ENDING, Finder, Row
+from ulcbm_lib.app.inputs.finder import ENDING, ImageFinder, Row
+from ulcbm_lib.app.inputs.sheets import Rows, under_header
 from ulcbm_lib.app.inputs.words import answer_of, filled, read_columns
 from ulcbm_lib.data.names import concept_text
-from ulcbm_lib.data.sheets import Rows, under_header
 from ulcbm_lib.errors import InputError
 
 COLUMNS, PIXELS = ("image", "concept", "present"), "pixel_id"
@@ -68,7 +68,7 @@ def _box(cells: list[str], where: str) -> list[float]:
     )
 
 
-def by_image(path: Path, rows: Rows, find: Finder) -> Read | None:
+def by_image(path: Path, rows: Rows, find: ImageFinder) -> Read | None:
     """None unless some column names images, as none does in a legend."""
     if 2 * sum(len(row) > 1 for row in rows.values()) < max(len(rows), 3):
         return None

@@ -27,13 +27,18 @@ def held_out(bound: Bound, sample_keys: Tensor, classes: Tensor) -> Tensor:
     return images[~torch.isin(images, torch.tensor(last))][:count]
 
 
+def exempt(task: Task, config: Config) -> Tensor:
+    """[concepts]"""
+    return ((task.answers == 1).sum(dim=0) >= config.enough) & ~(task.answers == 0).any(dim=0)
+
+
 def calibrate_named(
-    photos: Photos, task: Task, bound: Bound, own: Tensor, config: Config
+    photos: Photos, task: Task, bound: Bound, full: Tensor, config: Config
 ) -> tuple[NamedConcepts, Tensor]:
-    """The second set, and each concept's threshold, or 0. `own` holds each phrase's concept."""
+    """The second set, and each concept's threshold, or 0. `full` holds each phrase's concept."""
     held = held_out(bound, photos.sample_keys, task.classes)
     named = learn_named(sample_of(photos, task, held, config), config)[0]
-    scores = torch.cat([named(patches, config)[0][:, own] for patches in photos.patches(held)])
+    scores = torch.cat([named(patches, config)[0][:, full] for patches in photos.patches(held)])
     threshold = calibrate_presence(scores, bound.checked[held], bound.alpha).require().threshold
-    exempt = ((task.answers == 1).sum(dim=0) >= config.enough) & ~(task.answers == 0).any(dim=0)
-    return named, threshold * (torch.isin(torch.arange(len(exempt)), own) & ~exempt)
+    asked = torch.isin(torch.arange(len(task.names)), full)
+    return named, threshold * (asked & ~exempt(task, config))

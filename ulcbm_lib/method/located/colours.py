@@ -30,6 +30,6 @@ def palette_of(colours: Sequence[str], config: Config) -> Tensor:
     shades = cielab(torch.cartesian_prod(*[torch.linspace(0, 1, SHADES)] * 3))
     shades[:, 1:] *= config.chroma
     named = cielab(torch.tensor([SURVEY[name] for name in [*BASIC.split(), *colours]]))
-    basic, own = torch.cdist(shades, named).tensor_split([len(BASIC.split())], dim=1)
-    nearer = (basic.amin(dim=1, keepdim=True) - own) / config.colour_margin
+    basic, wanted = torch.cdist(shades, named).tensor_split([len(BASIC.split())], dim=1)
+    nearer = (basic.amin(dim=1, keepdim=True) - wanted) / config.colour_margin
     return F.pad((1 + nearer).sigmoid(), (1, 0), value=1)

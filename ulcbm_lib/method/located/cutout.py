@@ -21,10 +21,10 @@ def cutout_and_crop(image: Tensor, common: Tensor, key: Tensor, config: Config) 
 
 def after_changes(boxes: Tensor, changes: Sequence[Any]) -> tuple[Tensor, Tensor]:
     """Of `boxes` [changes, parts, 4]: whether each is left, and where it then is."""
-    window = torch.tensor([own for _, own, _ in changes])
+    window = torch.tensor([box for _, box, _ in changes])
     crops = torch.tensor([colour is None for _, _, colour in changes])[:, None]
     kept = ((window[..., :2] < CENTRES) & (window[..., 2:] > CENTRES)).all(dim=2) == crops
-    left = torch.stack([bumps(own) @ cells.float() for own, cells in zip(boxes, kept, strict=True)])
+    left = torch.stack([bumps(row) @ cells.float() for row, cells in zip(boxes, kept, strict=True)])
     corner, size = window[..., :2], window[..., 2:] - window[..., :2]
     moved = (boxes - corner.repeat(1, 1, 2)) / size.repeat(1, 1, 2)
     return left > 0.5, moved.where(crops[..., None], boxes)

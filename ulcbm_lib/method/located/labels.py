@@ -28,17 +28,16 @@ def train_reader(
     length = (shares * (parts.features - centre).norm(dim=2, keepdim=True)).sum(dim=0) + 1e-3
     scaled = parts._replace(features=(parts.features - centre).div_(length))
     has_colour = F.one_hot(named.colours).amax(dim=1)[:, 1:].float()
-    own, shared = (torch.zeros(count, centre.shape[1]) for count in has_colour.shape)
+    separate, shared = (torch.zeros(count, centre.shape[1]) for count in has_colour.shape)
     bias, known = torch.zeros(len(part)), weights * labels.isfinite()
 
     def loss() -> Tensor:
-        reader = Maps(own / 2 + has_colour @ shared, bias)
+        reader = Maps(separate / 2 + has_colour @ shared, bias)
         given = named.read(scaled, reader, config), labels.nan_to_num(), known
         misfit = F.binary_cross_entropy_with_logits(*given, reduction="sum")
-        return (misfit + config.reader_penalty * torch.cat([own, shared]).square().sum()) / len(
-            labels
-        )
+        size = torch.cat([separate, shared]).square().sum()
+        return (misfit + config.reader_penalty * size) / len(labels)
 
-    minimise(loss, own, shared, bias)
-    weight = (own / 2 + has_colour @ shared) / length[part]
+    minimise(loss, separate, shared, bias)
+    weight = (separate / 2 + has_colour @ shared) / length[part]
     return Maps(weight, bias - (weight * centre[part]).sum(dim=1))

@@ -44,8 +44,8 @@ BATCH, EPOCHS = 32, 10
 
 def class_loss(scores: Tensor, present: Tensor) -> Tensor:
     """An image's own class should hold most of the softmax over all maps."""
-    own = scores.log_softmax(dim=1).where(present == 1, -torch.inf).logsumexp(dim=1)
-    return -own[(present == 1).any(dim=1)].sum()
+    log_share = scores.log_softmax(dim=1).where(present == 1, -torch.inf).logsumexp(dim=1)
+    return -log_share[(present == 1).any(dim=1)].sum()
 
 
 def draw_batches(present: Tensor, steps: int) -> list[Tensor]:

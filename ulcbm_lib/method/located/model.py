@@ -36,8 +36,8 @@ def part_features(logits: Tensor, patches: Tensor, palette: Tensor, config: Conf
 
 def by_part(features: Tensor, groups: Sequence[list[int]], weight: Tensor) -> Tensor:
     """[images, concepts]: each concept's weights times its part's features. A part has a group."""
-    products = [features[:, part] @ weight[own].T for part, own in enumerate(groups)]
-    order = np.argsort([concept for own in groups for concept in own]).tolist()
+    products = [features[:, part] @ weight[group].T for part, group in enumerate(groups)]
+    order = np.argsort([concept for group in groups for concept in group]).tolist()
     return torch.cat(products, dim=1)[:, order] if order else features[:, :0].sum(dim=2)
 
 

@@ -32,10 +32,10 @@ def learn_maps(sample: Sample, taught: Tensor, config: Config) -> tuple[Maps, Te
         found = detect(sample, nouns, config)
         uses, has_part = found.uses, found.has.float() @ found.uses.T > 0
         maps = learn_parts(sample, found, config) if has_part.any() else maps
-    if (own := taught & ~has_part.any(dim=0)).any():
-        labels = labels_of(task, torch.zeros_like(task.listed), torch.zeros_like(own), config)
-        alone = own.float().diag()[:, own]
-        given = MapLabels(labels[:, own], of_maps(task.boxes, alone))
+    if (unplaced := taught & ~has_part.any(dim=0)).any():
+        labels = labels_of(task, torch.zeros_like(task.listed), torch.zeros_like(unplaced), config)
+        alone = unplaced.float().diag()[:, unplaced]
+        given = MapLabels(labels[:, unplaced], of_maps(task.boxes, alone))
         maps += train_maps(sample.cells, given, sample.white, config)
         uses = torch.cat([uses, alone], dim=1)
     return maps, uses, has_part
@@ -55,10 +55,8 @@ def learn_reader(
 ) -> tuple[Maps, Tensor]:
     """For the concepts that need a reader. It also returns `verified`, with the colours checked."""
     count = max(5 * len(task.listed), MOST_NUMBERS // named.maps.weight.numel())
-    task, batches = (
-        task.among(torch.arange(len(task.classes))[:count]),
-        sample.photos.patches(sample.images[:count]),
-    )
+    task = task.among(torch.arange(len(task.classes))[:count])
+    batches = sample.photos.patches(sample.images[:count])
     each = (part_features(named.maps(cells_of(p)), p, named.palette, config) for p in batches)
     parts = PartFeatures(*map(torch.cat, zip(*each, strict=True)))
     seen, shares = parts.seen[:, named.part], named.shares(parts)
@@ -88,17 +86,14 @@ def learn_named(sample: Sample, config: Config) -> tuple[NamedConcepts, "Verdict
     named = NamedConcepts(maps + never, part, blank, colours * detected[:, None], palette)
     verified = task.listed & has_part & whole
     if (reads := usable & detected & (~whole | (colours[:, 0] > 0))).any():
-        some = Task(
-            task.classes,
-            [*compress(task.names, reads)],
-            task.listed[:, reads],
-            task.answers[:, reads],
-        )
+        names = [*compress(task.names, reads)]
+        some = Task(task.classes, names, task.listed[:, reads], task.answers[:, reads])
         reader, verified[:, reads] = learn_reader(
             sample, named[reads], some, verified[:, reads], config
         )
         blank.weight[reads], blank.bias[reads] = reader.weight, reader.bias
-    return named, Verdicts(usable, taught, has_part, verified)
+    yes, no = task.total(task.answers == 1), task.total(task.answers == 0)
+    return named, Verdicts(usable, taught, has_part, verified, yes, no)
 
 
 class Verdicts(NamedTuple):
@@ -106,6 +101,8 @@ class Verdicts(NamedTuple):
     taught: Tensor
     has_part: Tensor  # [classes, concepts]
     verified: Tensor
+    yes: Tensor  # how many such answers people gave
+    no: Tensor
 
 
 class Outcome(NamedTuple):
@@ -114,15 +111,16 @@ class Outcome(NamedTuple):
 
 
 def outcome_of(
-    task: Task, said: Verdicts, label: int, own: int, short: int, config: Config
+    task: Task, verdicts: Verdicts, label: int, full: int, short: int, config: Config
 ) -> Outcome:
-    """`own` and `short` are the phrase's two columns."""
-    answers, phrase = task.answers[task.classes == label, own], read_phrase(task.names[own])
-    if (answers == 1).any() and (said.taught[own] or said.verified[label, own]):
-        return Outcome("confirmed", task.names[own])
-    if (answers == 0).sum() >= config.enough and not (answers == 1).any():
+    """`full` and `short` are the phrase's two columns."""
+    yes, no = verdicts.yes[label, full], verdicts.no[label, full]
+    if yes and (verdicts.taught[full] or verdicts.verified[label, full]):
+        return Outcome("confirmed", task.names[full])
+    if no >= config.enough and not yes:
         return Outcome("denied")
-    if said.verified[label, short]:
+    phrase = read_phrase(task.names[full])
+    if verdicts.verified[label, short]:
         return Outcome("verified" if phrase.whole else "shortened", task.names[short])
-    missing = "colour not seen" if said.has_part[label, short] else "part not found"
+    missing = "colour not seen" if verdicts.has_part[label, short] else "part not found"
     return Outcome(phrase.problem or missing)

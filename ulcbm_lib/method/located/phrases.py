@@ -30,7 +30,7 @@ class Phrase(NamedTuple):
     def part(self) -> str:
         """What the detector is asked for."""
         lemmas = (getAllLemmas(word).get("NOUN", [word]) for word in self.noun.split())
-        return " ".join(min(own, key=len) for own in lemmas)
+        return " ".join(min(forms, key=len) for forms in lemmas)
 
     @property
     def checked(self) -> str:

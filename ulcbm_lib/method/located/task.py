@@ -42,20 +42,20 @@ def merge_columns(table: Tensor, into: Tensor, count: int, empty: int) -> Tensor
 
 
 def as_concepts(task: Task) -> tuple[Task, Tensor, Tensor]:
-    """The task with a column for each concept, and each phrase's own and its shortened column."""
+    """The task with a column for each concept, and each phrase's column in full and shortened."""
     phrases, columns = list(map(read_phrase, task.names)), dict[Any, tuple[int, str]]()
 
     def column(name: str, phrase: Phrase) -> int:
         meaning = (frozenset(phrase.colours), phrase.part) if phrase.whole else name
         return columns.setdefault(meaning, (len(columns), name))[0]
 
-    own = torch.tensor(list(map(column, task.names, phrases)), dtype=torch.long)
-    short = own.clone()
+    full = torch.tensor(list(map(column, task.names, phrases)), dtype=torch.long)
+    short = full.clone()
     for number, phrase in enumerate(phrases):
         if phrase.noun:
             short[number] = column(phrase.checked, phrase._replace(unchecked=()))
     names, boxes = [name for _, name in columns.values()], task.boxes.clone()
-    listed = merge_columns(task.listed.repeat(1, 2), torch.cat([own, short]), len(names), 0)
-    boxes[:, 1] = own[boxes[:, 1].long()].float()
-    answers = merge_columns(task.answers, own, len(names), -1)
-    return Task(task.classes, names, listed, answers, boxes), own, short
+    listed = merge_columns(task.listed.repeat(1, 2), torch.cat([full, short]), len(names), 0)
+    boxes[:, 1] = full[boxes[:, 1].long()].float()
+    answers = merge_columns(task.answers, full, len(names), -1)
+    return Task(task.classes, names, listed, answers, boxes), full, short

@@ -1,10 +1,12 @@
 """Exported from notebooks/located/labels.ipynb. Edit the cells there."""
 
 from collections.abc import Callable
+from collections.abc import Sequence
 from itertools import compress
 from typing import NamedTuple
 from ulcbm_lib.method.located.bound import Bound
 from ulcbm_lib.method.located.bound import calibrate_named
+from ulcbm_lib.method.located.bound import exempt
 from ulcbm_lib.method.located.cells import Photos
 from ulcbm_lib.method.located.classes import train_class_layer
 from ulcbm_lib.method.located.config import Config
@@ -29,14 +31,15 @@ class Trained(NamedTuple):
     named: list[str]  # the model's first concepts. Then come the kept found ones, and the new ones
     found_in: list[int]  # the class of each new found concept
     outcomes: list[dict[str, Outcome]]  # for each class, those of its phrases
+    exempt: Sequence[str] = ()  # the named concepts that a bound leaves out
 
 
 def outcomes_of(given: Task, verdicts: Verdicts, config: Config) -> list[dict[str, Outcome]]:
-    task, own, short = as_concepts(given)
+    task, full, short = as_concepts(given)
     return [
         {
-            given.names[p]: outcome_of(task, verdicts, label, int(own[p]), int(short[p]), config)
-            for p in row.nonzero()[:, 0]
+            given.names[p]: outcome_of(task, verdicts, label, int(full[p]), int(short[p]), config)
+            for p in row.nonzero()[:, 0].tolist()
         }
         for label, row in enumerate(given.listed | (given.total(given.answers == 1) > 0))
     ]
@@ -47,12 +50,12 @@ def train_located(
     bound: Bound | None = None, kept: Maps | None = None, keep_all: bool = False,
     find: Callable[..., list[Maps]] = find_concepts,
 ) -> Trained:  # fmt: skip
-    task, own, _ = as_concepts(given)
+    task, full, _ = as_concepts(given)
     everything = torch.arange(len(task.classes))
     sample = sample_of(photos, task, everything[:0], config)
     with seeded(seed):
         named, verdicts = learn_named(sample, config)
-        second = calibrate_named(photos, task, bound, own, config) if bound else None
+        second = calibrate_named(photos, task, bound, full, config) if bound else None
     outcomes = outcomes_of(given, verdicts, config)
     names = {outcome.concept for of_class in outcomes for outcome in of_class.values()}
     rows = verdicts.usable & torch.tensor([keep_all or n in names for n in task.names]).bool()
@@ -64,4 +67,5 @@ def train_located(
     probability = probabilities(layer, photos.patches(everything))
     model = Located(layer, train_class_layer(probability, task.classes, int(rows.sum()), config))
     found_in = [label for label, maps in enumerate(found) for _ in range(len(maps))]
-    return Trained(model, [*compress(task.names, rows)], found_in, outcomes)
+    unbounded = [*compress(task.names, rows & exempt(task, config))] if bound else []
+    return Trained(model, [*compress(task.names, rows)], found_in, outcomes, unbounded)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ulcbm_lib import limits
-from ulcbm_lib.data.layout import (
+from ulcbm_lib.app.inputs.layout import (
     MIN_IMAGES,
     Layout,
     printable,
@@ -14,8 +14,8 @@ from ulcbm_lib.data.layout import (
     require_images,
     role_of,
 )
-from ulcbm_lib.data.sheets import WORKBOOKS, read_table, under_header
-from ulcbm_lib.data.sides import TEST_SHARE
+from ulcbm_lib.app.inputs.sheets import WORKBOOKS, read_table, under_header
+from ulcbm_lib.app.inputs.splits import TEST_SHARE
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.files import digest
 

@@ -1,6 +1,6 @@
 import pytest
 
-from ulcbm_lib.data.image_table import layout_of
+from ulcbm_lib.app.inputs.image_table import layout_of
 from ulcbm_lib.errors import InputError
 
 ROWS = [f"photos/{n}.jpg,{'cat' if n % 2 else 'dog'}" for n in range(60)]

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ulcbm_lib import limits
-from ulcbm_lib.data.concept_file import pools_as_yaml, read_pools
+from ulcbm_lib.app.inputs.concept_file import pools_as_yaml, read_pools
 from ulcbm_lib.data.names import concept_text
 from ulcbm_lib.errors import InputError
 
@@ -92,7 +92,7 @@ def test_saved_pools_are_read_back(tmp_path_factory, phrase):
     ("name", "text", "message"),
     [
         ("a.csv", CSV + "grizly,claws", "class 'grizly'.*the nearest is 'grizzly.bear'"),
-        ("a.csv", CSV.replace("hump", ""), "'grizzly.bear' 1 of the 2 concepts"),
+        ("a.csv", "class,concept\nred fox,tail", "lacks the class 'grizzly.bear'"),
         ("a.csv", CSV.replace('"', ""), "line 2: 'red tail' is in a column with no name"),
         ("a.csv", "animal,looks\n" + CSV, "has no header"),
         ("a.json", '{"red fox": ["a", "b"],\n}', "line [12]"),
@@ -114,6 +114,13 @@ def test_saved_pools_are_read_back(tmp_path_factory, phrase):
 def test_a_wrong_file_is_explained(read, name, text, message):
     with pytest.raises(InputError, match=message):
         read(name, text)
+
+
+def test_a_class_may_have_few_concepts_unless_the_method_needs_more(tmp_path):
+    (path := tmp_path / "a.yaml").write_text("cat: [tail]\ndog:\n")
+    assert read_pools(path, ["cat", "dog"]) == {"cat": ["tail"], "dog": []}
+    with pytest.raises(InputError, match="'cat' 1 of the 2 concepts"):
+        read_pools(path, ["cat", "dog"], least=2)
 
 
 def test_a_name_that_fits_two_classes_is_refused(read):

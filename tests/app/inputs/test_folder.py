@@ -7,10 +7,11 @@ import pytest
 from PIL import Image, ImageOps
 
 from ulcbm_lib import limits
-from ulcbm_lib.data import folder, scenes
-from ulcbm_lib.data.layout import read_layout
-from ulcbm_lib.data.photos import SIGNATURE
-from ulcbm_lib.data.sides import Earlier
+from ulcbm_lib.app.inputs import folder
+from ulcbm_lib.app.inputs.layout import read_layout
+from ulcbm_lib.app.inputs.photos import SIGNATURE
+from ulcbm_lib.app.inputs.splits import EarlierSplit
+from ulcbm_lib.data import scenes
 from ulcbm_lib.errors import InputError
 
 
@@ -140,7 +141,9 @@ def test_a_picture_keeps_its_side_when_others_come_and_go(fill, tmp_path):
 def test_a_small_class_keeps_the_sides_of_the_earlier_run(fill):
     dataset = fill("cat", "dog", count=5)()
     for batch in range(6):
-        grown = fill(f"cat/c{batch}", f"dog/d{batch}", count=2)(earlier=Earlier(dataset.sides))
+        grown = fill(f"cat/c{batch}", f"dog/d{batch}", count=2)(
+            earlier=EarlierSplit(dataset.splits)
+        )
         assert sides(dataset).items() <= sides(grown).items()
         dataset = grown
 

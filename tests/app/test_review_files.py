@@ -1,8 +1,8 @@
 import pytest
 
 from ulcbm_lib.app.answers import Annotations
-from ulcbm_lib.app.handouts import Handouts
-from ulcbm_lib.app.pools import choose
+from ulcbm_lib.app.concept_lists import choose
+from ulcbm_lib.app.review_files import ReviewFiles
 from ulcbm_lib.data.images import Dataset, Picture, Split
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.files import digest
@@ -22,8 +22,8 @@ def own(**settings):
 
 
 def hand_out(out, dataset, **settings):
-    sheet = Handouts(out).sheet(dataset, POOLS, own(**settings))
-    Handouts(out).write_sheet(sheet, dataset, POOLS)
+    sheet = ReviewFiles(out).sheet(dataset, POOLS, own(**settings))
+    ReviewFiles(out).write_sheet(sheet, dataset, POOLS)
     return sheet
 
 
@@ -33,7 +33,7 @@ def fill_in(path):
 
 
 def answered(out, dataset):
-    said = Annotations(dataset, own(checked=str(out / "to_check.csv")), out)
+    said = Annotations(dataset, own(checked=str(out / "to_check.csv")), ReviewFiles(out))
     return {dataset.train.pictures[image].digest for image in said.checked_images}
 
 
@@ -42,6 +42,19 @@ def test_the_sheet_is_a_short_draw_of_each_images_own_candidates(tmp_path):
     assert (len({image for image, _ in rows}), len(rows)) == (25, 150)
     assert all((int(image.name[:-4]) < 100) == text.startswith("cat") for image, text in rows)
     assert len({concept for _, concept in rows}) > 30
+
+
+def test_a_class_with_no_list_takes_no_place_in_the_sheet(tmp_path):
+    rows = ReviewFiles(tmp_path).sheet(pets(), POOLS | {"dog": []}, own()).rows
+    assert len({image for image, _ in rows}) == 25
+
+
+def test_a_struck_phrase_is_remembered_until_it_comes_back(tmp_path):
+    fewer = POOLS | {"cat": POOLS["cat"][1:]}
+    for pools in POOLS, fewer, fewer:
+        ReviewFiles(tmp_path).write_pools(pools, "a file")
+    assert ReviewFiles(tmp_path).struck(fewer) == {"cat": ["cat 0"], "dog": []}
+    assert ReviewFiles(tmp_path).struck(POOLS) == {"cat": [], "dog": []}
 
 
 def test_a_sheet_with_answers_is_never_written_over(tmp_path):
@@ -81,9 +94,9 @@ def test_other_images_get_a_sheet_of_their_own(tmp_path):
 def test_concepts_added_after_the_sheet_get_no_bound_until_their_rows_are_filled(tmp_path):
     def with_sheet(name, pools):
         settings = own(checked=str(tmp_path / name), control="false_presence")
-        said = Annotations(pets(), settings, tmp_path)
+        said = Annotations(pets(), settings, ReviewFiles(tmp_path))
         said.fit_to(pools)
-        return said, Handouts(tmp_path).extended(
+        return said, ReviewFiles(tmp_path).extended(
             pets(), pools, settings, said.checks, said.unbounded
         )
 
@@ -96,7 +109,7 @@ def test_concepts_added_after_the_sheet_get_no_bound_until_their_rows_are_filled
     said, sheet = with_sheet("to_check.csv", more)
     assert said.unbounded == [("cat", "dog 1"), ("cat", "wings")]
     assert {concept for _, concept in set(sheet.rows) - sheet.answers.keys()} == {"dog 1", "wings"}
-    Handouts(tmp_path).write_sheet(sheet, pets(), more)
+    ReviewFiles(tmp_path).write_sheet(sheet, pets(), more)
     assert (tmp_path / "to_check.csv").read_bytes() == filled
     assert with_sheet("to_check_2.csv", more)[0].checks == said.checks
     fill_in(tmp_path / "to_check_2.csv")
@@ -106,8 +119,8 @@ def test_concepts_added_after_the_sheet_get_no_bound_until_their_rows_are_filled
 
 def test_of_the_concept_file_and_its_copy_the_last_to_change_wins(tmp_path):
     def run(given):
-        chosen = choose(given, pets(), own(), tmp_path, labelled=False)
-        Handouts(tmp_path).write_pools(chosen.pools, chosen.source)
+        chosen = choose(given, ["cat", "dog"], own(), ReviewFiles(tmp_path), labelled=False)
+        ReviewFiles(tmp_path).write_pools(chosen.pools, chosen.source)
         return chosen.pools["cat"][0]
 
     def edit(concept):

@@ -89,11 +89,13 @@ class Layout:
     def split_within(self, folder: Path) -> None:
         """CLASS/SPLIT/..., if the classes in `folder` have that shape."""
         classes = [path for path in entries(folder) if path.is_dir()]
-        inner = [[path for path in entries(own) if path.is_dir()] for own in classes]
-        roles = [{role_of(path.name) for path in own} for own in inner]
+        inner = [[path for path in entries(of_class) if path.is_dir()] for of_class in classes]
+        roles = [{role_of(path.name) for path in paths} for paths in inner]
         for role in "test", "val":
-            if sum(role in own for own in roles) > 1 or any({role, "train"} <= r for r in roles):
-                held = (path for own in inner if (path := _the(own, role)))
+            if sum(role in found for found in roles) > 1 or any(
+                {role, "train"} <= r for r in roles
+            ):
+                held = (path for paths in inner if (path := _the(paths, role)))
                 self.test = {printable(path.parent.name): files_under(path) for path in held}
                 for name, paths in self.test.items():
                     self.train[name] = sorted(set(self.train[name]).difference(paths))
@@ -187,14 +189,17 @@ def _splits(top: Sequence[Path]) -> bool:
 def _refuse_doubt(root: Path, top: Sequence[Path]) -> None:
     """Stop where the would-be classes could as well be splits, or could hold splits."""
     inside = [{class_key(name) for name in _inside(folder)} for folder in top]
-    counts, roles = Counter(name for own in inside for name in own), [role_of(f.name) for f in top]
+    counts, roles = (
+        Counter(name for names in inside for name in names),
+        [role_of(f.name) for f in top],
+    )
     shared = sorted(name for name, count in counts.items() if count > max(1, len(top) / 2))
     if len(shared) > 1 and (len(top) <= MOST_SPLITS or any(map(role_of, shared))):
         doubt = f"hold the same subfolders, such as {shared[0]!r} and {shared[1]!r}"
     elif "train" in roles and len(top) > 1 and all(roles):
         doubt = "are named like splits, and hold no folders of classes"
     elif len(top) in (2, 3) and any(
-        r and len(own) > 1 for r, own in zip(roles, inside, strict=True)
+        r and len(names) > 1 for r, names in zip(roles, inside, strict=True)
     ):
         doubt = "include one that is named like a split, and holds several folders"
     else:

@@ -10,11 +10,12 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from ulcbm_lib.app.inputs.finder import Finder, Row
+from ulcbm_lib.app.inputs.concept_file import pools_as_yaml
+from ulcbm_lib.app.inputs.finder import ImageFinder, Row
 from ulcbm_lib.app.inputs.labels import Answers, read_labels
 from ulcbm_lib.app.inputs.tables import COLUMNS, CORNERS, PIXELS
-from ulcbm_lib.data.concept_file import pools_as_yaml
 from ulcbm_lib.data.images import Dataset, Picture
+from ulcbm_lib.data.spec import Lists
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.files import FORMULA, content_hash, digest, read_kept, write_bytes, write_json
 from ulcbm_lib.method.calibration import images_needed
@@ -22,8 +23,6 @@ from ulcbm_lib.places import CONCEPTS, HANDOUTS, SHEET
 from ulcbm_lib.run.settings import Settings
 
 SHEET_IMAGES, SHEET_CONCEPTS = 25, 6
-
-Pools = dict[str, list[str]]
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ def shuffled(picture: Picture, concepts: Iterable[str]) -> list[str]:
     return sorted(concepts, key=lambda concept: digest(picture.digest, concept))
 
 
-class Handouts:
+class ReviewFiles:
     def __init__(self, out: Path) -> None:
         self.out, self.path = out, out / HANDOUTS
         self.record: dict[str, Any] = read_kept(self.path)
@@ -81,15 +80,21 @@ class Handouts:
             seen[name] = [pictures[name].mark if same else "unknown"]
         return seen
 
-    def copy_is_newer(self, given: Pools) -> bool:
+    def copy_is_newer(self, given: Lists) -> bool:
         """Whether the edited copy of the concepts changed after the list that was `given`."""
         now = content_hash((self.out / CONCEPTS).read_bytes())
         return self.record.get("given") == digest(given) and self.record.get("passed_over") != now
 
+    def struck(self, pools: Lists) -> Lists:
+        """Each class's phrases that an earlier run used, and that `pools` lack."""
+        used = self.record.get("used", {})
+        return {name: sorted({*used.get(name, ())} - {*pool}) for name, pool in pools.items()}
+
     def write_pools(
-        self, pools: Pools, source: str, found: Mapping[str, str] | None = None
+        self, pools: Lists, source: str, found: Mapping[str, str] | None = None
     ) -> None:
         """A copy of what the run used. The record says what it copies, and if it lies idle."""
+        self.record["used"] = {name: pools[name] + old for name, old in self.struck(pools).items()}
         if source != CONCEPTS:
             self.record |= {"given": digest(pools), "source": source}
         content = pools_as_yaml(pools, self.record.get("source", source), found).encode()
@@ -98,11 +103,12 @@ class Handouts:
         self._write(CONCEPTS, content)
         write_json(self.path, self.record)
 
-    def sheet(self, dataset: Dataset, pools: Pools, settings: Settings) -> Sheet:
+    def sheet(self, dataset: Dataset, pools: Lists, settings: Settings) -> Sheet:
         """Random training images, each with a random few of its class's candidates."""
         wanted = max(SHEET_IMAGES, 2 * images_needed(settings.alpha.false_presence))
         images = zip(dataset.train.pictures, dataset.train.classes, strict=True)
-        drawn = sorted(images, key=lambda image: digest(settings.seed, image[0].digest))[:wanted]
+        listing = (image for image in images if pools[dataset.class_names[image[1]]])
+        drawn = sorted(listing, key=lambda image: digest(settings.seed, image[0].digest))[:wanted]
         rows = [
             (picture, concept)
             for picture, label in drawn
@@ -113,7 +119,7 @@ class Handouts:
     def extended(
         self,
         dataset: Dataset,
-        pools: Pools,
+        pools: Lists,
         settings: Settings,
         checks: Answers,
         added: Collection[tuple[str, str]],
@@ -125,10 +131,8 @@ class Handouts:
         answers = {(dataset.train.pictures[i], c): said for (i, c), said in checks.items()}
         rows, met = [], set()
         for image in sorted({image for image, _ in checks}):
-            picture, name = (
-                dataset.train.pictures[image],
-                dataset.class_names[dataset.train.classes[image]],
-            )
+            picture = dataset.train.pictures[image]
+            name = dataset.class_names[dataset.train.classes[image]]
             for rank, concept in enumerate(shuffled(picture, pools[name])):
                 drawn = rank < SHEET_CONCEPTS or name not in met
                 if (picture, concept) in answers or (drawn and (name, concept) in added):
@@ -137,7 +141,7 @@ class Handouts:
         sheet = Sheet(SHEET, rows, answers)
         return self._placed(sheet, dataset, pools, settings) if len(rows) > len(answers) else None
 
-    def write_sheet(self, sheet: Sheet, dataset: Dataset, pools: Pools) -> None:
+    def write_sheet(self, sheet: Sheet, dataset: Dataset, pools: Lists) -> None:
         if not sheet.edited:
             self.note([picture for picture, _ in sheet.rows], dataset)
             # A copy of an earlier sheet may still come back.
@@ -156,7 +160,7 @@ class Handouts:
         self.record["seen"] = seen
         write_json(self.path, self.record)
 
-    def _placed(self, sheet: Sheet, dataset: Dataset, pools: Pools, settings: Settings) -> Sheet:
+    def _placed(self, sheet: Sheet, dataset: Dataset, pools: Lists, settings: Settings) -> Sheet:
         """`sheet` under a free name, or one that someone has worked on, if most of it applies."""
         train = dataset.train
         for number in count(1):
@@ -166,7 +170,7 @@ class Handouts:
             if not self.edited(name, sheet.content):
                 break
             try:
-                find = Finder.of(dataset, self.seen(dataset))
+                find = ImageFinder.of(dataset, self.seen(dataset))
                 found = read_labels(self.out / name, find, required=False)
             except InputError:  # which its owner will see on giving it back
                 return replace(sheet, name=name, edited=True)

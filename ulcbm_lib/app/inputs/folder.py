@@ -7,40 +7,40 @@ from typing import NamedTuple
 
 from tqdm import tqdm
 
-from ulcbm_lib.data import sides
-from ulcbm_lib.data.copies import Glance, originals
+from ulcbm_lib.app.inputs import splits
+from ulcbm_lib.app.inputs.copies import Thumbnail, originals
+from ulcbm_lib.app.inputs.layout import Layout, look_alikes, require_images
+from ulcbm_lib.app.inputs.photos import Unreadable, check_header, read_photo
 from ulcbm_lib.data.images import Dataset, Picture
-from ulcbm_lib.data.layout import Layout, look_alikes, require_images
-from ulcbm_lib.data.photos import Unreadable, check_header, read_photo
 from ulcbm_lib.errors import InputError
 
 
 class _File(NamedTuple):
     picture: Picture
-    glance: Glance
+    thumbnail: Thumbnail
     class_name: str
-    side: str  # by the folder's own split
+    split: str  # by the folder's own split
 
 
 def read(
     layout: Layout,
-    glance_at: Callable[[Path], Glance] = Glance.of,
-    earlier: sides.Earlier | None = None,
+    thumbnail_of: Callable[[Path], Thumbnail] = Thumbnail.of,
+    earlier: splits.EarlierSplit | None = None,
 ) -> Dataset:
-    """Without a split of the folder's own, one is drawn. It keeps the sides of an `earlier` run."""
-    files = _readable(layout, glance_at)
+    """Without a split of the folder's own, one is drawn, which keeps that of an `earlier` run."""
+    files = _readable(layout, thumbnail_of)
     first: dict[str, int] = {}
     same = [first.setdefault(file.picture.digest, index) for index, file in enumerate(files)]
     files = _once(layout, files, same, "the same picture as")
-    given = any(file.side == "test" for file in files)
+    given = any(file.split == "test" for file in files)
     known = earlier.known(_classes(layout, files)) if earlier and not given else {}
     files.sort(key=partial(_precedence, known))
-    copied = originals([file.glance for file in files], [file.class_name for file in files])
+    copied = originals([file.thumbnail for file in files], [file.class_name for file in files])
     files = _once(layout, files, copied, "a near copy of")
 
     classes = _classes(layout, files)
-    side_of = {f.picture.digest: f.side for f in files} if given else sides.draw(classes, known)
-    train, test = (sides.on_side(classes, side_of, side) for side in ("train", "test"))
+    split_of = {f.picture.digest: f.split for f in files} if given else splits.draw(classes, known)
+    train, test = (splits.in_split(classes, split_of, split) for split in ("train", "test"))
     for name, pictures in (train if given else classes).items():
         require_images(layout.root, name, len(pictures), "distinct, readable images")
         if not train[name]:
@@ -60,21 +60,21 @@ def read(
     return Dataset(
         "own",
         list(train),
-        sides.as_split(train),
-        sides.as_split(test),
+        splits.as_split(train),
+        splits.as_split(test),
         skipped=dict(sorted(layout.skipped.items())),
         notes=[*layout.notes, *notes],
         root=layout.root,
-        sides={} if given else side_of,
-        hashes={file.picture.digest: file.glance.hash.tobytes().hex() for file in files},
+        splits={} if given else split_of,
+        hashes={file.picture.digest: file.thumbnail.hash.tobytes().hex() for file in files},
     )
 
 
-def _readable(layout: Layout, glance_at: Callable[[Path], Glance]) -> list[_File]:
+def _readable(layout: Layout, thumbnail_of: Callable[[Path], Thumbnail]) -> list[_File]:
     """Test files come first. Every file's limits are checked before any is decoded."""
     listed = [
-        (path, name, side)
-        for side, classes in (("test", layout.test), ("train", layout.train))
+        (path, name, split)
+        for split, classes in (("test", layout.test), ("train", layout.train))
         for name, paths in classes.items()
         for path in paths
     ]
@@ -85,21 +85,21 @@ def _readable(layout: Layout, glance_at: Callable[[Path], Glance]) -> list[_File
             layout.skip(path, error.reason)
     listed = [entry for entry in listed if layout.name(entry[0]) not in layout.skipped]
     files = []
-    for path, name, side in tqdm(listed, desc="Reading images", delay=2, leave=False):
+    for path, name, split in tqdm(listed, desc="Reading images", delay=2, leave=False):
         try:
-            glance = glance_at(path)
+            thumbnail = thumbnail_of(path)
         except Unreadable as error:
             layout.skip(path, error.reason)
         else:
-            picture = Picture(layout.name(path), glance.digest, partial(read_photo, path), path)
-            files.append(_File(picture, glance, name, side))
+            picture = Picture(layout.name(path), thumbnail.digest, partial(read_photo, path), path)
+            files.append(_File(picture, thumbnail, name, split))
     return files
 
 
 def _precedence(known: Mapping[str, str], file: _File) -> tuple[bool, bool, int, str]:
     """Which of some near copies stays: one that a run knows, a test image, the largest."""
-    digest, (width, height) = file.picture.digest, file.glance.size
-    return digest not in known, known.get(digest, file.side) != "test", -width * height, digest
+    digest, (width, height) = file.picture.digest, file.thumbnail.size
+    return digest not in known, known.get(digest, file.split) != "test", -width * height, digest
 
 
 def _once(layout: Layout, files: list[_File], first: list[int], relation: str) -> list[_File]:
@@ -113,8 +113,8 @@ def _once(layout: Layout, files: list[_File], first: list[int], relation: str) -
     return [file for file in files if file.picture.name not in layout.skipped]
 
 
-def _classes(layout: Layout, files: list[_File]) -> sides.Classes:
-    classes: sides.Classes = {name: [] for name in layout.train}
+def _classes(layout: Layout, files: list[_File]) -> splits.Classes:
+    classes: splits.Classes = {name: [] for name in layout.train}
     for file in sorted(files, key=lambda file: file.picture.digest):
         classes[file.class_name].append(file.picture)
     return classes

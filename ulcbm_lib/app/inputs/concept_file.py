@@ -10,10 +10,10 @@ from pathlib import Path
 import yaml
 
 from ulcbm_lib import limits
-from ulcbm_lib.data import lists
+from ulcbm_lib.app.inputs import lists
+from ulcbm_lib.app.inputs.sheets import WORKBOOKS, Rows, read_table, under_header
 from ulcbm_lib.data.matching import matcher, nearest
 from ulcbm_lib.data.names import concept_text
-from ulcbm_lib.data.sheets import WORKBOOKS, Rows, read_table, under_header
 from ulcbm_lib.data.text import read_text, yaml_errors
 from ulcbm_lib.errors import InputError
 
@@ -43,8 +43,8 @@ def phrases_in(pools: Mapping[str, Iterable[str]]) -> dict[str, list[str]]:
     return {name: [c for c in pool if not DECISION.fullmatch(c)] for name, pool in pools.items()}
 
 
-def read_pools(path: Path, class_names: Sequence[str]) -> dict[str, list[str]]:
-    """Each class's distinct concepts and lines on found ones, sorted."""
+def read_pools(path: Path, class_names: Sequence[str], least: int = 0) -> dict[str, list[str]]:
+    """Each class's distinct concepts, `least` or more, and lines on found ones, sorted."""
     find = matcher(class_names)
     if path.suffix.lower() in (".csv", ".tsv", ".txt", *WORKBOOKS):
         entries = _table(path, find)
@@ -54,7 +54,14 @@ def read_pools(path: Path, class_names: Sequence[str]) -> dict[str, list[str]]:
         raise InputError(
             f"{path} does not end in .json, .yaml, .csv or .xlsx. Save it as one of them."
         )
-    return _pools(entries, class_names, path)
+    pools = _pools(entries, class_names, path)
+    for name, pool in phrases_in(pools).items():
+        if len(pool) < least:
+            raise InputError(
+                f"{path} gives the class {name!r} {len(pool)} of the {least} concepts that it "
+                "needs. Add some."
+            )
+    return pools
 
 
 def pools_from(
@@ -82,13 +89,8 @@ def _pools(entries: Entries, class_names: Sequence[str], path: Path) -> dict[str
             )
         pools[known] |= {concept_text(concept)} - {""}
         named.add(known)
-    no_lists = named == pools.keys() and not any(phrases_in(pools).values())
-    for name, pool in phrases_in(pools).items():
-        if len(pool) < 2 and not no_lists:
-            raise InputError(
-                f"{path} gives the class {name!r} {len(pool)} of the 2 concepts that it needs. "
-                "Add some."
-            )
+    for name in (name for name in class_names if name not in named):
+        raise InputError(f"{path} lacks the class {name!r}. Add it, with its concepts or none.")
     _check_size(pools, path)
     return {name: sorted(pool) for name, pool in pools.items()}
 
@@ -111,7 +113,7 @@ def pools_as_yaml(
     for name, pool in pools.items():
         listed = yaml.safe_dump({name: pool}, allow_unicode=True, width=1000)
         text += listed if pool else listed.removesuffix(" []\n") + "\n"
-        text += "".join(f"# - {key} =\n" for key, own in (found or {}).items() if own == name)
+        text += "".join(f"# - {key} =\n" for key, of in (found or {}).items() if of == name)
     return text
 
 

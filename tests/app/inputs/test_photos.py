@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageCms
 
-from ulcbm_lib.data.photos import SIDE, Unreadable, check_header, read_photo
+from ulcbm_lib.app.inputs.photos import SIDE, Unreadable, check_header, read_photo
 from ulcbm_lib.errors import InputError
 
 RED, GREY, WHITE = (200, 40, 40), (100, 100, 100), (255, 255, 255)

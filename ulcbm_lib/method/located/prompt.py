@@ -1,0 +1,34 @@
+"""Exported from notebooks/located/labels.ipynb. Edit the cells there."""
+
+from collections.abc import Sequence
+from lemminflect import getAllLemmas
+from ulcbm_lib.method.located.phrases import Phrase
+from ulcbm_lib.method.located.phrases import read_phrase
+
+
+QUESTION = (
+    'Which parts can be seen in a photo of "{}"? '
+    "List each part, with its colour if it always has one."
+)
+EXAMPLES = {
+    "ladybird": "- red shell\n- black spots\n- black head\n- antennae\n- legs",
+    "lighthouse": "- white tower\n- red roof\n- lamp\n- windows\n- railing",
+}
+
+
+def parts_prompt(class_name: str) -> list[dict[str, str]]:
+    messages = []
+    for name, answer in EXAMPLES.items():
+        messages.append({"role": "user", "content": QUESTION.format(name)})
+        messages.append({"role": "assistant", "content": answer})
+    return [*messages, {"role": "user", "content": QUESTION.format(class_name)}]
+
+
+def checkable(answers: Sequence[str], class_names: Sequence[str]) -> list[str]:
+    wholes = {read_phrase(name).part for name in class_names}
+
+    def is_part(phrase: Phrase) -> bool:
+        uses = getAllLemmas(phrase.noun.rpartition(" ")[2])
+        return bool(phrase.noun) and phrase.part not in wholes and ("NOUN" in uses or not uses)
+
+    return sorted({phrase.checked for phrase in map(read_phrase, answers) if is_part(phrase)})
