@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import pytest
 
 from ulcbm_lib.app.answers import Annotations
@@ -132,3 +134,17 @@ def test_of_the_concept_file_and_its_copy_the_last_to_change_wins(tmp_path):
     assert [run(POOLS), run(changed), run(changed)] == ["a", "b", "b"]
     edit("c")
     assert [run(changed), run(changed)] == ["c", "c"]
+
+
+def test_a_language_models_lists_stay_once_people_have_answered_on_them(tmp_path, monkeypatch):
+    model = SimpleNamespace(name="a model", ask=lambda asked: dict.fromkeys(asked, ["A tail"]))
+    monkeypatch.setattr("ulcbm_lib.app.concept_lists.language_model", lambda _: model)
+    ReviewFiles(tmp_path).write_pools({"cat": ["soft paws"], "dog": []}, model.name)
+
+    def lists(**settings):
+        return choose(None, ["cat", "dog", "fox"], own(**settings), ReviewFiles(tmp_path), False)
+
+    assert lists().pools["cat"] == ["tail"]
+    assert lists(checked="a.csv").pools == {"cat": ["soft paws"], "dog": [], "fox": ["tail"]}
+    model.name = "another"
+    assert lists(checked="a.csv").pools["cat"] == ["tail"]

@@ -73,6 +73,17 @@ def test_the_local_engine_reads_what_ray_encoded(instance, pictures, tmp_path):
     assert ((found * expected).sum(dim=1) > 0.9995).all()
 
 
+def test_the_features_of_located_are_those_of_the_local_engine(instance, pictures, tmp_path):
+    found, expected = (
+        replace(inputs.backbones(settings, 224), cache_root=tmp_path / settings.engine)
+        for settings in (RAY, LOCAL)
+    )
+    for kind in "patches", "proposals":
+        rows = [next(getattr(backbones, kind)(pictures[:8])) for backbones in (found, expected)]
+        assert torch.cosine_similarity(*(row.flatten(1).float() for row in rows)).min() > 0.999
+    assert "network" not in vars(found.dino) | vars(found.detector.model)
+
+
 def test_two_workers_each_keep_their_model(instance, tmp_path):
     class Step:
         calls = 0

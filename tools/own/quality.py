@@ -86,7 +86,7 @@ def birds(data: Path, home: Path) -> Iterator[dict[str, Any]]:
             Image.new("RGB", (300, 200), c) for c in ("white", "black", "grey", "skyblue")
         ]
         + noise,
-        "other species": [min(own.iterdir()) for own in species(data) if own.name not in CONCEPTS],
+        "other species": [min(f.iterdir()) for f in species(data) if f.name not in CONCEPTS],
     }
     for case, images in strangers.items():
         yield {"case": case, "flagged": flagged(classifier, images), "images": len(images)}

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -15,10 +16,12 @@ from tools.own.birds import CONCEPTS, TABLES, write_birds
 from ulcbm_lib import Classifier
 from ulcbm_lib.app.classifier import BATCH
 from ulcbm_lib.app.inputs.photos import read_photo
-from ulcbm_lib.files import write_table
+from ulcbm_lib.files import read_table, write_table
+from ulcbm_lib.places import PREDICTIONS
 from ulcbm_lib.pretrained.passes import chunks
 
 Row = tuple[str, float, float | None]  # the task, seconds and gigabytes
+ROUNDING = 0.02  # by which a probability from Ray's workers may differ
 EXPORTED = """import sys, numpy, onnxruntime, PIL.Image
 pixels = numpy.array(PIL.Image.open(sys.argv[1]))
 onnxruntime.InferenceSession("birds.onnx").run(None, {"pixels": pixels})"""
@@ -38,8 +41,14 @@ def commands(home: Path) -> Iterator[Row]:
     ulcbm, photo = ("-m", "ulcbm_lib"), min(home.glob("birds/*/*"))
     run = *ulcbm, "run", "--images", "birds", "--out"
     yield "first run", *timed(home, "cache", *run, "run", "--concepts", "birds.json")
+    shutil.copytree(home / "run", home / "first")
     yield "concept dropped", *timed(home, "cache", *run, "run", "--concepts", "fewer.json")
     yield "no concepts", *timed(home, "other", *run, "bare", "--set", "concepts.source=none")
+    yield "language model", *timed(home, "third", *run, "asked")
+    on_ray = "--set", "engine=ray", "--set", "ray.workers=2"
+    yield "ray", *timed(home, "fourth", *run, "ray", "--concepts", "birds.json", *on_ray)
+    local, spread = (read_table(home / out / "own" / PREDICTIONS) for out in ("first", "ray"))
+    pd.testing.assert_frame_equal(local, spread, atol=ROUNDING)
     timed(home, "cache", *ulcbm, "export", "run", "birds.onnx")
     for _ in range(3):
         yield "predict one", *timed(home, "cache", *ulcbm, "predict", "run", photo)
@@ -52,7 +61,7 @@ def in_python(home: Path) -> Iterator[Row]:
     start = time.perf_counter()
     classifier.transform(photos)
     yield "transform", time.perf_counter() - start, None
-    batches = [list(map(read_photo, own)) for own in chunks(photos, BATCH)]
+    batches = [list(map(read_photo, batch)) for batch in chunks(photos, BATCH)]
     start = time.perf_counter()
     for batch in batches:
         classifier.model.encoder.patches(batch)
@@ -62,7 +71,7 @@ def in_python(home: Path) -> Iterator[Row]:
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         write_birds(Path(sys.argv[1]), home := Path(folder))
-        fewer = {name: own[1:] if own[0] == "red head" else own for name, own in CONCEPTS.items()}
+        fewer = {k: pool[1:] if pool[0] == "red head" else pool for k, pool in CONCEPTS.items()}
         (home / "fewer.json").write_text(json.dumps(fewer))
         table = pd.DataFrame(
             [*commands(home), *in_python(home)], columns=["task", "seconds", "gigabytes"]

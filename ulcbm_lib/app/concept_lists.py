@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
 
+import yaml
+
 from ulcbm_lib.app.inputs.concept_file import (
     decisions_in,
     phrases_in,
@@ -18,7 +20,7 @@ from ulcbm_lib.data.spec import Lists
 from ulcbm_lib.data.text import read_text
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.method.located.prompt import checkable, parts_prompt
-from ulcbm_lib.places import CONCEPTS
+from ulcbm_lib.places import CONCEPTS, LABELS
 from ulcbm_lib.run.inputs import language_model
 from ulcbm_lib.run.settings import Settings
 
@@ -65,18 +67,23 @@ def _phrases(
         if settings.concepts.source == "none" and not files.edited(CONCEPTS):
             return ConceptLists({name: [] for name in names}, "no list")
         if not (settings.labels or files.edited(CONCEPTS)):
-            return _ask(names, settings)
+            return _ask(names, settings, files.out)
     pools = phrases_in(read_pools(copy, names))
     notes = [f"The concepts are those in {copy}."] if any(pools.values()) else []
     return ConceptLists(pools, CONCEPTS, notes)
 
 
-def _ask(names: list[str], settings: Settings) -> ConceptLists:
+def _ask(names: list[str], settings: Settings, out: Path) -> ConceptLists:
+    """Lists on which people have answered stay, whatever the same model would write now."""
     if settings.concepts.source == "published":
         raise InputError(
             "No concepts are published for your images. Give --concepts FILE, or set "
             "concepts.source to local or openai."
         )
     model, titles = language_model(settings), list(map(class_title, names))
-    answers = model.ask({name: [parts_prompt(class_title(name))] for name in names})
-    return ConceptLists({name: checkable(answers[name], titles) for name in names}, model.name)
+    answered = (settings.checked or (out / LABELS).exists()) and (out / CONCEPTS).exists()
+    earlier = read_text(out / CONCEPTS) if answered else ""
+    kept = yaml.safe_load(earlier) if model.name in earlier.partition("\n")[0] else {}
+    answers = model.ask({n: [parts_prompt(class_title(n))] for n in names if n not in kept})
+    pools = kept | {name: checkable(phrases, titles) for name, phrases in answers.items()}
+    return ConceptLists({name: pools[name] or [] for name in names}, model.name)

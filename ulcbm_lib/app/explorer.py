@@ -197,7 +197,7 @@ def _classes(prediction: Prediction) -> str:
         f"<div style='padding: 0 1em'>{warning}<b>{escape(prediction.class_name)}</b><br>"
         + "".join(f"{_bar(share)} {escape(name)}<br>" for name, share in likeliest)
         + f"Class set: {escape(', '.join(prediction.class_set))}<br>"
-        f"Evidence with a name: {prediction.named_share:.0%}</div>"
+        f"Evidence from named concepts: {prediction.named_share:.0%}</div>"
     )
 
 

@@ -2,6 +2,7 @@
 
 import math
 import time
+from contextlib import nullcontext
 from pathlib import Path
 
 from ulcbm_lib import limits
@@ -24,7 +25,7 @@ from ulcbm_lib.method.located.task import Task
 from ulcbm_lib.method.located.training import Trained, train_located
 from ulcbm_lib.places import CONCEPTS, MANIFEST
 from ulcbm_lib.pretrained.backbones import FeatureDataset
-from ulcbm_lib.pretrained.cluster import require_ray
+from ulcbm_lib.pretrained.cluster import connected, require_ray
 from ulcbm_lib.run import inputs
 from ulcbm_lib.run.figures import FIGURES
 from ulcbm_lib.run.manifest import write_manifest, write_settings
@@ -62,7 +63,9 @@ def run_own(settings: Settings, layout: Layout, given: Lists | None, out: Path) 
         if not (out / MANIFEST).exists():  # so that a person can start on them during the run
             _write_for_review(lists, {}, annotations, sheet, files)
         messages.estimate(dataset, photos, bool(nouns))
-        trained = _train(photos, task, annotations, decisions)
+        with connected(backbones.cluster.address) if backbones.cluster else nullcontext():
+            backbones.patches.prepare([*dataset.train.pictures, *dataset.test.pictures])
+            trained = _train(photos, task, annotations, decisions)
         results = store_results(trained, decisions, dataset, photos, settings, lists.source, work)
         report.write(results, annotations, sheet, files.struck(lists.pools), photos, work)
         seconds = {"located": round(time.monotonic() - started)}

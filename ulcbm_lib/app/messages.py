@@ -68,7 +68,7 @@ def summarise(results: Results, annotations: Annotations, sheet: Sheet | None, o
         f"Its worst class is {worst.name}: {round(worst.accuracy * worst.images)} of "
         f"{worst.images} right.",
         f"The model has {len(trained.named):,} named concepts and {len(found):,} found ones. "
-        f"{results.named_share:.0%} of the evidence for its answers has a name.",
+        f"{results.named_share:.0%} of the evidence for its answers comes from named ones.",
         f"Phrases shortened to the words that were checked: {kinds['shortened']:,}."
         * bool(kinds["shortened"]),
         f"Phrases not used for their class: {len(results.rejected):,}. The report says why."
