@@ -33,7 +33,8 @@ def in_batches(model: nn.Module, work: Callable[..., Tensor], *tensors: Tensor) 
 
 def product(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """`F.linear`, through oneDNN. On AMD's processors that is twice as fast as PyTorch's choice."""
-    if not (inputs.is_cpu and inputs.numel() and torch.backends.mkldnn.is_available()):
+    quick = inputs.is_cpu and torch.backends.mkldnn.is_available()
+    if not (quick and inputs.numel() and weight.numel()) or torch.compiler.is_exporting():
         return F.linear(inputs, weight, bias)
     return F.linear(inputs.contiguous().to_mkldnn(), weight.contiguous(), bias).to_dense()
 

@@ -59,5 +59,5 @@ def test_pixels_get_their_colours_names():
 
 def test_of_a_language_models_phrases_only_parts_and_their_colours_are_kept():
     answers = ["Bushy tail", "a tail", "red fur on its back", "foxes", "healthy", "no stripes"]
-    answers += ["orange", "fur color", "cytoplasm"]
+    answers += ["orange", "fur color", "cytoplasm", "hair " * 20]
     assert checkable(answers, ["red fox", "zebra"]) == ["cytoplasm", "red fur", "tail"]

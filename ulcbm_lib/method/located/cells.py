@@ -9,6 +9,7 @@ from typing import Protocol
 import torch
 
 
+COLOUR_SCALE = 10  # at which colours vary about as much as the features
 GRID, PIXELS = 20, 48
 CENTRES = (torch.cartesian_prod(torch.arange(GRID), torch.arange(GRID)).flip(1) + 0.5) / GRID
 
@@ -31,7 +32,7 @@ def cells_of(patches: Tensor) -> Tensor:
     """[images, cells, d]"""
     mean = pixels_of(patches).mean(dim=2)
     spread = (pixels_of(patches) - mean[:, :, None]).square().mean(dim=2).sqrt()
-    colour = 10 * torch.cat([mean, spread], dim=2)  # which varies about as much as the features
+    colour = COLOUR_SCALE * torch.cat([mean, spread], dim=2)
     return torch.cat([patches[:, 1:, :-PIXELS], colour.to(patches)], dim=2)
 
 

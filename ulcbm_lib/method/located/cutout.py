@@ -9,10 +9,13 @@ from ulcbm_lib.method.located.losses import bumps
 import torch
 
 
+THINGS = 6  # the best common nouns of an image, among which a change chooses
+
+
 def cutout_and_crop(image: Tensor, common: Tensor, key: Tensor, config: Config) -> list[Any]:
     """Two changes, each with the image, one box, and a colour to paint it or None to crop to it."""
     draw = torch.rand(7, generator=torch.Generator().manual_seed(int(key)))
-    things = common[common[:, 4].topk(6).indices][(6 * draw[:2]).long()]
+    things = common[common[:, 4].topk(THINGS).indices][(THINGS * draw[:2]).long()]
     side = config.cutout[0] + (config.cutout[1] - config.cutout[0]) * draw[2:4, None]
     corner = ((things[:, :2] + things[:, 2:4] - side) / 2).clamp(min=0).minimum(1 - side)
     cover, crop = torch.cat([corner, corner + side], dim=1).double().round(decimals=2).tolist()

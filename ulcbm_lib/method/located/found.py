@@ -19,13 +19,16 @@ import torch
 import torch.nn.functional as F
 
 
+START_LENGTH = 1 / 3  # of a kind's first weights
+
+
 def kinds_of(cells: Tensor, class_map: Maps, white: Whitening, config: Config) -> Tensor:
     """The cells of one class's images -> first weights [kinds, d]."""
     top = class_map(cells)[:, 0].topk(config.top_cells).indices
     best = cells[torch.arange(len(cells))[:, None], top].flatten(0, 1).float()
     best = F.normalize((best - white.mean) @ white.matrix, dim=1)
     centres = KMeans(config.kinds, n_init=3, random_state=0).fit(best.numpy()).cluster_centers_
-    return F.normalize(torch.tensor(centres), dim=1) / 3
+    return START_LENGTH * F.normalize(torch.tensor(centres), dim=1)
 
 
 def merged(cells: Tensor, new: Maps, kept: Maps, config: Config) -> Maps:
@@ -39,10 +42,13 @@ def merged(cells: Tensor, new: Maps, kept: Maps, config: Config) -> Maps:
     return Maps(means @ new.weight, means @ new.bias)
 
 
+SMALL_CLASS = 0.25  # of the largest class's images
+
+
 def recentred(maps: Maps, cells: Tensor, classes: Tensor, present: Tensor, config: Config) -> Maps:
     scores = torch.cat([pooled(maps(batch), config.top_cells) for batch in cells.split(BATCH)])
     sizes = classes.bincount()
-    kept = (4 * sizes[classes] / sizes.max()).clamp(max=1)
+    kept = (sizes[classes] / sizes.max() / SMALL_CLASS).clamp(max=1)
     moves = (scores.mean(dim=0) - scores) * (1 - kept[:, None])
     sides = F.normalize(present, p=1, dim=0) + F.normalize(1 - present, p=1, dim=0)
     return Maps(maps.weight, maps.bias - (sides * moves).sum(dim=0) / 2)

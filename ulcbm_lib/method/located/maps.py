@@ -7,6 +7,7 @@ from typing import Any
 from ulcbm_lib.method.located.cells import CENTRES
 from ulcbm_lib.method.located.cells import GRID
 from ulcbm_lib.method.located.config import Config
+from ulcbm_lib.tensors import product
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -23,7 +24,7 @@ class Maps(nn.Module):
 
     def forward(self, cells: Tensor) -> Tensor:
         """[images, cells, d] -> logits [images, maps, cells]"""
-        return F.linear(cells.float(), self.weight, self.bias).transpose(1, 2)
+        return product(cells.float(), self.weight, self.bias).transpose(1, 2)
 
     def __len__(self) -> int:
         return len(self.bias)
@@ -40,16 +41,19 @@ def pooled(logits: Tensor, top_cells: int) -> Tensor:
     return logits.topk(top_cells, dim=2).values.mean(dim=2)
 
 
+HOTTEST, LARGEST_BOX = 0.1, 0.5  # shares of the image: the cells in boxes, and one box
+
+
 def boxes_of(logits: Tensor, config: Config) -> list[list[float]]:
     """One map's logits [cells] -> left, top, right and bottom, as shares of the image."""
     heat = logits.softmax(dim=0)
     smooth = ndimage.uniform_filter(heat.view(GRID, GRID).numpy(), 3, mode="constant")
     regions, count = ndimage.label(
-        smooth >= max(config.box_heat * smooth.max(), np.quantile(smooth, 0.9))
+        smooth >= max(config.box_heat * smooth.max(), np.quantile(smooth, 1 - HOTTEST))
     )
     heats = heat * (torch.tensor(regions).flatten() == torch.arange(1, count + 1)[:, None])
     weights = F.normalize(heats[heats.amax(dim=1).argsort(descending=True)], p=1, dim=1)
     centres = weights @ CENTRES
     halves = 2 * (weights @ CENTRES**2 - centres**2).clamp(min=1 / (2 * GRID) ** 2).sqrt()
     boxes = torch.cat([centres - halves, centres + halves], dim=1).clamp(0, 1)
-    return boxes[(boxes[:, 2:] - boxes[:, :2]).prod(dim=1) <= 0.5].tolist()
+    return boxes[(boxes[:, 2:] - boxes[:, :2]).prod(dim=1) <= LARGEST_BOX].tolist()

@@ -17,6 +17,7 @@ import torch.nn.functional as F
 
 
 SHADES = 16
+LEAST_SHARE = 0.01  # that is added to a colour's share, before its logarithm
 
 
 class PartFeatures(NamedTuple):
@@ -55,7 +56,7 @@ class NamedConcepts(nn.Module):
         return parts.colours[:, self.part[:, None], self.colours].amin(dim=2)
 
     def read(self, parts: PartFeatures, reader: Maps, config: Config) -> Tensor:
-        colour = config.colour_weight * (self.shares(parts) + 0.01).log()
+        colour = config.colour_weight * (self.shares(parts) + LEAST_SHARE).log()
         return by_part(parts.features, self.groups, reader.weight) + reader.bias + colour
 
     def forward(self, patches: Tensor, config: Config) -> tuple[Tensor, Tensor, Tensor]:

@@ -20,12 +20,15 @@ from ulcbm_lib.method.located.task import Task
 import torch
 
 
+STEEPNESS = 4  # of a teacher's label, for each unit of the detector's score
+
+
 def detector_labels(task: Task, scores: Tensor, has: Tensor, config: Config) -> Tensor:
     """[teachers, parts]. `task` holds the teachers alone."""
     usual = task.mean(scores)
     typical = usual.where(has, torch.nan).nanmedian(dim=0).values
     others = torch.where(usual >= typical - config.slack / 2, torch.nan, 0)
-    shown = (4 * (scores - usual[task.classes] + config.slack)).sigmoid()
+    shown = (STEEPNESS * (scores - usual[task.classes] + config.slack)).sigmoid()
     return shown.where(has[task.classes], others[task.classes])
 
 

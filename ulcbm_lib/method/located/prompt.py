@@ -14,6 +14,7 @@ EXAMPLES = {
     "ladybird": "- red shell\n- black spots\n- black head\n- antennae\n- legs",
     "lighthouse": "- white tower\n- red roof\n- lamp\n- windows\n- railing",
 }
+MOST_WORDS = 3  # in the name of a part
 
 
 def parts_prompt(class_name: str) -> list[dict[str, str]]:
@@ -29,6 +30,7 @@ def checkable(answers: Sequence[str], class_names: Sequence[str]) -> list[str]:
 
     def is_part(phrase: Phrase) -> bool:
         uses = getAllLemmas(phrase.noun.rpartition(" ")[2])
-        return bool(phrase.noun) and phrase.part not in wholes and ("NOUN" in uses or not uses)
+        short = 0 < len(phrase.noun.split()) <= MOST_WORDS
+        return short and phrase.part not in wholes and ("NOUN" in uses or not uses)
 
     return sorted({phrase.checked for phrase in map(read_phrase, answers) if is_part(phrase)})
