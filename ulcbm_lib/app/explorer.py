@@ -42,7 +42,8 @@ class Explorer:
         self.image.observe(lambda _: self.open(), "value")
         self.canvas, self.table = Canvas(), widgets.VBox()
         self.side, self.classes, self.message = widgets.HTML(), widgets.HTML(), widgets.HTML()
-        self.another, self.phrase = widgets.Dropdown(description="Also show"), widgets.Dropdown()
+        self.another = widgets.Dropdown(description="Also show")
+        self.phrase = widgets.Dropdown(description="Phrase")
         self.another.observe(
             lambda change: self.show([change.new]) if change.new else None, "value"
         )

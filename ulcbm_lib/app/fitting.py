@@ -62,10 +62,7 @@ def run_own(settings: Settings, layout: Layout, given: Lists | None, out: Path) 
         sheet = _sheet(task, lists.pools, annotations, files)
         if not (out / MANIFEST).exists():  # so that a person can start on them during the run
             _write_for_review(lists, {}, annotations, sheet, files)
-        messages.estimate(dataset, photos, bool(nouns))
-        with connected(backbones.cluster.address) if backbones.cluster else nullcontext():
-            backbones.patches.prepare([*dataset.train.pictures, *dataset.test.pictures])
-            trained = _train(photos, task, annotations, decisions)
+        trained = _train(photos, task, annotations, decisions)
         results = store_results(trained, decisions, dataset, photos, settings, lists.source, work)
         report.write(results, annotations, sheet, files.struck(lists.pools), photos, work)
         seconds = {"located": round(time.monotonic() - started)}
@@ -115,10 +112,15 @@ def _sheet(task: Task, pools: Lists, annotations: Annotations, files: ReviewFile
 def _train(
     photos: FeatureDataset, task: Task, annotations: Annotations, decisions: FoundDecisions
 ) -> Trained:
-    if struck := decisions.joined(decisions.struck):
-        photos = photos.painted(covers_for(photos, struck, Config()))
-    bound, kept = annotations.bound(), decisions.joined(decisions.kept)
-    return train_located(photos, task, Config(), photos.seed, bound, kept, find=remembered)
+    """One instance of Ray serves all the passes."""
+    dataset, cluster = annotations.dataset, photos.backbones.cluster
+    with connected(cluster.address) if cluster else nullcontext():
+        if struck := decisions.joined(decisions.struck):
+            photos = photos.painted(covers_for(photos, struck, Config()))
+        messages.estimate(dataset, photos, bool(nouns_of(task)))
+        photos.backbones.patches.prepare([*photos.as_encoded(), *dataset.test.pictures])
+        bound, kept = annotations.bound(), decisions.joined(decisions.kept)
+        return train_located(photos, task, Config(), photos.seed, bound, kept, find=remembered)
 
 
 def _write_for_review(

@@ -46,7 +46,7 @@ def announce(dataset: Dataset, settings: Settings, notes: list[str]) -> None:
 def estimate(dataset: Dataset, photos: FeatureDataset, detector: bool) -> None:
     """From each model's first batches, whose results are kept."""
     backbones = photos.backbones
-    new, teaching = backbones.patches.missing([*photos.pictures, *dataset.test.pictures]), []
+    new, teaching = backbones.patches.missing([*photos.as_encoded(), *dataset.test.pictures]), []
     if detector:
         images = teachers(torch.tensor(dataset.train.classes), photos.sample_keys)
         teaching = backbones.proposals.missing([photos.pictures[image] for image in images])
@@ -67,8 +67,9 @@ def summarise(results: Results, annotations: Annotations, sheet: Sheet | None, o
         f"  linear-probe  {results.probe_accuracy:.3f}  (a control with no concepts)",
         f"Its worst class is {worst.name}: {round(worst.accuracy * worst.images)} of "
         f"{worst.images} right.",
-        f"The model has {len(trained.named):,} named concepts and {len(found):,} found ones. "
-        f"{results.named_share:.0%} of the evidence for its answers comes from named ones.",
+        f"The model has {len(trained.named):,} named concepts and {len(found):,} found ones"
+        + f", of which you named {results.found_and_named}" * bool(results.found_and_named)
+        + f". {results.named_share:.0%} of the evidence for its answers comes from named ones.",
         f"Phrases shortened to the words that were checked: {kinds['shortened']:,}."
         * bool(kinds["shortened"]),
         f"Phrases not used for their class: {len(results.rejected):,}. The report says why."

@@ -47,6 +47,10 @@ class Results:
         return list(self.classifier.model.about["struck"])
 
     @property
+    def found_and_named(self) -> int:
+        return sum(name != key for name, key in self.classifier.found.items())
+
+    @property
     def named_share(self) -> float:
         return float(self.tested["named_share"].mean())
 

@@ -117,6 +117,9 @@ class FeatureDataset:
     def painted(self, covers: Sequence[Sequence[Box]]) -> "FeatureDataset":
         return replace(self, covers=covers)
 
+    def as_encoded(self) -> list[Picture]:
+        return list(map(self._painted, range(len(self.pictures))))
+
     def _painted(self, image: int) -> Picture:
         boxes = self.covers[image] if self.covers else ()
         return altered(self.pictures[image], boxes, GREY) if boxes else self.pictures[image]
