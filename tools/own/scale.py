@@ -49,13 +49,20 @@ def write_folder(data: Path, classes: int, home: Path) -> None:
 def commands(home: Path) -> Iterator[Row]:
     run, photo = ("run", "--images", "photos", "--out", "run"), min(home.glob("new/*/*"))
     for task, arguments in {
-        "first run": (*run, "--concepts", "concepts.json"),
-        "rerun": (*run, "--concepts", "fewer.json"),
-        "predict one": ("predict", "run", photo),
-        "predict csv": ("predict", "run", "new", "--csv", "new.csv"),
-        "predict pictures": ("predict", "run", "new", "--json", "--pictures", "drawn"),
-        "evaluate": ("evaluate", "run", "new"),
-        "export": ("export", "run", "model.onnx"),
+        "A first run": (*run, "--concepts", "concepts.json"),
+        "Again, with a concept fewer in each class": (*run, "--concepts", "fewer.json"),
+        "`predict` on one photo": ("predict", "run", photo),
+        "`predict --csv` on the new photos": ("predict", "run", "new", "--csv", "new.csv"),
+        "`predict --json --pictures` on those": (
+            "predict",
+            "run",
+            "new",
+            "--json",
+            "--pictures",
+            "drawn",
+        ),
+        "`evaluate` on those": ("evaluate", "run", "new"),
+        "`export`": ("export", "run", "model.onnx"),
     }.items():
         yield task, *timed(home, "cache", "-m", "ulcbm_lib", *arguments)
 
@@ -64,19 +71,19 @@ def methods(home: Path) -> Iterator[Row]:
     classifier, photos = Classifier(home / "run"), sorted(home.glob("new/*/*"))
     embedded, concept = classifier.embed(photos[0]), classifier.concepts[0]
     calls: dict[str, Callable[[], object]] = {
-        "Classifier": lambda: Classifier(home / "run"),
-        "predict": lambda: classifier.predict(photos[1]),
-        "explain": lambda: classifier.explain(embedded, {concept: True}),
-        "heatmap": lambda: classifier.heatmap(photos[2], concept),
-        "weights": lambda: classifier.weights,
-        "explore": lambda: classifier.explore(home / "photos"),
-        "predict_proba": lambda: classifier.predict_proba(photos),
-        "transform": lambda: classifier.transform(photos),
+        "(run)": lambda: Classifier(home / "run"),
+        ".predict": lambda: classifier.predict(photos[1]),
+        ".explain": lambda: classifier.explain(embedded, {concept: True}),
+        ".heatmap": lambda: classifier.heatmap(photos[2], concept),
+        ".weights": lambda: classifier.weights,
+        ".explore": lambda: classifier.explore(home / "photos"),
+        ".predict_proba": lambda: classifier.predict_proba(photos),
+        ".transform": lambda: classifier.transform(photos),
     }
     for name, call in calls.items():
         start = time.perf_counter()
         call()
-        yield name, time.perf_counter() - start, None
+        yield f"`Classifier{name}`", time.perf_counter() - start, None
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """The tables of the page on cost."""
 
 from collections.abc import Callable
+from typing import Any
 
 from tools.quoted.lookup import grid, table
 
@@ -75,9 +76,26 @@ def limits() -> str:
     )
 
 
+def scale() -> str:
+    def cell(row: dict[Any, Any]) -> str:
+        decimals = 3 if row["seconds"] < 1 else 1
+        return f"{row['seconds']:,.{decimals}f} s" + f", {row['gigabytes']:.1f} GB" * (
+            row["gigabytes"] > 0
+        )
+
+    return grid(
+        ["", "1,000 photos in 10 classes", "10,000 in 100"],
+        (
+            [str(task), *map(cell, rows.to_dict("records"))]
+            for task, rows in table("own/scale").groupby("task", sort=False)
+        ),
+    )
+
+
 TABLES: dict[str, Callable[[], str]] = {
     "speed": speed,
     "limits": limits,
+    "own_scale": scale,
     "scaling": scaling,
     "imagenet": imagenet,
 }

@@ -81,7 +81,7 @@ def designs() -> str:
         "things": ("within_class_auc", "pointing", "accuracy", "named_share"),
         "leaves": ("asserted_precision", "pointing", "accuracy"),
     }
-    pairs = [(name, column) for name, own in columns.items() for column in own]
+    pairs = [(name, column) for name, chosen in columns.items() for column in chosen]
     return grid(
         ["Design", *(f"`{name}`: {(MEASURES | FOLLOWS)[column]}" for name, column in pairs)],
         (
@@ -136,6 +136,8 @@ def speed() -> str:
         "first run": "A first run on 292 photos",
         "concept dropped": "Again, with a concept dropped",
         "no concepts": "A first run with `concepts.source=none`",
+        "language model": "A first run with the language model",
+        "ray": "A first run with a concept file, on two workers of Ray",
         "predict one": "`predict` on one photo",
         "exported one": "The exported file on one photo, from a new process",
         "transform": "`transform` on 292 photos",

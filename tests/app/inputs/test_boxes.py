@@ -47,6 +47,11 @@ def test_a_later_file_outranks_an_earlier_one(read):
     [
         (HEADER + "a.jpg,ear,200,200,50,50", "line 2: 200, 200, 50, 50 is no box"),
         (HEADER + "a.jpg,ear,200,200,,", "is no box"),
+        (
+            "image,left,top,right,bottom\n" + "a.jpg,2,2,6,4\n" + "a.jpg,3,2,7,4",
+            "concepts: left, top",
+        ),
+        ("image,concept,xmin,ymin,xmax,ymax\na.jpg,ear,2,2,6,4\na.jpg,ear,3,2,7,4", "all of left"),
         (HEADER + "a.jpg,ear,0.1,0.2,0.3,0.4", "look like shares"),
         (HEADER + "a.jpg,ear,200,200,600,1900", "outside its image of 2000 by 1000"),
         ("present," + HEADER + "no,a.jpg,ear,2,2,6,4", "says no, and has a box"),

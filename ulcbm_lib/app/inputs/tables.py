@@ -16,6 +16,7 @@ from ulcbm_lib.errors import InputError
 COLUMNS, PIXELS = ("image", "concept", "present"), "pixel_id"
 CORNERS = "left", "top", "right", "bottom"
 TOTALS = {"total", "totals", "sum", "count", "mean", "average"}
+PLACE = re.compile(r"(b?box )?(left|top|right|bottom|[xy] ?(min|max|[012])?|w|h)")  # no attribute
 MOST_VALUES = 20  # of an attribute
 
 Read = tuple[list[Row], list[str]]  # the rows, and the columns that hold no concept
@@ -141,10 +142,13 @@ def _concepts(
         elif not name or name in names:
             raise InputError(f"{path}: column {place + 1} has no name of its own. Give it one.")
         elif name in ("concept", "concepts"):
-            raise InputError(f"{path} names concepts, and no answers. Add a column called present.")
+            raise InputError(
+                f"{path} names concepts, and no answers. Add a column called present, or for boxes "
+                f"all of {', '.join(CORNERS)}."
+            )
         elif columns.holds_answers(cells):
             binary[name] = cells
-        elif columns.is_attribute(cells, classes, MOST_VALUES):
+        elif not PLACE.fullmatch(name) and columns.is_attribute(cells, classes, MOST_VALUES):
             texts = {line: concept_text(cell) or cell for line, cell in filled(cells).items()}
             for value in set(texts.values()):
                 attributes[f"{name}: {value}"] = {n: text == value for n, text in texts.items()}
