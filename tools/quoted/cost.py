@@ -79,9 +79,8 @@ def limits() -> str:
 def scale() -> str:
     def cell(row: dict[Any, Any]) -> str:
         decimals = 3 if row["seconds"] < 1 else 1
-        return f"{row['seconds']:,.{decimals}f} s" + f", {row['gigabytes']:.1f} GB" * (
-            row["gigabytes"] > 0
-        )
+        held = f", {row['gigabytes']:.1f} GB" if row["gigabytes"] > 0 else ""
+        return f"{row['seconds']:,.{decimals}f} s{held}"
 
     return grid(
         ["", "1,000 photos in 10 classes", "10,000 in 100"],
