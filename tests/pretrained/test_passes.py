@@ -1,10 +1,12 @@
-from threading import Event
+from concurrent.futures import ThreadPoolExecutor
+from threading import Barrier, Event, current_thread
 
+import pytest
 import torch
 from PIL import Image
 
 from ulcbm_lib.data.images import Picture
-from ulcbm_lib.pretrained.passes import decoded
+from ulcbm_lib.pretrained.passes import decoded, in_threads
 from ulcbm_lib.study.spill import on_disk
 
 
@@ -21,6 +23,35 @@ def test_one_batch_is_decoded_ahead_and_no_more():
     found += batches
     pairs = [(i.getpixel((0, 0)), n) for batch in found for i, n in zip(*batch, strict=True)]
     assert pairs == [(number, -number) for number in range(7)]
+
+
+@pytest.fixture
+def two_cores():
+    before = torch.get_num_threads()
+    torch.set_num_threads(2)
+    yield torch.device("cpu")
+    torch.set_num_threads(before)
+
+
+def test_two_batches_get_a_core_each_once_the_model_has_loaded(two_cores):
+    together, caller = Barrier(2, timeout=20), current_thread()
+
+    def read(batch):
+        if batch > 1:
+            together.wait()
+        return [current_thread() is caller, torch.get_num_threads()] if batch else []
+
+    found = list(in_threads(read, range(6), two_cores))
+    assert found == [(0, []), (1, [True, 2]), *((batch, [False, 1]) for batch in range(2, 6))]
+    with ThreadPoolExecutor(1) as later:
+        assert later.submit(torch.get_num_threads).result() == torch.get_num_threads() == 2
+
+
+def test_threads_hold_few_batches_and_pass_on_an_error(two_cores):
+    batches = iter(range(2, -100, -1))
+    with pytest.raises(ZeroDivisionError):
+        list(in_threads(lambda batch: [1 / batch], batches, two_cores))
+    assert next(batches) == -3
 
 
 def test_a_tensor_on_disk_is_its_batches_and_leaves_no_file(tmp_path):

@@ -18,7 +18,7 @@ from ulcbm_lib.app.classifier import BATCH
 from ulcbm_lib.app.inputs.photos import read_photo
 from ulcbm_lib.files import read_table, write_table
 from ulcbm_lib.places import PREDICTIONS
-from ulcbm_lib.pretrained.passes import chunks
+from ulcbm_lib.pretrained.passes import chunks, in_threads
 
 Row = tuple[str, float, float | None]  # the task, seconds and gigabytes
 ROUNDING = 0.02  # by which a probability from Ray's workers may differ
@@ -62,9 +62,9 @@ def in_python(home: Path) -> Iterator[Row]:
     classifier.transform(photos)
     yield "transform", time.perf_counter() - start, None
     batches = [list(map(read_photo, batch)) for batch in chunks(photos, BATCH)]
-    start = time.perf_counter()
-    for batch in batches:
-        classifier.model.encoder.patches(batch)
+    encoder, start = classifier.model.encoder, time.perf_counter()
+    for _ in in_threads(encoder.patches, batches, encoder.device):
+        pass
     yield "encode", time.perf_counter() - start, None
 
 

@@ -21,12 +21,12 @@ from ulcbm_lib.data.names import concept_text
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.files import reading
 from ulcbm_lib.method.located.cells import GRID
-from ulcbm_lib.pretrained.passes import decoded
+from ulcbm_lib.pretrained.passes import decoded, in_threads
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-BATCH = 8
+BATCH = 4
 
 
 class Classifier:
@@ -61,11 +61,15 @@ class Classifier:
         items: list[Any] = [
             (SimpleNamespace(open=partial(opened, image)), None) for image in images
         ]
+        batches: Iterator[list[Any]] = (batch for batch, _ in decoded(items, BATCH))
+
+        def encode(batch: list[Any]) -> list[Any]:
+            photos = [one.photo for one in batch if isinstance(one, Embedded)]
+            return self.model.encode(photos) if photos else []
+
         with tqdm(total=len(items), desc="Predicting", delay=10, leave=False, disable=None) as bar:
-            for found, _ in decoded(items, BATCH):
-                batch: list[Any] = found
-                photos = [one.photo for one in batch if isinstance(one, Embedded)]
-                encoded = iter(self.model.encode(photos) if photos else ())
+            for batch, rows in in_threads(encode, batches, self.model.encoder.device):
+                encoded = iter(rows)
                 bar.clear()
                 for one in batch:
                     yield one._replace(encoded=next(encoded)) if isinstance(one, Embedded) else one

@@ -64,15 +64,17 @@ class Backbones:
     @cached_property
     def patches(self) -> FeatureCache:
         folder = private(self.cache_root / "patches") / digest(self.dino.identity())
-        batch = 4 if self.dino.device.type == "cpu" else SHARD
-        return FeatureCache(self.dino.patches, batch, folder, "Encoding images", self.cluster)
+        read, device = self.dino.patches, self.dino.device
+        batch = 4 if device.type == "cpu" else SHARD
+        return FeatureCache(read, batch, device, folder, "Encoding images", self.cluster)
 
     @cached_property
     def proposals(self) -> FeatureCache:
         detector = self.detector
         read = partial(detector.model.proposals, size=detector.size)
         folder = private(self.cache_root / "proposals") / digest(detector.identity)
-        return FeatureCache(read, detector.batch, folder, "Looking for parts", self.cluster)
+        batch, device = detector.batch, detector.model.device
+        return FeatureCache(read, batch, device, folder, "Looking for parts", self.cluster)
 
     def refuse_long(self, nouns: Sequence[str]) -> None:
         cache = Cache(self.cache_root, "nouns", self.detector.identity)

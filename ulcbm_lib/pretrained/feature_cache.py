@@ -11,7 +11,7 @@ from torch import Tensor
 
 from ulcbm_lib.cache import SHARD
 from ulcbm_lib.files import Damaged, digest, read_tensors, write_tensors
-from ulcbm_lib.pretrained.passes import Cluster, Picture, chunks, decoded, fill
+from ulcbm_lib.pretrained.passes import Cluster, Picture, chunks, decoded, fill, in_threads
 
 
 @dataclass
@@ -20,6 +20,7 @@ class FeatureCache:
 
     read: Callable[[list[Image.Image]], Tensor]
     batch: int
+    device: torch.device
     folder: Path
     title: str
     cluster: Cluster | None = None
@@ -62,5 +63,6 @@ class FeatureCache:
             return rows[0]
 
     def _rows(self, items: Sequence[tuple[Picture, None]]) -> Iterator[Tensor]:
-        for images, _ in decoded(items, self.batch):
-            yield from self.read(images).split(1)
+        batches = (images for images, _ in decoded(items, self.batch))
+        for _, rows in in_threads(self.read, batches, self.device):
+            yield from rows.split(1)

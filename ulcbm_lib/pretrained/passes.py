@@ -1,7 +1,8 @@
 """Taking a model over what the cache lacks, in this process or on Ray."""
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from itertools import islice
@@ -15,8 +16,10 @@ from tqdm import tqdm
 from ulcbm_lib.cache import SHARD
 
 T = TypeVar("T")
+R = TypeVar("R", bound=Sized)
 Rows = Tensor | list[Tensor]  # of one item: one kind of row, or several
 DECODERS = min(8, os.cpu_count() or 1)
+AT_ONCE = 4  # batches in a model, each of which holds its pictures in memory
 
 
 class Picture(Protocol):
@@ -53,6 +56,37 @@ def decoded(
         while batch := ahead:
             ahead = next(started, None)
             yield [image.result() for image, _ in batch], [other for _, other in batch]
+
+
+def in_threads(
+    read: Callable[[T], R], batches: Iterable[T], device: torch.device
+) -> Iterator[tuple[T, R]]:
+    """Each batch with its rows, in order. A processor's cores are shared out among the batches.
+
+    That is faster than sharing out each small operation. Loading a model is not safe beside other
+    work, so batches go singly until one has given rows.
+    """
+    batches, cores = iter(batches), torch.get_num_threads()
+    workers = min(AT_ONCE, cores) if device.type == "cpu" else 1
+    for batch in batches:
+        yield batch, (rows := read(batch))
+        if len(rows) and workers > 1:
+            break
+
+    def task(batch: T) -> tuple[T, R]:
+        torch.get_num_threads()  # or the thread's first operation would take the process's number
+        torch.set_num_threads(cores // workers)
+        return batch, read(batch)
+
+    try:
+        with ThreadPoolExecutor(workers) as threads:
+            started = (threads.submit(task, batch) for batch in batches)
+            ahead = deque(islice(started, workers))
+            while ahead:
+                ahead.extend(islice(started, 1))
+                yield ahead.popleft().result()
+    finally:
+        torch.set_num_threads(cores)  # which later threads start with
 
 
 def joined(found: Iterable[Rows]) -> list[Tensor]:
