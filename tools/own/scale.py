@@ -15,10 +15,13 @@ import pandas as pd
 from tools.own.birds import TABLES
 from tools.own.speed import Row, timed
 from ulcbm_lib import Classifier
+from ulcbm_lib.app.classifier import BATCH
+from ulcbm_lib.app.inputs.photos import read_photo
 from ulcbm_lib.data import cifar
 from ulcbm_lib.data.published import label_free_answers
 from ulcbm_lib.data.spec import Source
 from ulcbm_lib.files import write_table
+from ulcbm_lib.pretrained.passes import chunks, in_threads
 
 SIZES = {10: 100, 100: 1000}  # classes, and the new photos that each model is given
 SIDE, TRAINING, TESTING = 384, 80, 20
@@ -84,6 +87,11 @@ def methods(home: Path) -> Iterator[Row]:
         start = time.perf_counter()
         call()
         yield f"`Classifier{name}`", time.perf_counter() - start, None
+    batches = [list(map(read_photo, batch)) for batch in chunks(photos, BATCH)]
+    encoder, start = classifier.model.encoder, time.perf_counter()
+    for _ in in_threads(encoder.patches, batches, encoder.device):
+        pass
+    yield "The encoder alone, on the new photos once decoded", time.perf_counter() - start, None
 
 
 if __name__ == "__main__":

@@ -13,12 +13,8 @@ from pathlib import Path
 import pandas as pd
 
 from tools.own.birds import CONCEPTS, TABLES, write_birds
-from ulcbm_lib import Classifier
-from ulcbm_lib.app.classifier import BATCH
-from ulcbm_lib.app.inputs.photos import read_photo
 from ulcbm_lib.files import read_table, write_table
 from ulcbm_lib.places import PREDICTIONS
-from ulcbm_lib.pretrained.passes import chunks, in_threads
 
 Row = tuple[str, float, float | None]  # the task, seconds and gigabytes
 ROUNDING = 0.02  # by which a probability from Ray's workers may differ
@@ -55,25 +51,10 @@ def commands(home: Path) -> Iterator[Row]:
         yield "exported one", *timed(home, "cache", "-c", EXPORTED, photo)
 
 
-def in_python(home: Path) -> Iterator[Row]:
-    classifier, photos = Classifier(home / "run"), sorted(home.glob("birds/*/*"))
-    classifier.transform(photos[:BATCH])
-    start = time.perf_counter()
-    classifier.transform(photos)
-    yield "transform", time.perf_counter() - start, None
-    batches = [list(map(read_photo, batch)) for batch in chunks(photos, BATCH)]
-    encoder, start = classifier.model.encoder, time.perf_counter()
-    for _ in in_threads(encoder.patches, batches, encoder.device):
-        pass
-    yield "encode", time.perf_counter() - start, None
-
-
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         write_birds(Path(sys.argv[1]), home := Path(folder))
         fewer = {k: pool[1:] if pool[0] == "red head" else pool for k, pool in CONCEPTS.items()}
         (home / "fewer.json").write_text(json.dumps(fewer))
-        table = pd.DataFrame(
-            [*commands(home), *in_python(home)], columns=["task", "seconds", "gigabytes"]
-        )
+        table = pd.DataFrame(commands(home), columns=["task", "seconds", "gigabytes"])
         write_table(table, TABLES / "speed.csv")

@@ -140,8 +140,6 @@ def speed() -> str:
         "ray": "A first run with a concept file, on two workers of Ray",
         "predict one": "`predict` on one photo",
         "exported one": "The exported file on one photo, from a new process",
-        "transform": "`transform` on 292 photos",
-        "encode": "The encoder alone on those",
     }
     return grid(
         ["", "Seconds", "Most memory, GB"],

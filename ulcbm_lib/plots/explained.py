@@ -73,7 +73,6 @@ def with_words(image: Image.Image, lines: Sequence[str], warning: str = "") -> I
     return page
 
 
-@cache
 def _font_for(text: str) -> ImageFont.FreeTypeFont:
     paths = [
         font_manager.findfont(font_manager.FontProperties(family=[name])) for name in families()
@@ -82,4 +81,9 @@ def _font_for(text: str) -> ImageFont.FreeTypeFont:
         paths,
         key=lambda p: sum(bool(font_manager.get_font(p).get_char_index(ord(c))) for c in text),
     )
-    return ImageFont.truetype(str(best), 17)
+    return _font(str(best))
+
+
+@cache
+def _font(path: str) -> ImageFont.FreeTypeFont:
+    return ImageFont.truetype(path, 17)
