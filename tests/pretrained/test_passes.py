@@ -6,7 +6,7 @@ import torch
 from PIL import Image
 
 from ulcbm_lib.data.images import Picture
-from ulcbm_lib.pretrained.passes import decoded, in_threads
+from ulcbm_lib.pretrained.passes import decoded, fill, in_threads
 from ulcbm_lib.study.spill import on_disk
 
 
@@ -52,6 +52,18 @@ def test_threads_hold_few_batches_and_pass_on_an_error(two_cores):
     with pytest.raises(ZeroDivisionError):
         list(in_threads(lambda batch: [1 / batch], batches, two_cores))
     assert next(batches) == -3
+
+
+def test_a_pass_that_fails_gives_the_cores_back(two_cores):
+    def step(items):
+        return (rows for _, rows in in_threads(torch.ones, items, two_cores))
+
+    def store(keys, rows):
+        raise OSError(torch.get_num_threads())
+
+    with pytest.raises(OSError, match="1") as kept:  # as a notebook keeps its last error
+        fill(store, [(["key"], 1)] * 100, step, "")
+    assert kept.tb and torch.get_num_threads() == 2
 
 
 def test_a_tensor_on_disk_is_its_batches_and_leaves_no_file(tmp_path):

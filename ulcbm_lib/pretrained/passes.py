@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
 from itertools import islice
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -72,21 +73,17 @@ def in_threads(
         yield batch, (rows := read(batch))
         if len(rows) and workers > 1:
             break
-
-    def task(batch: T) -> tuple[T, R]:
-        torch.get_num_threads()  # or the thread's first operation would take the process's number
-        torch.set_num_threads(cores // workers)
-        return batch, read(batch)
-
+    torch.set_num_threads(cores // workers)  # also for the caller, whose idle threads would spin
     try:
         with ThreadPoolExecutor(workers) as threads:
-            started = (threads.submit(task, batch) for batch in batches)
+            started = ((batch, threads.submit(read, batch)) for batch in batches)
             ahead = deque(islice(started, workers))
             while ahead:
                 ahead.extend(islice(started, 1))
-                yield ahead.popleft().result()
+                batch, future = ahead.popleft()
+                yield batch, future.result()
     finally:
-        torch.set_num_threads(cores)  # which later threads start with
+        torch.set_num_threads(cores)
 
 
 def joined(found: Iterable[Rows]) -> list[Tensor]:
@@ -122,7 +119,7 @@ def fill(
                 keep(number, rows)
                 progress.update(len(shards[number]))
     else:
-        with bar(step(items)) as progress:
+        with closing(rows for rows in step(items)) as made, bar(made) as progress:
             found = iter(progress)
             for number, shard in enumerate(shards):
                 keep(number, joined(islice(found, len(shard))))
