@@ -10,13 +10,15 @@ from ulcbm_lib.pretrained.passes import decoded, fill, in_threads
 from ulcbm_lib.study.spill import on_disk
 
 
-def test_one_batch_is_decoded_ahead_and_no_more():
+@pytest.mark.parametrize(("size", "decoders"), [(2, 1), (1, 3)])
+def test_enough_is_decoded_ahead_and_no_more(size, decoders, monkeypatch):
+    monkeypatch.setattr("ulcbm_lib.pretrained.passes.DECODERS", decoders)
     opened = [Event() for _ in range(7)]
 
     def picture(number):
         return Picture("", "", lambda: opened[number].set() or Image.new("L", (1, 1), number))
 
-    batches = decoded([(picture(number), -number) for number in range(7)], 2)
+    batches = decoded([(picture(number), -number) for number in range(7)], size)
     found = [next(batches)]
     assert opened[2].wait(60) and opened[3].wait(60)
     assert not opened[4].is_set()

@@ -15,7 +15,6 @@ import pandas as pd
 from tools.own.birds import TABLES
 from tools.own.speed import Row, timed
 from ulcbm_lib import Classifier
-from ulcbm_lib.app.classifier import BATCH
 from ulcbm_lib.app.inputs.photos import read_photo
 from ulcbm_lib.data import cifar
 from ulcbm_lib.data.published import label_free_answers
@@ -87,8 +86,9 @@ def methods(home: Path) -> Iterator[Row]:
         start = time.perf_counter()
         call()
         yield f"`Classifier{name}`", time.perf_counter() - start, None
-    batches = [list(map(read_photo, batch)) for batch in chunks(photos, BATCH)]
-    encoder, start = classifier.model.encoder, time.perf_counter()
+    encoder = classifier.model.encoder
+    batches = [list(map(read_photo, batch)) for batch in chunks(photos, encoder.batch)]
+    start = time.perf_counter()
     for _ in in_threads(encoder.patches, batches, encoder.device):
         pass
     yield "The encoder alone, on the new photos once decoded", time.perf_counter() - start, None

@@ -6,7 +6,6 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -21,16 +20,19 @@ ROUNDING = 0.02  # by which a probability from Ray's workers may differ
 EXPORTED = """import sys, numpy, onnxruntime, PIL.Image
 pixels = numpy.array(PIL.Image.open(sys.argv[1]))
 onnxruntime.InferenceSession("birds.onnx").run(None, {"pixels": pixels})"""
+# A process's record of memory starts at its parent's size, so a small parent starts each command.
+MEASURE = """import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run([sys.executable, *sys.argv[1:]], stdout=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"""
 
 
 def timed(home: Path, cache: str, *arguments: object) -> tuple[float, float]:
     """The seconds that Python takes with these arguments, and the most memory that it holds."""
     environment = os.environ | {"ULCBM_CACHE": str(home / cache)}
-    command, start = [sys.executable, *map(str, arguments)], time.perf_counter()
-    process = subprocess.Popen(command, cwd=home, env=environment, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    assert not status, arguments
-    return time.perf_counter() - start, usage.ru_maxrss / 2**20
+    command = [sys.executable, "-c", MEASURE, *map(str, arguments)]
+    seconds, kilobytes = subprocess.check_output(command, cwd=home, env=environment).split()
+    return float(seconds), int(kilobytes) * 1024 / 10**9
 
 
 def commands(home: Path) -> Iterator[Row]:

@@ -26,8 +26,6 @@ from ulcbm_lib.pretrained.passes import decoded, in_threads
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-BATCH = 4
-
 
 class Classifier:
     """A stored model. `run` is a run's folder, or in a run of several data sets that of one."""
@@ -61,14 +59,15 @@ class Classifier:
         items: list[Any] = [
             (SimpleNamespace(open=partial(opened, image)), None) for image in images
         ]
-        batches: Iterator[list[Any]] = (batch for batch, _ in decoded(items, BATCH))
+        encoder = self.model.encoder
+        batches: Iterator[list[Any]] = (batch for batch, _ in decoded(items, encoder.batch))
 
         def encode(batch: list[Any]) -> list[Any]:
             photos = [one.photo for one in batch if isinstance(one, Embedded)]
             return self.model.encode(photos) if photos else []
 
         with tqdm(total=len(items), desc="Predicting", delay=10, leave=False, disable=None) as bar:
-            for batch, rows in in_threads(encode, batches, self.model.encoder.device):
+            for batch, rows in in_threads(encode, batches, encoder.device):
                 encoded = iter(rows)
                 bar.clear()
                 for one in batch:

@@ -64,8 +64,7 @@ class Backbones:
     @cached_property
     def patches(self) -> FeatureCache:
         folder = private(self.cache_root / "patches") / digest(self.dino.identity())
-        read, device = self.dino.patches, self.dino.device
-        batch = 4 if device.type == "cpu" else SHARD
+        read, batch, device = self.dino.patches, self.dino.batch, self.dino.device
         return FeatureCache(read, batch, device, folder, "Encoding images", self.cluster)
 
     @cached_property

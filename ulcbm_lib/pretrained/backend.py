@@ -1,17 +1,20 @@
 """What an encoder or a detector provides. Making one finds its files, and loads nothing."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from PIL import Image
 from torch import Tensor
 
+from ulcbm_lib.cache import SHARD
 from ulcbm_lib.pretrained import hub
 
 
 class Backend:
     STANDS_IN = True  # for the paper's model, which every caption then says
+    CPU_BATCH = 8
     config: Any = None  # all that its outputs depend on, beside the weights and the precision
 
     def __init__(self, model: str, architecture: str, device: str, precision: str) -> None:
@@ -25,6 +28,11 @@ class Backend:
     def __reduce__(self) -> tuple[Any, ...]:
         """A Ray worker loads the same weights, in the same precision, on its own device."""
         return type(self), self._arguments
+
+    @cached_property
+    def batch(self) -> int:
+        """The images to give an encoder at once."""
+        return self.CPU_BATCH if self.device.type == "cpu" else SHARD
 
     def find(self, model: str) -> hub.Weights:
         return hub.find_weights(model)

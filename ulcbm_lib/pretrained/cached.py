@@ -9,7 +9,7 @@ from typing import Any
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from ulcbm_lib.cache import SHARD, Cache
+from ulcbm_lib.cache import Cache
 from ulcbm_lib.files import digest
 from ulcbm_lib.fingerprint import code_key
 from ulcbm_lib.pretrained.backend import Detector, Encoder
@@ -36,7 +36,7 @@ class CachedEncoder:
 
     @property
     def batch(self) -> int:
-        return 8 if self.model.device.type == "cpu" else SHARD
+        return self.model.batch
 
     def images(self, pictures: Sequence[Picture]) -> Tensor:
         cache, keys = self._cache("images"), [digest(picture.digest) for picture in pictures]

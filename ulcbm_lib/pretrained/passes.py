@@ -41,21 +41,27 @@ def chunks(items: Sequence[T], size: int) -> list[Sequence[T]]:
     return [items[start : start + size] for start in range(0, len(items), size)]
 
 
+def _ahead(started: Iterator[T], count: int) -> Iterator[T]:
+    """The same items, with `count` more taken than the caller has seen."""
+    waiting = deque(islice(started, count))
+    while waiting:
+        waiting.extend(islice(started, 1))
+        yield waiting.popleft()
+
+
 def decoded(
     items: Sequence[tuple[Picture, T]], size: int
 ) -> Iterator[tuple[list[Image.Image], list[T]]]:
     """Batches of open pictures, with what came beside each.
 
-    The next batch is decoded while the caller works on this one, and no more than that is held.
+    While the caller works on one, the next is decoded, or as many as keep the decoders busy.
     """
     with ThreadPoolExecutor(DECODERS) as threads:
         started = (
             [(threads.submit(picture.open), other) for picture, other in batch]
             for batch in chunks(items, size)
         )
-        ahead = next(started, None)
-        while batch := ahead:
-            ahead = next(started, None)
+        for batch in _ahead(started, max(1, DECODERS // size)):
             yield [image.result() for image, _ in batch], [other for _, other in batch]
 
 
@@ -77,10 +83,7 @@ def in_threads(
     try:
         with ThreadPoolExecutor(workers) as threads:
             started = ((batch, threads.submit(read, batch)) for batch in batches)
-            ahead = deque(islice(started, workers))
-            while ahead:
-                ahead.extend(islice(started, 1))
-                batch, future = ahead.popleft()
+            for batch, future in _ahead(started, workers):
                 yield batch, future.result()
     finally:
         torch.set_num_threads(cores)
