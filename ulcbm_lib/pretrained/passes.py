@@ -1,5 +1,6 @@
 """Taking a model over what the cache lacks, in this process or on Ray."""
 
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
@@ -74,12 +75,13 @@ def in_threads(
     work, so batches go singly until one has given rows.
     """
     batches, cores = iter(batches), torch.get_num_threads()
-    workers = min(AT_ONCE, cores) if device.type == "cpu" else 1
+    each = math.ceil(cores / AT_ONCE) if device.type == "cpu" else cores
+    workers = cores // each
     for batch in batches:
         yield batch, (rows := read(batch))
         if len(rows) and workers > 1:
             break
-    torch.set_num_threads(cores // workers)  # also for the caller, whose idle threads would spin
+    torch.set_num_threads(each)  # also for the caller, whose idle threads would spin
     try:
         with ThreadPoolExecutor(workers) as threads:
             started = ((batch, threads.submit(read, batch)) for batch in batches)
