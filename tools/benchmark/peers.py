@@ -93,7 +93,7 @@ def encoding(work: Workload) -> Row:
     @torch.no_grad()
     def plain(images: Tensor) -> Tensor:
         found = []
-        for batch in images.split(work.encoder.batch):
+        for batch in images.split(work.encoder.model.batch):
             opened = [picture.open() for picture in work.pictures(batch)]
             pixels = resize(images=opened, return_tensors="pt").pixel_values.to(device)
             found.append(normalize(siglip(pixels).pooler_output).cpu())
@@ -102,7 +102,7 @@ def encoding(work: Workload) -> Row:
     def products() -> list[float]:
         return [float((matrix @ matrix)[0, 0]) for _ in range(count)]
 
-    images = work.some(3 * work.encoder.batch)
+    images = work.some(3 * work.encoder.model.batch)
     timed = race(partial(work.encode, images), partial(plain, images), 5)
     siglip.requires_grad_(False).set_attn_implementation("eager")  # so that attention is counted
     with FlopCounterMode(display=False) as counter:

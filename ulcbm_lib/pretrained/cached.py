@@ -34,10 +34,6 @@ class CachedEncoder:
     def identity(self) -> dict[str, Any]:
         return {"backend": self.backend, **self.model.identity()}
 
-    @property
-    def batch(self) -> int:
-        return self.model.batch
-
     def images(self, pictures: Sequence[Picture]) -> Tensor:
         cache, keys = self._cache("images"), [digest(picture.digest) for picture in pictures]
         new = {key: p for key, p in zip(keys, pictures, strict=True) if key not in cache}
@@ -55,11 +51,11 @@ class CachedEncoder:
         return Cache(self.cache_root, kind, self.identity)
 
     def _images(self, items: Sequence[tuple[Picture, None]]) -> Iterator[Tensor]:
-        for images, _ in decoded(items, self.batch):
+        for images, _ in decoded(items, self.model.batch):
             yield from self.model.images(images).split(1)
 
     def _texts(self, texts: Sequence[str]) -> Iterator[Tensor]:
-        for batch in chunks(texts, 2 * self.batch):
+        for batch in chunks(texts, 2 * self.model.batch):
             yield from self.model.texts(list(batch)).split(1)
 
 

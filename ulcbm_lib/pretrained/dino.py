@@ -16,7 +16,7 @@ GRID, SAMPLES = 20, 4  # cells along a side of the image, and pixels kept along 
 
 
 class Dino(Backend):
-    CPU_BATCH = 1  # or its attention outgrows the processor's cache
+    CPU_BATCH = 1  # larger batches are no faster, and their memory costs page faults
     config = {"grid": GRID, "samples": SAMPLES}
 
     @cached_property

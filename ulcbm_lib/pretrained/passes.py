@@ -124,6 +124,7 @@ def fill(
                 keep(number, rows)
                 progress.update(len(shards[number]))
     else:
+        # Closed even after an error, so that `in_threads` gives the cores back.
         with closing(rows for rows in step(items)) as made, bar(made) as progress:
             found = iter(progress)
             for number, shard in enumerate(shards):
