@@ -2,13 +2,21 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 import torch
 from torch import Tensor
 
 # Given a stage, its tensors, its optimiser and a count, it yields the epochs that are still to do.
-Resume = Callable[[str, dict[str, Tensor], Any, int], Iterable[int]]
+# After each it asks the last argument whether the stage has finished early.
+Resume = Callable[[str, dict[str, Tensor], Any, int, Callable[[], bool]], Iterable[int]]
+
+
+def from_the_start(
+    stage: str, tensors: dict[str, Tensor], optimiser: Any, count: int, finished: Callable[[], bool]
+) -> Iterable[int]:
+    return takewhile(lambda _: not finished(), range(count))
 
 
 @dataclass(frozen=True)
@@ -18,7 +26,7 @@ class Feed:
     labels: Tensor  # [images, concepts], boolean
     classes: Tensor
     validation: "Feed | None" = None
-    resume: Resume = lambda stage, tensors, optimiser, count: range(count)
+    resume: Resume = from_the_start
 
     def view(self, epoch: int) -> int:
         return epoch % self.views if self.views else epoch
@@ -30,23 +38,32 @@ class Feed:
         optimiser: Any,
         count: int,
         validate: Callable[["Feed"], float] | None,
+        rounds: int = 1,
     ) -> Iterator[int]:
         """Yield the epochs, and end with the `weights` of the latest that validated best.
 
-        The best so far are stored with the model, so that a stopped run remembers them.
+        There are up to so many `rounds` of `count` epochs. The last is the first one in which the
+        validation accuracy does not rise. The best weights so far are stored with the model, so
+        that a stopped run remembers them.
         """
         if not (validate and self.validation):
-            yield from self.resume(stage, weights, optimiser, count)
+            yield from self.resume(stage, weights, optimiser, count, lambda: False)
             return
-        best = {f"best.{name}": tensor.clone() for name, tensor in weights.items()}
-        state = weights | best | {"best": torch.zeros(()).double()}
-        for epoch in self.resume(stage, state, optimiser, count):
+        state = weights | {f"best.{name}": tensor.clone() for name, tensor in weights.items()}
+        state["best"] = torch.zeros(()).double()
+        state["last_rise"] = torch.tensor(-1)
+        most = count * rounds
+        for epoch in self.resume(stage, state, optimiser, most, lambda: "best" not in state):
             yield epoch
-            if (accuracy := validate(self.validation)) >= float(state["best"]):
+            accuracy = validate(self.validation)
+            if accuracy > float(state["best"]):
+                state["last_rise"].fill_(epoch)
+            if accuracy >= float(state["best"]):
                 state["best"].fill_(accuracy)
                 for name, tensor in weights.items():
                     state[f"best.{name}"].copy_(tensor)
-            if epoch + 1 == count:
-                del state["best"]
+            stalled = (epoch + 1) % count == 0 and epoch - int(state["last_rise"]) >= count
+            if stalled or epoch + 1 == most:
+                del state["best"], state["last_rise"]
                 for name, tensor in weights.items():
                     tensor.copy_(state.pop(f"best.{name}"))

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from torch import Tensor
 
-FORMAT = 4
+FORMAT = 5
 FORMULA = r"(?=['=+\-@\t\r])"  # where a spreadsheet would start to compute; an apostrophe stops it
 
 

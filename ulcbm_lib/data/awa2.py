@@ -92,5 +92,5 @@ SPEC = DatasetSpec(
     recipe=PhotoRecipe,
     centre_crop=False,
     occlusion=64 / 224,
-    absent_from=("occlusion_uncertainty", "intervention"),
+    absent_from=("intervention",),
 )

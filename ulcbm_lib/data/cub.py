@@ -23,4 +23,6 @@ SPEC = DatasetSpec(
     truth=cub_truth.read,
     recipe=PhotoRecipe,
     vlg_balance=0,
+    trains_backbone=True,
+    compares_prob_ulcbm=False,
 )

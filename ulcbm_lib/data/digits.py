@@ -82,7 +82,7 @@ SPEC = DatasetSpec(
     contents=contents,
     recipe=DigitRecipe,
     occlusion=0.5,
-    absent_from=("occlusion_uncertainty", "intervention"),
+    absent_from=("intervention",),
 )
 
 

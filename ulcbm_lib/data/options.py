@@ -53,6 +53,8 @@ class Recipe(Section):
     batch_size: PositiveInt = 128
     learning_rate: PositiveFloat = 0.01
     samples: PositiveInt = 50
+    training_samples: PositiveInt | None = None
+    studied_per_class: PositiveInt | None = None
     concept_dim: AtLeastTwo = 16
     class_dim: AtLeastTwo = 128
     p_replace: Fraction = 0.5

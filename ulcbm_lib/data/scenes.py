@@ -143,5 +143,6 @@ SPEC = DatasetSpec(
     answers=stored_answers,
     generator=Generator(draw, is_present, description, decoys),
     contents=contents,
+    trains_backbone=True,
     absent_from=("validity", "accuracy", "cca_vs_nec"),
 )

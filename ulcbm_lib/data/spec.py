@@ -98,5 +98,6 @@ class DatasetSpec:
     occlusion: float = 64 / 299  # the share of a side, or of a digit, that ProbCBM's paper hides
     vlg_balance: float = 0.2  # VLG-CBM's share of the weight that would balance a concept's labels
     compares_prob_ulcbm: bool = True  # which is slow where concepts are many
+    trains_backbone: bool = False  # in the appendix, as a check on the paper's encoder
     stored: Path | None = None  # what the models gave, for a data set that comes with no pixels
     absent_from: Sequence[str] = ()  # the papers' figures that do not show it

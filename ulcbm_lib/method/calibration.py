@@ -1,6 +1,7 @@
 """Exported from notebooks/03_calibration.ipynb. Edit the cells there."""
 
 from collections.abc import Mapping
+from collections.abc import Sequence
 from torch import Tensor
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.method.losses import LossCurves
@@ -48,7 +49,8 @@ class Calibration:
 
 
 def why_infeasible(name: str, level: float, lowest: float, images: int) -> str:
-    remedy = f"alpha.{name.removesuffix('_printed')} to {math.ceil(lowest * 1e4) / 1e4}"
+    setting = "dis" if name.startswith("dis_") else name
+    remedy = f"alpha.{setting} to {math.ceil(lowest * 1e4) / 1e4}"
     if images < images_needed(level):
         return (
             f"The level {level} for {name} needs at least {images_needed(level)} calibration "
@@ -68,3 +70,12 @@ def calibrate(curves: LossCurves, alpha: Mapping[str, float]) -> Calibration:
         problems.insert(0, "Diversity needs two concepts in every class's pool. Add concepts.")
     thresholds = {name: threshold or 0.0 for name, threshold in found.items()}
     return Calibration(thresholds, lowest, problems[0] if problems else None)
+
+
+def lowest_of(calibrations: Sequence[Calibration]) -> Calibration:
+    thresholds, lowest_levels, problem = {}, {}, None
+    for calibration in calibrations:
+        thresholds.update(calibration.thresholds)
+        lowest_levels.update(calibration.lowest_levels)
+        problem = problem or calibration.problem
+    return Calibration(thresholds, lowest_levels, problem)

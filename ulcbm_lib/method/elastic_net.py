@@ -42,26 +42,29 @@ def weighted_rows(design: Tensor, working: Tensor, curvature: Tensor) -> Tensor:
     return rows.view_as(places).mul_(each.sqrt()[:, None])
 
 
+GROUP = 16  # classes
+GROWTH, SPARE = 1.25, 8  # a group works on this multiple of its weights, and so many more
+
+
 def direction(
-    design: Tensor,
-    p: Tensor,
-    weight: Tensor,
-    gradient: Tensor,
-    lasso: Tensor,
-    ridge: Tensor,
+    design: Tensor, p: Tensor, weight: Tensor, gradient: Tensor, lasso: Tensor, ridge: Tensor
 ) -> tuple[Tensor, Tensor]:
     """The move of the weights, and that of the logits."""
     excess = (gradient + lasso * weight.sign()).abs() - lasso * (weight == 0)
     held = weight != 0
     held[:, -1] = True  # the bias
-    width = min(int(held.sum(dim=1).max()) + 8, len(design))
-    working = excess.masked_fill(held, torch.inf).topk(width).indices
-    rows = weighted_rows(design, working, (p * (1 - p) / design.shape[1]).clamp(min=1e-20))
-    hessian = 2 * rows @ rows.mT + torch.diag_embed(ridge[working])
-    slope, present = gradient.gather(1, working), weight.gather(1, working)
-    step = newton_step(hessian, slope, present, lasso[working])
-    logits = F.embedding_bag(working, design, mode="sum", per_sample_weights=step)
-    return torch.zeros_like(weight).scatter(1, working, step), logits
+    curvature = (p * (1 - p) / design.shape[1]).clamp(min=1e-20)
+    move, logits = torch.zeros_like(weight), torch.zeros_like(p)
+    for group in held.sum(dim=1).argsort(stable=True).split(GROUP):
+        width = min(int(GROWTH * held[group].sum(dim=1).max()) + SPARE, len(design))
+        working = excess[group].masked_fill(held[group], torch.inf).topk(width).indices
+        rows = weighted_rows(design, working, curvature[group])
+        hessian = 2 * rows @ rows.mT + torch.diag_embed(ridge[working])
+        places = group[:, None], working
+        step = newton_step(hessian, gradient[places], weight[places], lasso[working])
+        move[places] = step
+        logits[group] = F.embedding_bag(working, design, mode="sum", per_sample_weights=step)
+    return move, logits
 
 
 def objective(classes: Tensor, lasso: Tensor, ridge: Tensor, point: list[Tensor]) -> float:

@@ -6,12 +6,18 @@ from collections.abc import Iterator
 from collections.abc import Sequence
 from dataclasses import KW_ONLY
 from dataclasses import dataclass
+from dataclasses import replace
+from functools import lru_cache
 from functools import partial
 from torch import Tensor
 from typing import Any
+from ulcbm_lib.method.bottleneck import Bottleneck
 from ulcbm_lib.method.bottleneck import Examples
+from ulcbm_lib.method.bottleneck import Linear
 from ulcbm_lib.method.fitting import Schedule
 from ulcbm_lib.method.losses import Pools
+from ulcbm_lib.method.sparsity import PUBLISHED_NEC
+from ulcbm_lib.method.sparsity import SparsePath
 from ulcbm_lib.method.tuning import search
 import torch
 
@@ -40,6 +46,12 @@ class Method:
     pasting: bool = False
     concepts: str | None = "labels"  # or "sentences"
     tuned_as: str | None = None  # an earlier method, whose value it takes
+    tunes_concepts: bool = True  # whether the value can change the concept layer
+
+
+@lru_cache(maxsize=1)
+def path_of(g: Linear, trial: Trial) -> SparsePath:
+    return SparsePath(g, trial.everything, trial.schedule.device)
 
 
 @dataclass(frozen=True)
@@ -58,6 +70,9 @@ class Experiment:
         kept = self.scores[images].double() >= threshold
         return self.pools.spread(kept, self.examples.classes[images])
 
+    def validation(self, number: int) -> Examples:
+        return self.examples[self.calibrated.calibration[number]]
+
     def trial(self, method: Method, number: int) -> Trial:
         images, pasted = self.calibrated.training[number], self.pasted
         new = (pasted.trial == number) & method.pasting
@@ -68,15 +83,41 @@ class Experiment:
         return Trial(train, labels[:, vocabulary], vocabulary, self.schedule(number), self.extra)
 
 
+def remembering(method: Method) -> Method:
+    """The same method for one trial, which trains only once with each value."""
+    models = {}
+
+    def fit_once(trial: Trial, value: Any) -> Any:
+        if repr(value) not in models:
+            models[repr(value)] = method.fit(trial, value)
+        return models[repr(value)]
+
+    return replace(method, fit=fit_once)
+
+
 def tuned(
     experiment: Experiment, methods: Iterable[Method], number: int
 ) -> Iterator[tuple[Method, Trial, Any, Any]]:
     """Each method with its trial, the value that it chose, and that model."""
-    validation = experiment.examples[experiment.calibrated.calibration[number]]
     chosen: dict[str, Any] = {}
-    for method in methods:
+    for method in map(remembering, methods):
         trial = experiment.trial(method, number)
         values = [chosen[method.tuned_as]] if method.tuned_as else method.options
-        value, model = search(values, partial(method.fit, trial), validation)
-        chosen.setdefault(method.name, value)
+        value, model = search(values, partial(method.fit, trial), experiment.validation(number))
+        chosen[method.name] = value
         yield method, trial, value, model
+
+
+def sparse_path(
+    method: Method, trial: Trial, model: Bottleneck, validation: Examples, chosen: dict[str, Any]
+) -> SparsePath:
+    """The class layers on the concept layer that validates best at the published NEC."""
+    if not method.tunes_concepts:
+        return path_of(model.g, trial)
+
+    def sparse(value: Any) -> Bottleneck:
+        return path_of(method.fit(trial, value).g, trial).at(PUBLISHED_NEC)
+
+    values = [chosen[method.tuned_as]] if method.tuned_as else method.options
+    chosen[method.name], best = search(values, sparse, validation)
+    return path_of(best.g, trial)

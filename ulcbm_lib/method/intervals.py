@@ -1,8 +1,13 @@
 """Exported from notebooks/05_training.ipynb. Edit the cells there."""
 
+from collections.abc import Iterator
+from collections.abc import Sequence
+from itertools import permutations
 from scipy import stats
 from torch import Tensor
+from typing import Any
 import math
+import pandas as pd
 import torch
 import torch.nn.functional as F
 
@@ -26,10 +31,34 @@ def resampled(hits: Tensor, counts: Tensor, classes: Tensor | None = None) -> li
     return ((counts * hits) @ groups / groups.sum(dim=0)).amin(dim=1).tolist()
 
 
-def lead_interval(leads: Tensor) -> dict[str, float]:
-    """`leads` are [trials, 1 + resamples]."""
-    observed, trials = leads[:, 0], len(leads)
+def interval(results: Tensor) -> dict[str, float]:
+    """`results` are [trials, 1 + resamples]."""
+    observed, trials = results[:, 0], len(results)
     of_trials = stats.t.ppf(0.975, trials - 1) * stats.sem(observed) if trials > 1 else math.nan
-    of_images = stats.norm.ppf(0.975) * float(leads[:, 1:].mean(dim=0).std())
+    of_images = stats.norm.ppf(0.975) * float(results[:, 1:].mean(dim=0).std())
     mean, reach = float(observed.mean()), math.hypot(of_trials, of_images)
-    return {"lead": mean, "low": mean - reach, "high": mean + reach}
+    return {"mean": mean, "low": mean - reach, "high": mean + reach}
+
+
+def by_measure(scored: pd.DataFrame) -> Iterator[tuple[dict[str, Any], dict[str, Tensor]]]:
+    """Each measure at each NEC, with every method's results [trials, 1 + resamples]."""
+    for (measure, size), rows in scored.groupby(["measure", "nec"], sort=False, dropna=False):
+        each = rows.groupby("method", sort=False)["resampled"]
+        yield {"measure": measure, "nec": size}, {str(k): torch.tensor(list(v)) for k, v in each}
+
+
+def intervals(scored: pd.DataFrame) -> pd.DataFrame:
+    rows = []
+    for about, results in by_measure(scored):
+        rows += [{"method": name, **about, **interval(results[name])} for name in results]
+    return pd.DataFrame(rows)
+
+
+def leads(scored: pd.DataFrame, leaders: Sequence[str]) -> pd.DataFrame:
+    rows = []
+    for about, results in by_measure(scored):
+        for leader, rival in permutations(results, 2):
+            if leader in leaders:
+                found = interval(results[leader] - results[rival])
+                rows.append({"method": leader, **about, "rival": rival, **found})
+    return pd.DataFrame(rows).rename(columns={"mean": "lead"})

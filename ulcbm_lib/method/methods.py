@@ -12,12 +12,12 @@ from ulcbm_lib.method.bottleneck import Linear
 from ulcbm_lib.method.bottleneck import Scaler
 from ulcbm_lib.method.experiment import Method
 from ulcbm_lib.method.experiment import Trial
+from ulcbm_lib.method.experiment import path_of
 from ulcbm_lib.method.fitting import Schedule
 from ulcbm_lib.method.labo import select_sentences
 from ulcbm_lib.method.labo import train_labo
 from ulcbm_lib.method.losses import Pools
 from ulcbm_lib.method.probe import linear_probe
-from ulcbm_lib.method.sparsity import SparsePath
 from ulcbm_lib.method.training import train_concept_layer
 from ulcbm_lib.method.training import train_jointly
 import torch
@@ -40,22 +40,20 @@ def ulcbm_variants(gamma_1: float) -> list[Method]:
 SIZES = (1, 2, 5, 15, 50, 150, 500, 1500)
 
 
-@lru_cache(maxsize=1)
-def path_of(g: Linear, trial: Trial) -> SparsePath:
-    return SparsePath(g, trial.everything, trial.schedule.device)
-
-
-def sequentially(concept_layer: Callable[..., Linear]) -> Callable[[Trial, int], Bottleneck]:
+def sequential(name: str, concept_layer: Callable[..., Linear], **more: Any) -> Method:
     @lru_cache(maxsize=1)
     def g_of(trial: Trial) -> Linear:
         return concept_layer(trial.examples, trial.labels, trial.schedule, extra=trial.extra)
 
-    return lambda trial, size: path_of(g_of(trial), trial).at(size)
+    def at_size(trial: Trial, size: int) -> Bottleneck:
+        return path_of(g_of(trial), trial).at(size)
+
+    return Method(name, at_size, SIZES, tunes_concepts=False, **more)
 
 
 def vlg_cbm(balance: float) -> Method:
     weighted = partial(train_concept_layer, balanced=balance)
-    return Method("vlg-cbm", sequentially(weighted), SIZES, labels="fixed")
+    return sequential("vlg-cbm", weighted, labels="fixed")
 
 
 SCALES_AND_RATES = (
@@ -72,7 +70,7 @@ def labo(candidates: Pools) -> Method:
         schedule = replace(trial.schedule, learning_rate=value[1])
         return train_labo(sentences_of(trial), trial.everything, schedule, value[0])
 
-    return Method("labo", fit_labo, SCALES_AND_RATES, concepts="sentences")
+    return Method("labo", fit_labo, SCALES_AND_RATES, concepts="sentences", tunes_concepts=False)
 
 
 INVERSE_PENALTIES = (1e-5, 3e-5, 1e-4, 3e-4, 0.001, 0.003, 0.01, 0.03, 0.1, 1, 10, 100)
@@ -91,6 +89,6 @@ def probe(trial: Trial, inverse_penalty: float) -> Bottleneck:
 
 
 CONTROLS = (
-    Method("random-concepts", sequentially(random_concept_layer), SIZES),
+    sequential("random-concepts", random_concept_layer),
     Method("linear-probe", probe, INVERSE_PENALTIES, training="dense", concepts=None),
 )

@@ -13,6 +13,7 @@ import torch
 
 
 ZERO = 1e-5  # a weight of at most this size does not count
+PUBLISHED_NEC = 5
 
 
 def nec(weight: Tensor) -> float:

@@ -1,12 +1,13 @@
 """The two shapes that most figures have: a column of bars, or of curves, for each data set."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from ulcbm_lib.plots.published import STAR, published
 from ulcbm_lib.plots.style import by_dataset, legend, methods_in, over_trials, panels, style_of
 
 DASHED: dict[str, Any] = {"color": "black", "linestyle": "--", "linewidth": 1}
@@ -17,6 +18,35 @@ def of_methods(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(
         title=[style.title for style in styles], colour=[style.colour for style in styles]
     )
+
+
+def name_rows(axis: Axes, methods: Sequence[str]) -> None:
+    """A row for each method, the first at the top."""
+    axis.set_yticks(range(len(methods)), [style_of(method).title for method in methods])
+    axis.set_ylim(len(methods) - 0.4, -0.6)
+    axis.grid(axis="y", visible=False)
+
+
+def write_at_the_side(axis: Axes, place: float, text: str) -> None:
+    """To the right of the panel, where the text covers nothing and needs no room on the axis."""
+    axis.text(1.02, place, text, va="center", fontsize=9, transform=axis.get_yaxis_transform())
+
+
+def percent_bars(axis: Axes, rows: pd.DataFrame, measure: str, methods: Sequence[str]) -> None:
+    """Each method's mean and deviation over trials, and its published value."""
+    for method, shares in rows.groupby("method")[measure]:
+        place, mean = methods.index(str(method)), 100 * shares.mean()
+        axis.barh(
+            place,
+            mean,
+            xerr=100 * shares.std() if len(shares) > 1 else None,
+            color=style_of(str(method)).colour,
+            error_kw={"linewidth": 1, "capsize": 2},
+        )
+        write_at_the_side(axis, place, f"{mean:.1f}")
+    for method, value in published(rows, measure).items():
+        axis.plot(100 * value, methods.index(method), **STAR)
+    name_rows(axis, methods)
 
 
 def bars(axis: Axes, rows: pd.DataFrame, measure: str, titles: list[str], digits: int = 3) -> None:

@@ -1,6 +1,7 @@
 """One look for all figures: a colour and a marker for each method, and a caption on the setting."""
 
 import functools
+import string
 import textwrap
 import warnings
 import zlib
@@ -25,7 +26,8 @@ class Style(NamedTuple):
 # Okabe and Ito's colours and Tol's: both work without colour vision.
 METHODS = {
     "ulcbm": Style("ULCBM", "#0072B2", "o"),
-    "ulcbm-no-aug": Style("ULCBM, no aug.", "#56B4E9", "s"),
+    "ulcbm-no-aug": Style("ULCBM, no pasting", "#56B4E9", "s"),
+    "ulcbm-sequential": Style("ULCBM, concepts first", "#003F63", "p"),
     "ulcbm-cutout": Style("ULCBM, with cutout", "#003F63", "h"),
     "prob-ulcbm": Style("Prob-ULCBM", "#8C510A", "*"),
     "vlg-cbm": Style("VLG-CBM", "#E69F00", "^"),
@@ -51,11 +53,19 @@ MARKERS = "os^DvPX"
 LOSSES = {
     "dis_per_box": "Discriminability, every box counted",
     "dis_printed": "Discriminability as printed",
-    "dis": "Discriminability, mean rival",
+    "dis": "Discriminability, rescaled",
     "cov": "Coverage",
     "div": "Diversity",
 }
-OUR_LOSSES = ["dis", "dis_printed"]  # the readings that are further from ULCBM's Figure 1
+MODELS = {  # a model's name on the Hub, and in words
+    "owlvit-base-patch32": "OWL-ViT B/32",
+    "resnet50_clip.openai": "CLIP RN50",
+    "siglip-base-patch16-224": "SigLIP B/16",
+    "dinov2-small": "DINOv2 small",
+    "resnet18.tv_in1k": "ResNet-18 with torchvision's weights",
+    "resnet18.a1_in1k": "ResNet-18 with timm's a1 weights",
+}
+JOURNAL_WIDTH = 8.5  # inches, at which a figure's text can be read on a page or in the README
 STRONG, WEAK, WARNING = "#332288", "#BBBBBB", "#D55E00"
 SCRIPTS = "猫鸟鳥あ한कอ"  # a letter of each; Chinese has two ways of writing
 UNASSIGNED = 0x378  # only a font of placeholders has this one
@@ -107,12 +117,23 @@ def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
     return wrapper
 
 
-def panels(rows: int, columns: int, height: float, **options: Any) -> tuple[Figure, Any]:
+def panels(
+    rows: int, columns: int, height: float, width: float | None = None, **options: Any
+) -> tuple[Figure, Any]:
     """A figure of the usual width, and its axes as a [rows, columns] array."""
-    width = 11 if columns > 1 else 7.5
+    width = width or (11 if columns > 1 else 7.5)
     return plt.subplots(
         rows, columns, figsize=(width, height), squeeze=False, layout="constrained", **options
     )
+
+
+def lettered(figure: Figure) -> Figure:
+    """Put a letter before each panel's title, so that a text can refer to it."""
+    for letter, axis in zip(string.ascii_lowercase, figure.axes, strict=False):
+        title = axis.get_title()
+        axis.set_title("")
+        axis.set_title(f"({letter}) {title}", loc="left")
+    return figure
 
 
 def by_dataset(table: pd.DataFrame) -> list[tuple[Style, pd.DataFrame]]:
@@ -141,7 +162,7 @@ def over_trials(table: pd.DataFrame) -> str:
     return f"Mean and standard deviation over {count} trials" if count != "1" else "One trial"
 
 
-def legend(figure: Figure, table: pd.DataFrame) -> None:
+def legend(figure: Figure, table: pd.DataFrame, columns: int | None = None) -> None:
     """One legend for all panels, above them."""
     pairs = (zip(*axis.get_legend_handles_labels(), strict=True) for axis in figure.axes)
     handles = {label: handle for found in pairs for handle, label in found}
@@ -149,7 +170,7 @@ def legend(figure: Figure, table: pd.DataFrame) -> None:
         handles.values(),
         handles.keys(),
         loc="outside upper center",
-        ncols=6 if figure.get_figwidth() > 10 else 3,
+        ncols=columns or (6 if figure.get_figwidth() > 10 else 3),
         title=over_trials(table),
     )
 
@@ -167,7 +188,7 @@ def caption(figure: Figure, table: pd.DataFrame) -> Figure:
         notes.append("Different versions of the notebooks made these results.")
     lines = [
         line
-        for note in [*notes, *table["models"].unique()]
+        for note in [*notes, *table["models"].replace(MODELS, regex=True).unique()]
         for line in textwrap.wrap(note, int(width * 16.5))
     ]
     figure.set_size_inches(width, height + 0.14 * len(lines))

@@ -2,23 +2,44 @@
 
 import pandas as pd
 import seaborn as sns
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
-from ulcbm_lib.plots.grids import DASHED, bar_grid, curve_grid, curves, mark, of_methods
-from ulcbm_lib.plots.style import by_dataset, legend, over_trials, panels, styled
+from ulcbm_lib.plots.grids import DASHED, bar_grid, curve_grid, mark, of_methods, percent_bars
+from ulcbm_lib.plots.published import STAR, published
+from ulcbm_lib.plots.style import (
+    JOURNAL_WIDTH,
+    by_dataset,
+    legend,
+    lettered,
+    methods_in,
+    over_trials,
+    panels,
+    style_of,
+    styled,
+)
 
 LEVELS = {"concept": "Concept uncertainty", "class": "Class uncertainty"}
+ORDERS = {"uncertainty": ("Most uncertain first", "-"), "random": ("Random order", "--")}
 TRANSFORMS = {"patch": "Grey patch: its side in pixels", "hue": "Hue: share of a full turn"}
 
 
 @styled
 def occlusion_uncertainty(table: pd.DataFrame) -> Figure:
-    """The paper's Figure 6."""
-    labels = {level: f"Share of images whose\n{level} uncertainty rises" for level in LEVELS}
-    return _against_chance(table, "level", labels)
-
-
-occlusion_uncertainty_additions = occlusion_uncertainty
+    """The paper's Figures 6 and 17, whose values it does not print."""
+    datasets, methods = by_dataset(table), methods_in(table)
+    height = 1 + len(datasets) * (0.45 + 0.27 * len(methods))
+    figure, axes = panels(len(datasets), 2, height, JOURNAL_WIDTH, sharex=True, sharey=True)
+    for row, (dataset, rows) in zip(axes, datasets, strict=True):
+        for axis, level in zip(row, LEVELS, strict=True):
+            percent_bars(axis, rows[rows["level"] == level], "share_increased", methods)
+            axis.axvline(50, label="Chance", **DASHED)
+            axis.set(title=dataset.title, xlim=(0, 100))
+    for axis, level in zip(axes[-1], LEVELS, strict=True):
+        axis.set_xlabel(f"Images whose {level} uncertainty rises, %")
+    legend(figure, table)
+    return lettered(figure)
 
 
 @styled
@@ -27,12 +48,8 @@ def occlusion_parts(table: pd.DataFrame) -> Figure:
         "covered": "Concepts whose part the patch covers: share that rise",
         "in view": "Concepts whose part stays in view: share that rise",
     }
-    return _against_chance(table, "part", labels)
-
-
-def _against_chance(table: pd.DataFrame, column: str, labels: dict[str, str]) -> Figure:
     keys = ["dataset", "method", "trial"]
-    wide = table.pivot_table("share_increased", keys, column, sort=False).reset_index()
+    wide = table.pivot_table("share_increased", keys, "part", sort=False).reset_index()
     return mark(bar_grid(of_methods(wide), labels), 0.5, "chance")
 
 
@@ -107,25 +124,39 @@ def uncertainty_deciles(table: pd.DataFrame) -> Figure:
 def intervention(table: pd.DataFrame) -> Figure:
     """The paper's Figure 11. The random orders of a trial are averaged first."""
     datasets = by_dataset(table)
-    figure, axes = panels(len(datasets), 3, 0.9 + 2.7 * len(datasets))
-    for (ordered, random, falling), (style, rows) in zip(axes, datasets, strict=True):
+    height = 1 + 2.9 * len(datasets)
+    figure, axes = panels(len(datasets), 2, height, JOURNAL_WIDTH, width_ratios=[5, 3])
+    for (rising, falling), (dataset, rows) in zip(axes, datasets, strict=True):
         keys = ["method", "order", "trial", "groups"]
         means = rows.groupby(keys, as_index=False)[["accuracy", "class_uncertainty"]].mean()
-        first = means[means["order"] == "uncertainty"]
-        curves(ordered, first, "groups", "accuracy")
-        curves(random, means[means["order"] == "random"], "groups", "accuracy")
-        curves(
-            falling, first[first["method"].str.startswith("prob")], "groups", "class_uncertainty"
-        )
-        random.sharey(ordered)
-        ordered.set_ylabel(f"{style.title}\nclass accuracy")
-        falling.set_ylabel("Mean class uncertainty")
-    titles = "Most uncertain group first", "Random order", "Variance left, most uncertain first"
-    for column, title in zip(axes.T, titles, strict=True):
-        column[0].set_title(title)
-        column[-1].set_xlabel("Groups corrected")
-    legend(figure, table)
-    return figure
+        means["accuracy"] *= 100
+        for method in reversed(methods_in(means)):  # so that ProbCBM lies on top
+            for order, (_, line) in ORDERS.items():
+                chosen = means[(means["method"] == method) & (means["order"] == order)]
+                _band(rising, chosen, "accuracy", method, line)
+                if method.startswith("prob") and order == "uncertainty":
+                    _band(falling, chosen, "class_uncertainty", method, line)
+        for method in methods_in(means):
+            rising.plot([], [], color=style_of(method).colour, label=style_of(method).title)
+        for title, line in ORDERS.values():
+            rising.plot([], [], line, color="black", label=title)
+        if start := published(rows, "class_accuracy").get("probcbm"):
+            star = STAR | {"label": "Published for ProbCBM"}
+            rising.plot([0, means["groups"].max()], [100 * start, 100], **star)
+        rising.set(title=dataset.title, ylabel="Class accuracy, %")
+        falling.set(title="ProbCBM's uncertainty", ylabel="Mean class uncertainty")
+        for axis in rising, falling:
+            axis.set_xlabel("Groups of concepts corrected")
+            axis.xaxis.set_major_locator(MaxNLocator(7, integer=True))
+    legend(figure, table, columns=4)
+    return lettered(figure)
+
+
+def _band(axis: Axes, rows: pd.DataFrame, measure: str, method: str, line: str) -> None:
+    groups, colour = rows.groupby("groups")[measure], style_of(method).colour
+    mean, spread = groups.mean(), groups.std().fillna(0)
+    axis.plot(mean, line, color=colour, linewidth=1.5)
+    axis.fill_between(mean.index, mean - spread, mean + spread, color=colour, alpha=0.15, lw=0)
 
 
 intervention_additions = intervention

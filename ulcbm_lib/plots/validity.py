@@ -1,47 +1,98 @@
 """Figures of notebook 03: risks against their levels."""
 
+from typing import Any
+
+import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ulcbm_lib.plots.grids import DASHED, bar_grid, of_methods
-from ulcbm_lib.plots.style import LOSSES, OUR_LOSSES, STRONG, WEAK, by_dataset, panels, styled
+from ulcbm_lib.plots.grids import DASHED, bar_grid, name_rows, write_at_the_side
+from ulcbm_lib.plots.published import STAR, published
+from ulcbm_lib.plots.style import (
+    JOURNAL_WIDTH,
+    LOSSES,
+    STRONG,
+    WEAK,
+    by_dataset,
+    legend,
+    lettered,
+    methods_in,
+    panels,
+    style_of,
+    styled,
+)
 
-MEAN = {"marker": "D", "markersize": 4.5, "markerfacecolor": "white", "markeredgecolor": "black"}
+MEAN: dict[str, Any] = {
+    "marker": "D",
+    "markersize": 4,
+    "markerfacecolor": "white",
+    "markeredgecolor": "black",
+}
+MOST_POINTS = 20  # trials; more are drawn as a box
 
 
-@styled
 def validity(table: pd.DataFrame) -> Figure:
     """The paper's Figure 1, on images that calibration did not see."""
-    table = of_methods(table)
-    datasets, losses = by_dataset(table), table.groupby("loss", sort=False)
-    figure, axes = panels(len(datasets), len(losses), 1.3 + 1.9 * len(datasets), sharex="col")
-    for row, (style, _) in zip(axes, datasets, strict=True):
-        for axis, (_, everywhere) in zip(row, losses, strict=True):
-            risks = everywhere[everywhere["dataset"] == style.title].dropna(subset="risk")
-            titles = list(everywhere["title"].unique())
-            for (title, colour), values in risks.groupby(["title", "colour"])["risk"]:
-                fill = {"patch_artist": True, "boxprops": {"fc": colour, "ec": colour}}
-                marks = {"showmeans": True, "meanprops": MEAN, "medianprops": {"color": "black"}}
-                axis.boxplot(values, positions=[titles.index(title)], widths=0.6, **fill, **marks)
-            for level in risks["alpha"].unique():
-                axis.axhline(level, **DASHED)
-            if risks.empty:
-                axis.set_yticks([])
-                axis.text(0.5, 0.5, "not measured", ha="center", transform=axis.transAxes)
-            axis.set(xlim=(-0.6, len(titles) - 0.4), ymargin=0.15)
-            axis.set_xticks(range(len(titles)), [title.replace(", ", ",\n") for title in titles])
-        row[0].set_ylabel(f"{style.title}\nmean loss")
-    for axis, (loss, _) in zip(axes[0], losses, strict=True):
-        axis.set_title(LOSSES.get(str(loss), loss))
-    counts = table.groupby(["dataset", "method"])["trial"].nunique()
-    mean = f"the mean on unseen images, of up to {counts.max()} trials"
-    figure.suptitle(f"The dashed line is the level, and a diamond is {mean}", fontsize=11)
-    return figure
+    return _risks(table[_controlled(table)])
 
 
 def validity_additions(table: pd.DataFrame) -> Figure:
-    ours = table["loss"].isin(OUR_LOSSES)
-    return validity(table[ours] if ours.any() else table)
+    others = ~_controlled(table)
+    return _risks(table[others] if others.any() else table)
+
+
+def _controlled(table: pd.DataFrame) -> "pd.Series[bool]":
+    if "controlled" in table:
+        return table["controlled"].astype(bool)
+    return ~table["loss"].isin(["dis_per_box", "dis_printed"])  # before format 5
+
+
+@styled
+def _risks(table: pd.DataFrame) -> Figure:
+    datasets, methods = by_dataset(table), methods_in(table)
+    losses = list(table["loss"].unique())
+    height = 1.1 + len(datasets) * (0.6 + 0.33 * len(methods))
+    figure, axes = panels(
+        len(datasets), len(losses), height, JOURNAL_WIDTH, sharex=True, sharey=True
+    )
+    for row, (dataset, rows) in zip(axes, datasets, strict=True):
+        for axis, loss in zip(row, losses, strict=True):
+            risks = rows[rows["loss"] == loss].dropna(subset="risk")
+            for method, values in risks.groupby("method")["risk"]:
+                _trials(axis, values, methods.index(str(method)), style_of(str(method)).colour)
+            for method, value in published(rows, loss).items():
+                axis.plot(value, methods.index(method) + 0.3, **STAR)
+            for level in risks["alpha"].unique():
+                axis.axvline(level, label="Level", **DASHED)
+            name_rows(axis, methods)
+            axis.set(title=dataset.title, xlim=(-0.05, 1.05), xticks=[0, 0.5, 1])
+    for axis, loss in zip(axes[-1], losses, strict=True):
+        axis.set_xlabel(LOSSES.get(loss, loss).replace(", ", ",\n"))
+    legend(figure, table, columns=5)
+    figure.legends[0].set_title("Mean loss on unseen images. A method has one threshold a trial")
+    return lettered(figure)
+
+
+def _trials(axis: Axes, risks: "pd.Series[float]", place: int, colour: str) -> None:
+    if len(risks) > MOST_POINTS:
+        axis.boxplot(
+            risks,
+            positions=[place],
+            orientation="horizontal",
+            widths=0.6,
+            whis=(0, 100),
+            patch_artist=True,
+            boxprops={"facecolor": colour, "edgecolor": colour},
+            medianprops={"linewidth": 0},
+            manage_ticks=False,
+            label=f"Quartiles and range of {len(risks)} trials",
+        )
+    else:
+        places = place + np.linspace(-0.3, 0.3, len(risks) + 2)[1:-1]
+        axis.plot(risks, places, "o", color=colour, markersize=4, label="One trial")
+    axis.plot(risks.mean(), place, linestyle="", label="Mean", **MEAN)
+    write_at_the_side(axis, place, f"{risks.mean():.3f}")
 
 
 @styled

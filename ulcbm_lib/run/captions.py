@@ -16,6 +16,8 @@ def captions(run: "Run") -> dict[str, str]:
     training = len(data.train) + ulcbm * len(data.extra)
     counts = f"{training:,} training and {len(data.test):,} test images{data.origin}"
     words = {"ulcbm": ulcbm_words, "probcbm": _probcbm, "located": _located}[paper_of(run.stage)]
+    if run.stage == "appendix/backbone":
+        words = _backbone
     setting, models = run.stored.captions if run.stored else words(run)
     return {"subset": f"{len(data.class_names)} classes, {counts}, {setting}", "models": models}
 
@@ -29,6 +31,12 @@ def ulcbm_words(run: "Run") -> tuple[str, str]:
         f"Detector: {detector.title}{' (stand-in for Grounding DINO)' * detector.STANDS_IN}. "
         f"Encoder: {encoder.title}{' (stand-in for CLIP RN50)' * encoder.STANDS_IN}.",
     )
+
+
+def _backbone(run: "Run") -> tuple[str, str]:
+    setting, models = ulcbm_words(run)
+    trained = "Features: a ResNet-18 trained on these classes. For calibration:"
+    return f"{setting}, no pasting", models.replace("Encoder:", trained)
 
 
 def _located(run: "Run") -> tuple[str, str]:
@@ -54,11 +62,15 @@ def _probcbm(run: "Run") -> tuple[str, str]:
     effort = (
         f"a fifth of the training images validate, {recipe.epochs} epochs, {recipe.samples} samples"
     )
+    if recipe.studied_per_class:
+        effort += f"; uncertainty and corrections on {recipe.studied_per_class} test images a class"
     if not isinstance(recipe, PhotoRecipe):
         return effort, f"Trunk for {run.dataset.name}: two convolutions."
     weights = Path(recipe.weights).name.partition("@")[0]
-    trained = recipe.trained.replace("last_", "only its last ")
+    trained = f", {recipe.trained.replace('last_', 'only its last ')} trained"
+    if run.stage == "appendix/trunks":
+        trained += ", unless the row says otherwise"
     return (
         f"{recipe.image_size} px, {effort}",
-        f"Trunk for photographs: {weights}, {trained} trained.",
+        f"Trunk for photographs: {weights}{trained}.",
     )

@@ -17,6 +17,11 @@ from ulcbm_lib.run.settings import Settings
 from ulcbm_lib.run.stages import STAGES, paper_of, runs_on
 
 MIN_TRAINING_IMAGES = 10
+ON_REQUEST = {  # the values of the setting `appendix` that ask for a notebook
+    "appendix/backbone": ("checks", "all"),
+    "appendix/trunks": ("checks", "all"),
+    "appendix/ablations": ("all",),
+}
 
 
 def stages_for(dataset: str, settings: Settings) -> list[str]:
@@ -27,7 +32,7 @@ def stages_for(dataset: str, settings: Settings) -> list[str]:
         stage
         for stage in STAGES
         if paper_of(stage) in settings.papers and runs_on(stage, dataset)
-        if stage != "appendix/ablations" or settings.appendix == "all"
+        if stage not in ON_REQUEST or settings.appendix in ON_REQUEST[stage]
     ]
 
 

@@ -110,7 +110,7 @@ class RaySettings(Section):
 
 class Settings(Section):
     papers: Several[Literal["ulcbm", "probcbm", "located"]] = ["ulcbm", "probcbm"]
-    appendix: Literal["none", "all"] = "none"
+    appendix: Literal["none", "checks", "all"] = "none"
     datasets: Several[Annotated[str, _one_of(DATASETS)]] = ["scenes"]
     images: str | None = None
     subset: Section = Section()
@@ -125,7 +125,7 @@ class Settings(Section):
     control: Literal["paper", "false_presence"] = "paper"
     checked: str | None = None
     labels: str | list[str] | None = None
-    discriminability: Literal["dis", "dis_printed"] = "dis"
+    discriminability: Literal["dis_per_box", "dis", "dis_printed"] = "dis_per_box"
     alpha: Levels = Levels()
     augmentation: AugmentationSettings = AugmentationSettings()
     baselines: BaselineSettings = BaselineSettings()

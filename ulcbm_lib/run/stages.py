@@ -31,10 +31,12 @@ PAPERS = {
         "04_augmentation": "augmentation",
         "05_training": "training set_coverage",
         "appendix/prob_ulcbm": "probcbm.trials",
+        "appendix/backbone": "",
     },
     "probcbm": {
         "06_uncertainty": "subset seed precision probcbm set_coverage",
         "07_intervention": "",
+        "appendix/trunks": "",
         "appendix/ablations": "",
     },
     "located": {  # none needs the results of another
@@ -48,6 +50,8 @@ WITHOUT_PIXELS = ("03_calibration", "05_training")
 # Before format 4, a result named no code. These notebooks' results have not changed since, and may
 # have cost hours or money. Those of the others are made again from them.
 KEPT_FROM_FORMAT_3 = ("01_concepts", "02_grounding", "06_uncertainty")
+# The code of format 4's notebook 06. Its models are kept too, and notebook 07 takes them.
+FORMAT_4_UNCERTAINTY = "4ac9c18f89a3eb7ce5e61105a0a10082"
 
 
 def paper_of(stage: str) -> str:
@@ -62,6 +66,8 @@ def before(stage: str) -> list[str]:
 def runs_on(stage: str, dataset: str) -> bool:
     spec = spec_of(dataset)
     if stage == "located/labels" and spec.labels_are_classes:  # so none can be planted
+        return False
+    if stage == "appendix/backbone" and not spec.trains_backbone:
         return False
     return stage in WITHOUT_PIXELS if spec.stored else paper_of(stage) in spec.papers
 
@@ -130,7 +136,8 @@ class Stages:
         record, path = self.record(stage), self.folder / f"{stage}.json"
         if not record or record["digest"] != self._digest(stage, record["values"]):
             return "it has no results yet"
-        if "code" not in record and stage in KEPT_FROM_FORMAT_3:
+        of_format_3 = "code" not in record and stage in KEPT_FROM_FORMAT_3
+        if of_format_3 or record.get("code") == FORMAT_4_UNCERTAINTY:
             record["code"] = code  # so that an edit from now on shows
             write_json(path, json.loads(path.read_bytes()) | {"code": code})
         if record.get("code") != code:

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -18,9 +18,13 @@ PAUSE = 30  # seconds between two writes; a short epoch is quicker than a write
 
 
 def stored_epochs(
-    kept: Path, tensors: Mapping[str, Tensor], optimiser: torch.optim.Optimizer, epochs: int
+    kept: Path,
+    tensors: Mapping[str, Tensor],
+    optimiser: torch.optim.Optimizer,
+    epochs: int,
+    finished: Callable[[], bool],
 ) -> Iterator[int]:
-    """Restore `tensors` and the optimiser, and yield the epochs that are left.
+    """Restore `tensors` and the optimiser, and yield the epochs that are left until `finished`.
 
     Training is stored in the cache under the name of `kept`, which gets a copy at the end.
     """
@@ -37,17 +41,22 @@ def stored_epochs(
         else:
             tensors[name].copy_(value)
     optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
+    if done and not moments:  # only a finished stage is stored without its optimiser
+        done = epochs
 
     title, written = kept.stem.rpartition("-")[0], time.monotonic()
     for epoch in tqdm(range(done, epochs), title, epochs, False, initial=done, position=0, delay=1):
         yield epoch
-        if epoch + 1 < epochs and time.monotonic() - written < PAUSE:
+        last = epoch + 1 == epochs or finished()
+        if not last and time.monotonic() - written < PAUSE:
             continue
         state = {**tensors, "epochs": torch.tensor(epoch + 1)}
-        if epoch + 1 < epochs:  # a finished stage needs no optimiser
+        if not last:
             for index, moment in optimiser.state_dict()["state"].items():
                 state |= {f"{index} {field}": torch.as_tensor(moment[field]) for field in moment}
         write_tensors(path, state)
         written = time.monotonic()
+        if last:
+            break
     if not kept.exists():
         write_bytes(kept, path.read_bytes())

@@ -52,6 +52,9 @@ class Trainer:
     stored_format: int = FORMAT  # if earlier, take the models that notebook 06 stored in that
 
     def __post_init__(self) -> None:
+        if per_class := self.recipe.studied_per_class:
+            studied = self.dataset.test.subset(len(self.dataset.class_names), per_class)
+            self.dataset = replace(self.dataset, test=studied)
         self.photo = self.recipe if isinstance(self.recipe, PhotoRecipe) else None
         self.weights = self.photo and hub.find_weights(self.photo.weights, (trunks.RESNET_FILE,))
         revision = self.weights and self.weights.revision
@@ -83,10 +86,9 @@ class Trainer:
 
     def _unaugmented(self, pictures: Sequence[Picture]) -> Tensor:
         if not (self.photo and self.spec.centre_crop):
-            return _pixels(pictures, self.photo.image_size if self.photo else None)
+            return pixels_of(pictures, self.photo.image_size if self.photo else None)
         side = self.photo.image_size
-        low = round((RESIZED[side] - side) / 2)
-        return _pixels(pictures, RESIZED[side])[..., low : low + side, low : low + side]
+        return centre_crops(pixels_of(pictures, RESIZED[side]), side)
 
     def inputs(
         self, pixels: Tensor, change: Callable[..., Tensor] = torch.clone, *beside: Tensor
@@ -106,13 +108,15 @@ class Trainer:
         recipe = type(self.recipe).model_validate(self.recipe.model_dump() | changes)
         seed, feed = int(digest(self.seed, trial)[:8], 16), self._feed(augment)
         counts = len(self.names), len(self.dataset.class_names)
-        sizes = Sizes(*counts, recipe.concept_dim, recipe.class_dim, recipe.samples)
+        sizes = Sizes(
+            *counts, recipe.concept_dim, recipe.class_dim, recipe.samples, recipe.training_samples
+        )
         code = code_key(kind, train, augment, trunks.small_blocks, trunks.resnet_blocks)
         files = self._files(f"{kind.name}-{trial}", code, seed, recipe)
         with seeded(seed):
             model = kind(trunk := self._trunk(), sizes)
         if earlier := self._earlier_files(kind.name, trial, seed, recipe):
-            earlier_models.rebuild(model, trunk.blocks)
+            earlier_models.rebuild(model, trunk.blocks, self.stored_format)
         model.to(self.device, memory_format=torch.channels_last)
 
         def resume(stage: str, *state: Any) -> Iterable[int]:
@@ -148,17 +152,21 @@ class Trainer:
         images = [picture.digest for picture in self.dataset.train.pictures]
         labels = content_hash(self.attributes.labels(self.dataset.train).tobytes())
         key = digest(code, images, self.dataset.train.classes, labels, self.identity, seed)
-        first = recipe.model_dump(exclude={"class_dim", "class_epochs", "p_replace"})
+        unread = {"studied_per_class"}
+        if recipe.training_samples is None:
+            unread.add("training_samples")
+        first = recipe.model_dump(exclude=unread | {"class_dim", "class_epochs", "p_replace"})
+        second = recipe.model_dump(exclude=unread)
         return {
             stage: self.folder / f"{name}-{stage}-{digest(key, read)}.safetensors"
-            for stage, read in {"concepts": first, "classes": recipe.model_dump()}.items()
+            for stage, read in {"concepts": first, "classes": second}.items()
         }
 
     def _earlier_files(self, name: str, trial: int, seed: int, recipe: Recipe) -> dict[str, Path]:
         files = {}
         if self.stored_format < 3:
             files = earlier_models.of_formats_1_and_2(self.folder, name, trial)
-        elif self.stored_format == 3 and (code := earlier_models.FORMAT_3_KEYS.get(name)):
+        elif code := earlier_models.CODE_KEYS.get(self.stored_format, {}).get(name):
             files = self._files(f"{name}-{trial}", code, seed, recipe)
         return {stage: path for stage, path in files.items() if path.exists()}
 
@@ -189,7 +197,7 @@ class Trainer:
         side, train = self.photo.image_size if self.photo else None, self.dataset.train
         apart = torch.arange(len(train)) % 5 == 4  # a class's images stand together, by digest
         learnt, held = (list(compress(train.pictures, part)) for part in (~apart, apart))
-        pixels = cache(lambda: _pixels(learnt, side and RESIZED[side]))
+        pixels = cache(lambda: pixels_of(learnt, side and RESIZED[side]))
         plain = cache(lambda: self.inputs(self._unaugmented(held)))
 
         @cache
@@ -215,7 +223,14 @@ def _shown(batches: Iterable[Any], title: str, images: int) -> Iterable[Any]:
     return tqdm(batches, title, math.ceil(images / BATCH), leave=False, position=0, delay=2)
 
 
-def _pixels(pictures: Sequence[Picture], side: int | None) -> Tensor:
+def centre_crops(pixels: Tensor, side: int) -> Tensor:
+    low = round((pixels.shape[-1] - side) / 2)
+    return pixels[..., low : low + side, low : low + side]
+
+
+def pixels_of(pictures: Sequence[Picture], side: int | None) -> Tensor:
+    """uint8 [images, 3, side, side]. Without a `side`, the pictures keep their size."""
+
     def batch(images: list[Image.Image]) -> Tensor:
         sized = [i.resize((side, side), Image.Resampling.BILINEAR) if side else i for i in images]
         return torch.from_numpy(np.array(sized)).permute(0, 3, 1, 2)

@@ -28,6 +28,7 @@ class Sizes:
     concept_dim: int = 16  # Dc
     class_dim: int = 128  # Dy
     samples: int = 50  # Ns
+    training_samples: int | None = None
 
 
 def log_mean(log_p: Tensor) -> Tensor:

@@ -44,6 +44,18 @@ def corrected(p: Tensor, known: Tensor | None) -> Tensor:
     return p if known is None else torch.where(known < 0, p, known)
 
 
+FIRST_FACTOR = 25.0
+
+
+class ScaledLinear(nn.Linear):
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs)
+        self.factor = nn.Parameter(torch.tensor(FIRST_FACTOR))
+
+    def forward(self, probabilities: Tensor) -> Tensor:
+        return super().forward(self.factor * probabilities)
+
+
 class CBM(ConceptModel):
     name = "cbm"
     shared = 0  # how many layers of the trunk are the same in every pass
@@ -51,7 +63,7 @@ class CBM(ConceptModel):
     def __init__(self, trunk: Trunk, sizes: Sizes) -> None:
         super().__init__(trunk, sizes)
         self.head = nn.Linear(trunk.width, sizes.concepts)
-        self.classifier = nn.Linear(sizes.concepts, sizes.classes)
+        self.classifier = ScaledLinear(sizes.concepts, sizes.classes)
 
     def encode(self, inputs: Tensor, passes: int = 1) -> Tensor:
         with self.reduced(inputs.device.type):

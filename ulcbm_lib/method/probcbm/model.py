@@ -8,6 +8,7 @@ from ulcbm_lib.method.probcbm.base import Trunk
 from ulcbm_lib.method.probcbm.base import log_mean
 from ulcbm_lib.method.probcbm.base import reveal
 from ulcbm_lib.method.probcbm.embedding import EmbeddingModule
+from ulcbm_lib.tensors import QuickLinear
 from ulcbm_lib.tensors import precise
 import torch
 import torch.nn.functional as F
@@ -16,7 +17,7 @@ import torch.nn.functional as F
 def samples(code: Tensor, noise: Tensor) -> Tensor:
     """[images, samples, concepts, Dc]"""
     mean, log_variance = code[:, None].unbind(dim=3)
-    return mean + (log_variance / 2).exp() * noise
+    return torch.addcmul(mean, (log_variance / 2).exp(), noise)
 
 
 def concept_logits(z: Tensor, anchors: Tensor, a: Tensor) -> Tensor:
@@ -58,8 +59,12 @@ class ConceptPredictor(ConceptModel):
             return self.embed(self.trunk(inputs))
 
     def sample(self, code: Tensor, fresh: bool = False) -> Tensor:
-        shape = (len(code), *self.noise.shape)
-        return samples(code, torch.randn(shape, device=code.device) if fresh else self.noise)
+        if not fresh:
+            return samples(code, self.noise)
+        count = self.sizes.training_samples or self.sizes.samples
+        return samples(
+            code, torch.randn(len(code), count, *self.noise[0].shape, device=code.device)
+        )
 
     def concept_probabilities(self, code: Tensor) -> Tensor:
         return concept_probability(concept_logits(self.sample(code), self.anchors(), self.a))
@@ -72,7 +77,7 @@ class ConceptPredictor(ConceptModel):
 class ClassPredictor(nn.Module):
     def __init__(self, sizes: Sizes) -> None:
         super().__init__()
-        self.project = nn.Linear(sizes.concepts * sizes.concept_dim, sizes.class_dim)
+        self.project = QuickLinear(sizes.concepts * sizes.concept_dim, sizes.class_dim)
         self.anchors = nn.Parameter(torch.randn(sizes.classes, sizes.class_dim))
         self.d = nn.Parameter(torch.tensor(5.0))
 

@@ -55,15 +55,16 @@ def train_stage(
     feed: Feed,
     schedule: Schedule,
     validate: Callable[[Feed], float] | None = None,
+    rounds: int = 1,
 ) -> None:
     weights = {k: t for k, t in model.state_dict().items() if model.trains(k, second)}
     optimiser = optimiser_for(model, weights, schedule.learning_rate)
     steps = math.ceil(len(feed.classes) / schedule.batch_size)
     epochs, stage = math.ceil(schedule.steps / steps), "classes" if second else "concepts"
-    for epoch in feed.epochs(stage, weights, optimiser, epochs, validate):
+    for epoch in feed.epochs(stage, weights, optimiser, epochs, validate, rounds):
         with seeded(schedule.seed, second, epoch):
             batches = torch.randperm(len(feed.classes)).tensor_split(steps)
-            fit(optimiser, partial(loss, epoch), batches, epoch, epochs)
+            fit(optimiser, partial(loss, epoch), batches, epoch % epochs, epochs)
 
 
 def concept_stage(model: ConceptModel, feed: Feed, schedule: Schedule, waits: int) -> None:
@@ -81,6 +82,9 @@ def concept_stage(model: ConceptModel, feed: Feed, schedule: Schedule, waits: in
     train_stage(model, False, loss, feed, schedule, validate)
 
 
+MOST_ROUNDS = 10
+
+
 def class_stage(model: ConceptModel, feed: Feed, schedule: Schedule, p_replace: float) -> None:
     codes = lru_cache(feed.views or 1)(lambda view: codes_of(model, feed, view, schedule))
     held_codes = cache(lambda: codes_of(model, feed.validation or feed, 0, schedule))
@@ -92,7 +96,7 @@ def class_stage(model: ConceptModel, feed: Feed, schedule: Schedule, p_replace: 
     def validate(held: Feed) -> float:
         return class_accuracy(model, held_codes(), held)
 
-    train_stage(model, True, loss, feed, schedule, validate)
+    train_stage(model, True, loss, feed, schedule, validate, MOST_ROUNDS)
 
 
 def train_model(

@@ -1,7 +1,9 @@
 """Exported from notebooks/06_uncertainty.ipynb. Edit the cells there."""
 
+from functools import partial
 from torch import Tensor
 from torchvision.transforms import v2
+from typing import Any
 from ulcbm_lib.tensors import cover
 from ulcbm_lib.tensors import random_crops
 import torch
@@ -32,6 +34,11 @@ def occlude(pixels: Tensor, targets: Tensor, share: float) -> Tensor:
     left, top, right, bottom = (targets * pixels.shape[-1]).T
     bottom = top + (share * (bottom - top)).round()
     return cover(pixels, torch.stack([left, top, right, bottom], dim=1), 0)
+
+
+def clean_and_occluded(trainer: Any) -> tuple[Tensor, Tensor]:
+    hide = partial(occlude, share=trainer.spec.occlusion)
+    return trainer.test_inputs, trainer.inputs(trainer.test_pixels, hide, trainer.targets)
 
 
 def shift_hue(pixels: Tensor, turn: float) -> Tensor:

@@ -1,9 +1,9 @@
-# ULCBM on CUB as in `cpu`, with SigLIP for an encoder, and no pasting.
+# ULCBM on CUB as in `cpu`, with SigLIP for an encoder, and no pasting or baselines.
 datasets: [cub]
 papers: [ulcbm]
 subset:
-  cub: {classes: 50, detector_size: 768, questions: [features]}
+  cub: {detector_size: 768, questions: [features]}
   scenes: {train_per_class: 40, test_per_class: 15, detector_size: 768, questions: [features]}
 training: {trials: 3}
 augmentation: {max_images: 0}
-baselines: {labo_candidates: 100}
+baselines: {compare: none, labo_candidates: 1}
