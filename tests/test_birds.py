@@ -19,7 +19,7 @@ from ulcbm_lib.run.preflight import stages_for
 from ulcbm_lib.run.profile import load_settings
 from ulcbm_lib.study.records import Candidates, Detections
 
-EXACT = load_settings("cpu", {"precision": "float32", "device": "cpu"})
+EXACT = load_settings("cpu", {"precision": "float32", "device": "cpu", "subset.cub.classes": 50})
 
 
 @pytest.fixture

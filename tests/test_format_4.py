@@ -4,12 +4,18 @@ import shutil
 from pathlib import Path
 
 import pytest
+from torch.nn.functional import linear
 
 from ulcbm_lib import Classifier
 from ulcbm_lib.app.found import FoundDecisions
 from ulcbm_lib.app.inputs.concept_file import read_decisions
 from ulcbm_lib.data import scenes
 from ulcbm_lib.files import read_table
+from ulcbm_lib.method.probcbm.baselines import CBM
+from ulcbm_lib.method.probcbm.readings import Predictions, encode
+from ulcbm_lib.method.probcbm.training import train_model
+from ulcbm_lib.method.probcbm.transforms import augment
+from ulcbm_lib.run.notebook import Run
 from ulcbm_lib.run.profile import load_settings
 from ulcbm_lib.run.stages import Stages
 from ulcbm_lib.study.records import Calibrated, Pasted
@@ -43,3 +49,18 @@ def test_a_located_model_predicts_as_it_did_and_keeps_its_named_and_struck_conce
     decided = FoundDecisions.read(names, [Path("run")], classifier.model.encoder)
     assert (decided.kept, decided.struck) == (["beach feature 1"], ["night feature 1"])
     assert classifier.found["sunny shapes"] == "beach feature 1"
+
+
+def test_notebook_07_takes_the_stored_cbm_and_trains_nothing(open_sample):
+    open_sample("format_4/probcbm", 0)
+    run = Run("07_intervention", "settings.yaml", "digits", None, ".", {})
+    trainer = run.trainer()
+    model = trainer.train(CBM, 0, train_model, augment)
+    assert not Path("cache", "trained").exists()
+    found = Predictions.of(model, encode(model, trainer.test_pixels))
+    stored = read_table(Path("figures/prediction_accuracy.csv")).set_index("method")
+    right = found.class_right(trainer.test_classes).mean()
+    assert right == pytest.approx(stored.loc["cbm", "class_accuracy"], abs=0.05)
+    code = encode(model, trainer.test_pixels)[:, 0]
+    plain = linear(code.sigmoid(), model.classifier.weight, model.classifier.bias).softmax(dim=1)
+    assert found.classes.allclose(plain, atol=1e-5)

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 from scipy.stats import ttest_rel
 
-from tools.quoted.verdicts import Outcome, above, alike, at_most, every
+from tools.quoted.verdicts import Outcome, above, alike, at_most, checked, credited, every
 
 BASE = pd.Series([0.5, 0.7, 0.9])
 
@@ -48,3 +48,18 @@ def test_a_claim_is_as_good_as_its_weakest_comparison():
     ahead, level, behind = (above(BASE + gap, BASE) for gap in (0.1, 0, -0.1))
     assert every(ahead, level) == level
     assert every(ahead, behind, level) == behind
+
+
+def test_a_check_that_reverses_a_verdict_names_its_choice():
+    ahead, level, behind = (above(BASE + gap, BASE) for gap in (0.1, 0, -0.1))
+    assert checked(ahead, {"a": ahead, "b": level}) == ahead
+    assert checked(level, {"a": behind}) == level
+    assert checked(ahead, {"a": level, "b": behind}).text == "Depends on b"
+    assert checked(behind, {"a": ahead, "b": ahead}).text == "Depends on a and b"
+
+
+def test_a_lead_that_the_control_shares_is_not_the_methods():
+    ahead, level, behind = (above(BASE + gap, BASE) for gap in (0.1, 0, -0.1))
+    assert credited(ahead, over_control=ahead) == ahead
+    assert credited(ahead, over_control=level).outcome is Outcome.SHARED
+    assert credited(behind, over_control=ahead) == behind

@@ -72,7 +72,8 @@ def best_proposals(run: Run) -> dict[str, Tensor]:
 
 
 if __name__ == "__main__":
-    data, changes = next(iter(sys.argv[1:]), None), {"precision": "float32"}
+    data = next(iter(sys.argv[1:]), None)
+    changes = {"precision": "float32", "subset.cub.classes": 50}
     with tempfile.TemporaryDirectory() as folder:
         run = Run("03_calibration", "cpu", "cub", data, f"{folder}/run", changes)  # runs 01 and 02
         write_tensors(birds.FILE, pack(run))

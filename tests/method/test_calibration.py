@@ -4,7 +4,7 @@ import torch
 from torch.nn.functional import normalize
 
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.method.calibration import calibrate, images_needed
+from ulcbm_lib.method.calibration import calibrate, images_needed, lowest_of
 from ulcbm_lib.method.losses import LossCurves, Pools, loss_curves
 
 ALPHA = {"dis": 0.7, "cov": 0.2, "div": 0.2}
@@ -23,6 +23,14 @@ def missed(scores):
     """One concept an image, and the loss 1 if it is dropped."""
     loss = torch.tensor([1.0, 0], dtype=torch.double).expand(len(scores), 2)
     return LossCurves(scores[:, None], {"cov": loss})
+
+
+@pytest.mark.parametrize("div", [0.2, 0.001])
+def test_losses_calibrated_apart_give_the_calibration_of_all(div):
+    curves, alpha = random_curves(0), ALPHA | {"div": div}
+    apart = lowest_of([calibrate(curves, {name: level}) for name, level in alpha.items()])
+    assert vars(apart) == vars(calibrate(curves, alpha))
+    assert apart.feasible == (div == 0.2)
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -49,12 +49,21 @@ def first(folder):
 def test_a_run_leaves_its_tables_and_manifest(first):
     accuracy = pd.read_csv(first / "figures" / "accuracy.csv")
     assert list(accuracy)[:5] == ["dataset", "method", "trial", "accuracy", "worst_class_accuracy"]
-    assert accuracy.groupby("method").size().tolist() == [2] * 8
+    assert accuracy.groupby("method").size().tolist() == [2] * len(set(accuracy["method"]))
+    assert {"ulcbm", "ulcbm-sequential", "vlg-cbm", "labo", "no-detector"} < set(accuracy["method"])
     manifest = json.loads((first / "manifest.json").read_bytes())
     assert manifest["machine"]["threads"] == torch.get_num_threads()
     assert manifest["machine"]["precision"] in ("float32", "bfloat16")
     models = manifest["datasets"]["cub"]["models"]
     assert [len(models[role]["revision"]) for role in ("encoder", "detector")] == [40, 40]
+
+
+def test_all_of_ulcbms_losses_are_measured_at_the_threshold_of_its_labels(first):
+    record = json.loads((first / "cub" / "03_calibration.json").read_bytes())["values"]
+    risks = pd.read_csv(first / "figures" / "validity.csv").query("method == 'ulcbm'")
+    assert set(risks.query("controlled")["loss"]) == {"dis_per_box", "cov", "div"}
+    for _, rows in risks.groupby("loss"):
+        assert list(rows["threshold"]) == pytest.approx(record["thresholds"], rel=1e-4)
 
 
 def test_a_variant_of_ulcbm_has_its_penalty(first):

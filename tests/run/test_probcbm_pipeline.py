@@ -1,4 +1,4 @@
-"""Notebooks 06, 07 and the ablations on photographs, with the real ResNet-18."""
+"""Notebooks 06, 07 and their appendix on photographs, with the real ResNet-18."""
 
 import pytest
 
@@ -48,7 +48,7 @@ def test_the_notebooks_agree_on_a_model(out):
         )
     )
     uncorrected = curves.query("groups == 0").merge(accuracy, on="method")
-    assert len(uncorrected) == 4 * 6
+    assert len(uncorrected) == 3 * 6
     assert uncorrected["accuracy"].equals(uncorrected["class_accuracy"])
     again = trunks.query("trunk == 'as in notebook 06'")
     for method, measure in ("probcbm", "variance"), ("cbm", "entropy"):

@@ -1,5 +1,6 @@
-"""The rule that turns trials into a verdict. The page of claims states it."""
+"""The rule that turns trials into a verdict. The protocol states it."""
 
+from collections.abc import Mapping
 from enum import Enum
 from typing import NamedTuple
 
@@ -14,12 +15,19 @@ class Outcome(Enum):
     ONE_TRIAL = "Undecided: one trial"
     NO_DIFFERENCE = "No difference shown"
     TOO_WIDE = "Undecided: the interval is too wide"
+    DEPENDS = "Depends on"
+    SHARED = "Ahead, but not of the control with no detector"
     HOLDS = "Replicates"
 
 
 class Verdict(NamedTuple):
     outcome: Outcome
     interval: tuple[float, float] | None = None
+    choices: str = ""  # on which it depends
+
+    @property
+    def text(self) -> str:
+        return f"{self.outcome.value} {self.choices}".strip()
 
 
 class Claim(NamedTuple):
@@ -76,3 +84,18 @@ def at_most(risk: "pd.Series[float]", level: float) -> Verdict:
 def every(*parts: Verdict) -> Verdict:
     """A claim of several comparisons is as good as its weakest."""
     return min(parts, key=lambda part: (list(Outcome).index(part.outcome), part.interval or ()))
+
+
+def credited(over_baselines: Verdict, over_control: Verdict) -> Verdict:
+    if over_baselines.outcome is Outcome.HOLDS and over_control.outcome is not Outcome.HOLDS:
+        return over_baselines._replace(outcome=Outcome.SHARED)
+    return over_baselines
+
+
+def checked(verdict: Verdict, checks: Mapping[str, Verdict]) -> Verdict:
+    """`checks` has the verdict with each choice made the other way."""
+    reversal = Outcome.FAILS if verdict.outcome is Outcome.HOLDS else Outcome.HOLDS
+    choices = [choice for choice, other in checks.items() if other.outcome is reversal]
+    if not choices:
+        return verdict
+    return Verdict(Outcome.DEPENDS, verdict.interval, " and ".join(choices))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
-from PIL import Image
+from PIL import Image, ImageStat
 from torch import Tensor
 
 from ulcbm_lib.cache import SHARD, Cache
@@ -32,6 +32,15 @@ class Altered(NamedTuple):
 def altered(picture: Picture, boxes: Sequence[Box], colour: Sequence[int] | None) -> Altered:
     """The picture with the boxes painted, or with no colour, cropped to the one box."""
     return Altered(digest(picture.digest, *boxes, colour), partial(_alter, picture, boxes, colour))
+
+
+def painted_over(picture: Picture, boxes: Sequence[Box]) -> Altered:
+    """In the picture's own median colour. Paint that stands out would be one more object in it."""
+
+    def paint() -> Image.Image:
+        return _alter(picture, boxes, ImageStat.Stat(picture.open()).median)
+
+    return Altered(digest(picture.digest, *boxes, "median"), paint)
 
 
 def _alter(picture: Picture, boxes: Sequence[Box], colour: Sequence[int] | None) -> Image.Image:
@@ -123,4 +132,4 @@ class FeatureDataset:
 
     def _painted(self, image: int) -> Picture:
         boxes = self.covers[image] if self.covers else ()
-        return altered(self.pictures[image], boxes, GREY) if boxes else self.pictures[image]
+        return painted_over(self.pictures[image], boxes) if boxes else self.pictures[image]

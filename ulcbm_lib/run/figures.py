@@ -29,7 +29,8 @@ DRAWN_IN = {  # each module of `plots`, and the tables that it has a function fo
     "ablations": "ablations occlusion_trunks",
 }
 FIGURES = {name: module for module, names in DRAWN_IN.items() for name in names.split()}
-OF_THE_PAPERS = ("validity", "cca_vs_nec", "accuracy", "intervention")
+WITH_ADDITIONS = ("validity", "cca_vs_nec", "accuracy", "intervention")
+OF_THE_PAPERS = (*WITH_ADDITIONS, "occlusion_uncertainty")
 OUR_METHODS = ["random-concepts", "ulcbm-sequential", "prob-ulcbm"]
 ADDITIONS = {"method": OUR_METHODS, "set": ["positive-terms"]}
 
@@ -66,7 +67,7 @@ def draw(path: Path) -> None:
     """Draw a table. A figure of the papers leaves our additions to a second one, NAME_additions."""
     name, table = path.stem, read_table(path)
     write_figure(plot(name, table), path.with_name(name))
-    if name in OF_THE_PAPERS:
+    if name in WITH_ADDITIONS:
         write_figure(plot(name, table, additions=True), path.with_name(f"{name}_additions"))
 
 

@@ -59,8 +59,9 @@ def paper_of(stage: str) -> str:
 
 
 def before(stage: str) -> list[str]:
-    stages = [stage] if paper_of(stage) == "located" else list(PAPERS[paper_of(stage)])
-    return stages[: stages.index(stage)]
+    """The notebooks whose results it reads. None reads those of the appendix, or of `located`."""
+    stages = list(PAPERS[paper_of(stage)])
+    return [earlier for earlier in stages[: stages.index(stage)] if "/" not in earlier]
 
 
 def runs_on(stage: str, dataset: str) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 from torch import nn
 
 from ulcbm_lib.method.probcbm.base import ConceptModel
-from ulcbm_lib.method.probcbm.baselines import CBM, AlwaysDropout
+from ulcbm_lib.method.probcbm.baselines import AlwaysDropout
 from ulcbm_lib.method.probcbm.embedding import Head
 
 FORMAT_3_KEYS = {
@@ -44,7 +44,7 @@ def of_formats_1_and_2(folder: Path, method: str, trial: int) -> dict[str, Path]
 
 def rebuild(model: Any, blocks: Sequence[nn.Module], stored_format: int) -> None:
     """Give a new model the layers and the stages that its stored twin had."""
-    if isinstance(model, CBM):  # whose class layer had no factor
+    if model.name.startswith("cbm"):  # whose class layer had no factor
         nn.init.ones_(model.classifier.factor)
     if stored_format == 4:
         return

@@ -67,6 +67,44 @@ def test_a_stage_ends_with_its_best_epoch(build, feed, accuracies, best):
     assert [not changed(state, model) for state in seen] == [epoch == best for epoch in range(3)]
 
 
+@pytest.mark.parametrize(
+    ("accuracies", "epochs"),
+    [
+        ([0.1, 0.2, 0.3, 0.3, 0.2, 0.3, 0.9], 6),
+        ([0.1, 0.2, 0.3, 0.4, 0.2, 0.3, 0.1, 0.1, 0.1, 0.9], 9),
+        ([step / 20 for step in range(1, 20)], 12),
+    ],
+)
+def test_a_stage_goes_on_until_a_round_brings_no_rise(build, feed, accuracies, epochs):
+    model, seen = build(CBM), []
+
+    def loss(_, batch):
+        return model.concept_loss(model.encode(feed.inputs(0, batch)), feed.labels[batch], None)
+
+    def validate(_):
+        seen.append(copy.deepcopy(model.state_dict()))
+        return accuracies[len(seen) - 1]
+
+    train_stage(model, False, loss, replace(feed, validation=feed), SHORT, validate, rounds=4)
+    assert len(seen) == epochs
+    best = max(range(epochs), key=lambda epoch: (accuracies[epoch], epoch))
+    assert not changed(seen[best], model)
+
+
+def test_a_cbms_class_layer_is_sure_after_few_steps(build, feed):
+    """Without its factor, no class would have much more than its even share."""
+    model = train_model(build(CBM), feed, Schedule(90, 16, 0.03), SHORT, 0.5)
+    reading = Predictions.of(model, encode(model, feed.inputs(0, torch.arange(96))))
+    assert reading.classes.amax(dim=1).mean() > 0.7
+
+
+def test_training_may_draw_fewer_samples_than_prediction(build, feed):
+    model = build(ProbCBM)
+    model.sizes = replace(model.sizes, training_samples=3)
+    code = model.encode(feed.inputs(0, torch.arange(2)))
+    assert [model.sample(code, fresh).shape[1] for fresh in (True, False)] == [3, 8]
+
+
 @pytest.mark.parametrize("kind", MODELS)
 def test_the_validation_images_choose_every_models_epoch(build, feed, kind):
     """Labels that contradict the training images' are met best before much is learnt."""
@@ -83,7 +121,7 @@ def test_a_pretrained_trunk_waits(build, feed):
     before = copy.deepcopy(model.state_dict())
     moved = []
 
-    def watch(stage, tensors, optimiser, epochs):
+    def watch(stage, tensors, optimiser, epochs, finished):
         for epoch in range(epochs):
             yield epoch
             moved.append("trunk.0.0.weight" in changed(before, model))

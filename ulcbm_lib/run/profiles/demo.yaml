@@ -2,7 +2,7 @@
 datasets: [birds, scenes, digits]
 subset:
   scenes: {train_per_class: 20, test_per_class: 10, detector_size: 384, questions: [features]}
-  digits: {train_per_class: 200, test_per_class: 40}
+  digits: {train_per_class: 15, test_per_class: 40} # so few that the models make mistakes
 encoder:
   backend: open_clip
   model: timm/resnet50_clip.openai@ec3d92cf63a5f9d591f0d611b736895966c73076
@@ -12,4 +12,4 @@ training: {trials: 2, min_steps: 100, nec: [5, 10, 25]}
 augmentation: {max_images: 10}
 probcbm:
   trials: 1
-  digits: {handwriting: scikit-learn, epochs: 5, class_epochs: 3, batch_size: 32, samples: 10}
+  digits: {handwriting: scikit-learn, epochs: 12, class_epochs: 8, batch_size: 16, samples: 10}
