@@ -494,7 +494,10 @@ def test_a_table_of_images_and_a_frame_of_labels_train_with_no_list(again, tmp_p
     assert set(tested.str.partition("/")[2].value_counts()) == {3}
 
 
-def test_a_mark_is_found_and_striking_it_lasts_and_restores_the_accuracy(again, tmp_path):
+@pytest.mark.parametrize(("precision", "seed"), [("float32", 0), ("auto", 1)])
+def test_a_mark_is_found_and_striking_it_lasts_and_restores_the_accuracy(
+    again, tmp_path, precision, seed
+):
     """Clean photos of one class look like its marked ones, but for the mark."""
     photos, clean = tmp_path / "photos", {}
     for name, scene in CLASSES.items():
@@ -508,7 +511,8 @@ def test_a_mark_is_found_and_striking_it_lasts_and_restores_the_accuracy(again, 
 
     def learn():
         with redirect_stderr(io.StringIO()) as said:
-            model = fit(photos, out=tmp_path / "run", **{"concepts.source": "none"})
+            settings = {"concepts.source": "none", "precision": precision, "seed": seed}
+            model = fit(photos, out=tmp_path / "run", **settings)
         return model, model.predict_proba(clean["beach"])["beach"].mean(), said.getvalue()
 
     marked, fooled, _ = learn()

@@ -1,5 +1,6 @@
 """Exported from notebooks/located/model.ipynb. Edit the cells there."""
 
+from dataclasses import replace
 from scipy.sparse.csgraph import connected_components
 from sklearn.cluster import KMeans
 from torch import Tensor
@@ -31,6 +32,22 @@ def kinds_of(cells: Tensor, class_map: Maps, white: Whitening, config: Config) -
     return START_LENGTH * F.normalize(torch.tensor(centres), dim=1)
 
 
+FEW_IMAGES = 100
+
+
+def starts_of(cells: Tensor, classes: Tensor, white: Whitening, config: Config) -> Tensor:
+    """The first weights of the found concepts [classes, starts, d]."""
+    ways = [config]
+    if len(classes) <= FEW_IMAGES:
+        ways.append(replace(config, first_cells=config.top_cells, kinds=1))
+    members, starts = MapLabels(F.one_hot(classes).float()), []
+    for way in ways:
+        first = train_maps(cells, members, white, way, of_classes=True)
+        kinds = [kinds_of(cells[classes == k], first[[k]], white, way) for k in range(len(first))]
+        starts.append(torch.stack(kinds))
+    return torch.cat(starts, dim=1)
+
+
 def merged(cells: Tensor, new: Maps, kept: Maps, config: Config) -> Maps:
     """`cells` are those of the class whose maps are `new`."""
     logits = (new + kept)(cells)
@@ -58,15 +75,13 @@ def find_concepts(
     cells: Tensor, classes: Tensor, white: Whitening, kept: Maps, config: Config
 ) -> list[Maps]:
     """Each class's found concepts."""
-    members = F.one_hot(classes).float()
-    first = train_maps(cells, MapLabels(members), white, config, of_classes=True)
-    labels = range(len(first))
-    start = torch.cat([kinds_of(cells[classes == k], first[[k]], white, config) for k in labels])
-    present = members.repeat_interleave(config.kinds, dim=1)
+    starts = starts_of(cells, classes, white, config)
+    present = F.one_hot(classes).float().repeat_interleave(starts.shape[1], dim=1)
+    start = starts.flatten(0, 1)
     maps = train_maps(cells, MapLabels(present), white, config, start, of_classes=True)
     maps = recentred(maps, cells, classes, present, config)
-    rows = torch.arange(len(maps)).split(config.kinds)
-    return [merged(cells[classes == k], maps[rows[k]], kept, config) for k in labels]
+    rows = torch.arange(len(maps)).split(starts.shape[1])
+    return [merged(cells[classes == k], maps[rows[k]], kept, config) for k in range(len(starts))]
 
 
 def covers_for(photos: Photos, struck: Maps, config: Config) -> list[list[list[float]]]:

@@ -40,7 +40,6 @@ def presence_loss(scores: Tensor, present: Tensor, gain: Tensor) -> Tensor:
 
 
 BATCH, EPOCHS = 32, 10
-FEW_IMAGES = 64
 
 
 def class_loss(scores: Tensor, present: Tensor) -> Tensor:
@@ -49,11 +48,9 @@ def class_loss(scores: Tensor, present: Tensor) -> Tensor:
     return -log_share[(present == 1).any(dim=1)].sum()
 
 
-def draw_batches(present: Tensor, steps: int, of_classes: bool) -> list[Tensor]:
+def draw_batches(present: Tensor, steps: int) -> list[Tensor]:
     """Of the images with any label. Each step draws anew."""
     labelled = present.isfinite().any(dim=1).nonzero()[:, 0]
-    if of_classes and len(labelled) <= FEW_IMAGES:
-        return [labelled] * steps
     steps = max(steps, EPOCHS * len(labelled) // BATCH)
     return list(labelled[torch.randint(len(labelled), (steps, BATCH))])
 
@@ -68,7 +65,7 @@ def train_maps(
     bias = nn.Parameter(torch.zeros(count))
     odds = ((1 - present).nansum(dim=0) / present.nansum(dim=0).clamp(min=1)).clamp(min=1)
     gain = odds ** (config.balance if of_classes else config.balance / 2)
-    batches = draw_batches(present, config.steps, of_classes)
+    batches = draw_batches(present, config.steps)
     first = config.first_cells if start is None and not len(labels.boxes) else config.top_cells
     pools = iter(np.geomspace(first, config.top_cells, len(batches) // 2).round().astype(int))
 
