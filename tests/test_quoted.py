@@ -1,15 +1,18 @@
 """What the README and the manual quote agrees with the tables in figures/."""
 
-import json
+import re
 
+import pandas as pd
 import pytest
 
-from tools.quoted.claims import both_runs
-from tools.quoted.lookup import ROOT
+from tools.quoted import headlines
+from tools.quoted.lookup import rows_of
 from tools.quoted.pages import PAGES, refreshed, untied
 
 WITH_RESULTS = [
-    p for p in PAGES if p.stem.startswith(("README", "results", "claims", "cost", "located"))
+    p
+    for p in PAGES
+    if p.stem.startswith(("README", "results", "claims", "protocol", "cost", "located"))
 ]
 
 
@@ -31,12 +34,24 @@ def test_a_wrong_number_is_put_right_and_a_bare_one_is_found():
     assert untied(f"0.20{source}, 0.75<!-- given -->, `0.33`, 3.11.4 and 0.936.") == ["0.936"]
 
 
-def test_a_second_run_on_cub_gives_the_same_verdicts():
-    made = [
-        json.loads((ROOT / "figures" / folder / "manifests" / "ulcbm_cub.json").read_bytes())
-        for folder in ("", "rerun")
-    ]
-    assert [run["settings"]["seed"] for run in made] == [0, 1]
-    assert [run["machine"]["precision"] for run in made] == ["bfloat16", "float32"]
-    for first, second in both_runs():
-        assert first.verdict.outcome is second.verdict.outcome, first.claim
+@pytest.mark.parametrize("name", headlines.HEADLINES)
+def test_each_table_of_the_readme_is_also_csv_and_latex_with_intervals(name):
+    for ending in "csv", "tex":
+        path = headlines.FOLDER / f"{name}.{ending}"
+        assert path.read_text(encoding="utf-8") == headlines.files()[path], "Run ./run_all.sh docs"
+    cells = pd.read_csv(headlines.FOLDER / f"{name}.csv").dropna(subset="mean")
+    assert ((cells["low"] <= cells["mean"]) & (cells["mean"] <= cells["high"])).all()
+    latex = path.read_text(encoding="utf-8")
+    assert latex.isascii() and latex.count(r"$\pm$") == len(cells)
+    assert latex.count("%") == latex.count(r"\%")
+
+
+def test_the_readme_has_no_other_table_of_results():
+    names = re.findall(r"<!-- table: (\w+)", PAGES[0].read_text(encoding="utf-8"))
+    assert names == list(headlines.TABLES)
+
+
+def test_both_papers_tables_are_of_all_of_cub():
+    for name in "accuracy", "validity", "prediction_accuracy", "intervention":
+        (subset,) = set(rows_of(name, dataset="cub")["subset"])
+        assert subset.startswith("200 classes, 5,994 training and 5,794 test images")

@@ -66,9 +66,16 @@ def test_the_lock_file_holds_the_versions_that_made_the_figures():
             assert pin in lines or name in ("python", "ulcbm"), path.name
 
 
-@pytest.mark.parametrize(("profile", "folder"), [("cpu", ""), ("siglip", "siglip")])
-def test_a_profile_may_publish_over_its_committed_figures(profile, folder):
-    settings = load_settings(profile)
+@pytest.mark.parametrize(
+    ("changes", "folder"),
+    [
+        ({}, ""),
+        ({"papers": "located", "datasets": "cub", "subset.cub.classes": 50}, ""),
+        ({"datasets": "cub", "discriminability": "dis", "training.trials": 3}, "rescaled"),
+    ],
+)
+def test_the_documented_runs_may_publish_over_the_committed_figures(changes, folder):
+    settings = load_settings("cpu", changes)
     planned = {name: stages_for(name, settings) for name in settings.datasets}
     assert obstacle(ROOT / "figures" / folder, settings.model_dump(), planned) == ""
 

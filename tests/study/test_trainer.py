@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 import torch
 
+from ulcbm_lib.feed import Feed
 from ulcbm_lib.files import write_tensors
 from ulcbm_lib.method.probcbm.baselines import AlwaysDropout, DropoutCBM
 from ulcbm_lib.method.probcbm.model import ProbCBM
@@ -13,6 +14,7 @@ from ulcbm_lib.method.probcbm.training import train_model
 from ulcbm_lib.method.probcbm.transforms import augment
 from ulcbm_lib.run.notebook import Run
 from ulcbm_lib.study import checkpoints
+from ulcbm_lib.study.checkpoints import stored_epochs
 
 RECIPE = {"epochs": 2, "frozen_epochs": 1, "class_epochs": 2, "samples": 3, "batch_size": 4}
 RECIPE["weights"] = "timm/resnet18.a1_in1k"
@@ -21,6 +23,7 @@ RECIPE["weights"] = "timm/resnet18.a1_in1k"
 @pytest.fixture
 def trainer(tmp_path, write_cub, monkeypatch):
     monkeypatch.setattr(checkpoints, "PAUSE", 0)
+    monkeypatch.setitem(train_model.__globals__, "MOST_ROUNDS", 1)  # so that epochs can be counted
     data = write_cub(tmp_path / "data", train=2, test=1)
 
     def call(out="run", **recipe):
@@ -73,6 +76,44 @@ def test_every_fifth_image_validates_as_a_test_image_would_and_never_trains(trai
     assert torch.equal(feed.inputs(0, torch.arange(5)), found.test_pixels[[0, 1, 2, 3, 5]])
     assert torch.equal(feed.validation.inputs(0, torch.arange(1)), found.test_pixels[[4]])
     assert (feed.classes.tolist(), feed.validation.classes.tolist()) == ([0, 0, 1, 1, 2], [2])
+
+
+def test_studying_fewer_test_images_trains_no_other_model(write_cub, tmp_path, written):
+    data = write_cub(tmp_path / "data", train=2, test=3)
+    recipe = RECIPE | {"trained": "last_block", "views": 1, "studied_per_class": 1}
+    changes = {"datasets": "cub", "probcbm": {"cub": recipe}}
+    run = Run("06_uncertainty", "demo", "cub", str(data), str(tmp_path / "run"), changes)
+    few = predict(run.trainer())
+    stored = len(written)
+    every = predict(run.trainer(studied_per_class=None))
+    assert len(written) == stored
+    assert (len(few), len(every)) == (3, 9)
+    assert torch.allclose(few, every[::3], atol=0.02)
+
+
+def test_a_stage_that_stalls_is_stored_as_finished_also_after_a_stop(tmp_path, monkeypatch):
+    monkeypatch.setattr(checkpoints, "PAUSE", 0)
+    accuracies, done = [0.1, 0.5, 0.6, 0.2, 0.3, 0.6, 0.9, 0.9], []
+
+    def train(stop_at=None):
+        weight = torch.nn.Parameter(torch.zeros(1))
+        optimiser = torch.optim.Adam([weight])
+        feed = Feed(None, None, None, None)
+        kept = tmp_path / "a-classes-key.safetensors"
+        feed = replace(feed, validation=feed, resume=lambda _, *state: stored_epochs(kept, *state))
+        weights = {"weight": weight.data}
+        for epoch in feed.epochs("", weights, optimiser, 2, lambda _: accuracies[done[-1]], 4):
+            if epoch == stop_at:
+                break
+            weight.sum().backward()
+            optimiser.step()
+            weight.data.fill_(epoch)
+            done.append(epoch)
+        return float(weight.data)
+
+    train(stop_at=3)
+    assert (train(), train()) == (5, 5)
+    assert done == [0, 1, 2, 3, 4, 5]
 
 
 def test_a_second_stage_setting_keeps_the_first_stage(trainer, written):

@@ -1,8 +1,10 @@
 """The table of both papers' claims."""
 
+from itertools import starmap
+
 from tools.quoted import claims_probcbm, claims_ulcbm
 from tools.quoted.lookup import ROOT, grid
-from tools.quoted.verdicts import Claim, Verdict
+from tools.quoted.verdicts import Verdict
 
 
 def _link(notebook: str) -> str:
@@ -12,24 +14,22 @@ def _link(notebook: str) -> str:
 
 def _verdict(verdict: Verdict | str) -> tuple[str, str]:
     if isinstance(verdict, str):
-        return "", f"Not run: {verdict}"
-    return " to ".join(f"{end:+.4f}" for end in verdict.interval or ()), verdict.outcome.value
+        return "", verdict
+    return " to ".join(f"{end:+.4f}" for end in verdict.interval or ()), verdict.text
 
 
-def both_runs() -> list[tuple[Claim, Claim]]:
-    """Each of ULCBM's claims on CUB, by the first run and by the second."""
-    first = [claim for claim in claims_ulcbm.claims() if claim.setting == "CUB"]
-    return list(zip(first, claims_ulcbm.claims("rerun/"), strict=True))
+def checks() -> str:
+    """Each of ULCBM's leads on CUB, under the protocol and under each check."""
 
+    def cell(verdict: Verdict | None) -> str:
+        return "{1}: {0}".format(*_verdict(verdict)) if verdict else ""
 
-def rerun() -> str:
-    def cells(claim: Claim) -> list[str]:
-        return [claim.ours, ": ".join(reversed(_verdict(claim.verdict)))]
+    def row(claim: str, lead: claims_ulcbm.Lead) -> list[str]:
+        others = map(lead.checks("cub").get, claims_ulcbm.CHECKS)
+        return [claim, cell(lead.under(claims_ulcbm.PROTOCOL, "cub")), *map(cell, others)]
 
-    return grid(
-        ["Claim on CUB", "Seed 0, bfloat16", "Verdict", "Seed 1, float32", "Verdict"],
-        ([first.claim, *cells(first), *cells(second)] for first, second in both_runs()),
-    )
+    made = "Rescaled loss", "Concept layer first", "The concepts used", "ResNet-18 trained on CUB"
+    return grid(["Claim on CUB", "The protocol", *made], starmap(row, claims_ulcbm.LEADS.items()))
 
 
 def claims() -> str:

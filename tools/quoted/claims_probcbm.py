@@ -6,29 +6,33 @@ from itertools import pairwise
 
 import pandas as pd
 
-from tools.quoted.lookup import rows_of, values, with_spread
+from tools.quoted.lookup import rows_of, title_of, values, with_spread
 from tools.quoted.probcbm import COMPARED, LEVELS
 from tools.quoted.verdicts import Claim, Verdict, above, alike, every
 
-AWA = "10 classes of Animals with Attributes"
-EXAMPLES = "the notebook draws such examples, and they hold no measure to test"
+AWA = title_of("awa2").replace("AwA", "10 classes of Animals with Attributes")
+DIGITS = title_of("digits")
+FIFTY = "50 classes of CUB †"
+EXAMPLES = "Not run: the notebook draws such examples, and they hold no measure to test"
 
 
 def claims() -> Iterator[Claim]:
-    yield Claim("Figures 1 to 3", "The idea and the model", "", "", "", "06", "they are diagrams")
+    yield Claim("Figures 1 to 3", "The idea and the model", "", "", "", "06", "They are diagrams")
     yield from _accuracy()
     yield from _occlusion()
     yield from _errors()
     yield from _ablations()
     for where, claim in (
-        ("Figures 4, 7a and 24", "Uncertainty follows what a picture shows"),
+        ("Figures 4, 7, 24 and 25", "Uncertainty follows what a picture shows"),
         ("Figures 5b, 9 and 20", "Ambiguous pictures have wider embeddings"),
-        ("Figures 13 and 18, Table 2", "The digits, their classes, and transformed images"),
+        ("Figures 13 and 18, Tables 2 and 3", "The digits, AwA's groups, and transformed images"),
     ):
         yield Claim(where, claim, "Examples", "", "CUB, AwA, `digits`", "06", EXAMPLES)
     yield from _animals()
     sizes = "ProbCBM has fewer parameters than CEM", "12.5 and 15.6 million", ""
-    yield Claim("section 5.2.2", *sizes, "CUB", "06", "our CEM is not its authors' network")
+    yield Claim(
+        "section 5.2.2", *sizes, "CUB", "06", "Not run: our CEM is not its authors' network"
+    )
 
 
 def _both(*found: "pd.Series[float]", digits: int = 3) -> str:
@@ -45,7 +49,7 @@ def _accuracy() -> Iterator[Claim]:
         "Concept and class accuracy",
         "0.998, 0.998",
         _both(*digits, digits=4),
-        "`digits`",
+        DIGITS,
         "06",
         every(*(alike(found, 0.998) for found in digits)),
     )
@@ -63,11 +67,11 @@ def _accuracy() -> Iterator[Claim]:
         ("Concept accuracy is above CEM's", "0.956, 0.954 at 299 px", concept, cem_concept, above),
     ):
         yield Claim("Table 1", claim, paper, _both(ours, other), "CUB", "06", holds(ours, other))
-    large = partial(values, "occlusion_trunks.class_accuracy", trunk="299 px")
+    large = partial(values, "earlier/occlusion_trunks.class_accuracy", trunk="299 px")
     pair = large(method="probcbm"), large(method="cbm")
-    claim, setting = "Class accuracy is above a CBM's", "CUB at 299 px"
+    claim, setting = "Class accuracy is above a CBM's", f"{FIFTY}, at 299 px"
     yield Claim(
-        "Table 1", claim, "0.718, 0.708", _both(*pair), setting, "appendix/ablations", above(*pair)
+        "Table 1", claim, "0.718, 0.708", _both(*pair), setting, "appendix/trunks", above(*pair)
     )
 
 
@@ -79,7 +83,7 @@ def _occlusion() -> Iterator[Claim]:
         "Hiding half a digit raises concept and class uncertainty. We ask for most images",
         "Examples",
         _both(*halves, digits=2),
-        "`digits`",
+        DIGITS,
         "06",
         every(*(above(found, 0.5) for found in halves)),
     )
@@ -145,7 +149,7 @@ def _errors() -> Iterator[Claim]:
 
 def _ablations() -> Iterator[Claim]:
     def claim(where: str, text: str, paper: str, ours: str, verdict: Verdict) -> Claim:
-        return Claim(where, text, paper, ours, "CUB", "appendix/ablations", verdict)
+        return Claim(where, text, paper, ours, FIFTY, "appendix/ablations", verdict)
 
     def span(found: "Iterable[pd.Series[float]]") -> str:
         means = [one.mean() for one in found]
@@ -154,17 +158,17 @@ def _ablations() -> Iterator[Claim]:
     def level(found: "dict[float, pd.Series[float]]", usual: float) -> Verdict:
         return every(*(alike(found[value], found[usual]) for value in found.keys() - {usual}))
 
-    some = _steps("ablations.class_accuracy", "value", setting="p_replace")
+    some = _steps("earlier/ablations.class_accuracy", "value", setting="p_replace")
     always = some.pop(1)
     ours = f"{span(some.values())}, then {always.mean():.3f}"
     verdict = every(level(some, 0.5), above(some[0.5], always))
     yield claim("Figure 14", "p_replace matters only at 1", "Level, then lower", ours, verdict)
     for setting, symbol, usual in ("concept_dim", "Dc", 16), ("class_dim", "Dy", 128):
-        found = _steps("ablations.class_accuracy", "value", setting=setting)
+        found = _steps("earlier/ablations.class_accuracy", "value", setting=setting)
         text = f"{symbol} hardly changes class accuracy"
         yield claim("Figure 15", text, "Level", span(found.values()), level(found, usual))
     rises = [
-        _steps(f"ablations.{of}_increased", "value", setting="concept_dim").values()
+        _steps(f"earlier/ablations.{of}_increased", "value", setting="concept_dim").values()
         for of in LEVELS
     ]
     yield claim(
@@ -188,22 +192,9 @@ def _animals() -> Iterator[Claim]:
         )
     yield from _most_often("Figure 17", "awa2", AWA)
     yield from _deciles("Figure 21", "awa2", AWA)
-    after = partial(found, "intervention.accuracy")
-    for where, claim, paper, pair in (
-        (
-            "Figure 22",
-            "The uncertainty order beats a random one, at 4 groups",
-            "Ahead",
-            [after(groups=4, order=order) for order in ("uncertainty", "random")],
-        ),
-        (
-            "Figures 7b and 25, Table 3",
-            "Corrections put wrong predictions right: all 15 groups, none",
-            "Examples",
-            [after(groups=groups, order="uncertainty") for groups in (15, 0)],
-        ),
-    ):
-        yield Claim(where, claim, paper, _both(*pair), AWA, "07", above(*pair))
+    pair = [found("intervention.accuracy", groups=4, order=by) for by in ("uncertainty", "random")]
+    claim = "The uncertainty order beats a random one, at 4 groups"
+    yield Claim("Figure 22", claim, "Ahead", _both(*pair), AWA, "07", above(*pair))
 
 
 def _most_often(where: str, dataset: str, setting: str) -> Iterator[Claim]:

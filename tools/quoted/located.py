@@ -22,7 +22,6 @@ HELD_OUT = {"dataset": "cub", "classes": "26-50"}
 SETS = {"CUB 26 to 50": HELD_OUT} | {
     f"`{name}`": {"dataset": name, "classes": "all"} for name in ("things", "leaves", "blood")
 }
-METHODS_SHOWN = "class-only", "ulcbm", "ulcbm-cutout", "vlg-cbm", "located", "supervised"
 
 
 def _cell(source: str, digits: int = 3, /, **where: object) -> str:
@@ -30,25 +29,6 @@ def _cell(source: str, digits: int = 3, /, **where: object) -> str:
         return mean(source, digits, **where)
     except NoRowsError:
         return ""
-
-
-def headline() -> str:
-    rows = {
-        "Ranks two photos of one species rightly (0.5 is chance)": "within_class_auc",
-        "Concepts that it asserts, and people confirm": "asserted_precision",
-        "Concepts that people saw, and it asserts": "asserted_recall",
-        "Head concepts still asserted when the head is covered": "ghost_rate",
-        "Boxes that are on their part": "pointing",
-        "Class accuracy": "accuracy",
-    }
-    titles = "The class alone", "ULCBM", "ULCBM, with cutout", "VLG-CBM", "**`located`**"
-    return grid(
-        ["", *titles, "With people's labels"],
-        (
-            [title, *(_cell(f"concept_truth.{c}", 2, method=m, **HELD_OUT) for m in METHODS_SHOWN)]
-            for title, c in rows.items()
-        ),
-    )
 
 
 def truth(where: dict[str, str], methods: Sequence[str] = ()) -> str:
@@ -152,7 +132,6 @@ def speed() -> str:
 
 FEW = "class-only", "ulcbm", "ulcbm-cutout", "vlg-cbm", "located", "supervised", "labels-alone"
 TABLES: dict[str, Callable[[], str]] = {
-    "truth_headline": headline,
     "truth_cub": partial(truth, HELD_OUT),
     **{f"truth_{at['dataset']}": partial(truth, at, FEW) for at in [*SETS.values()][1:]},
     "located_follows": follows,

@@ -7,7 +7,8 @@ from pathlib import Path
 import pandas as pd
 
 ROOT = Path(__file__).parents[2]
-DATASETS = {"cifar10": "CIFAR-10", "cifar100": "CIFAR-100", "cub": "CUB"}
+DATASETS = {"cub": "CUB", "cifar100": "CIFAR-100", "cifar10": "CIFAR-10"}
+TITLES = DATASETS | {"awa2": "AwA", "digits": "`digits`"}
 
 
 class NoRowsError(LookupError):
@@ -27,6 +28,12 @@ def rows_of(name: str, **where: object) -> pd.DataFrame:
             (rows[key] - float(str(wanted))).abs() < 1e-5 if numeric else rows[key] == wanted
         ]
     return rows
+
+
+def title_of(dataset: str) -> str:
+    """A dagger marks a data set whose results are from before the protocol."""
+    subsets = rows_of("class_sets", dataset=dataset)["subset"]
+    return TITLES[dataset] + (" †" if subsets.str.contains("before the protocol").any() else "")
 
 
 def values(source: str, **where: object) -> "pd.Series[float]":

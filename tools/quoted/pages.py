@@ -8,12 +8,12 @@ as it has. `<!-- given -->` follows a number that is no result of ours.
 import re
 import shlex
 
-from tools.quoted import claims, cost, located, probcbm, ulcbm
+from tools.quoted import claims, cost, headlines, located, probcbm, ulcbm
 from tools.quoted.lookup import ROOT, mean
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-TABLES = ulcbm.TABLES | probcbm.TABLES | cost.TABLES | located.TABLES
-TABLES |= {"claims": claims.claims, "rerun": claims.rerun}
+TABLES = ulcbm.TABLES | probcbm.TABLES | cost.TABLES | located.TABLES | headlines.TABLES
+TABLES |= {"claims": claims.claims, "checks": claims.checks}
 BLOCK = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 NUMBER = re.compile(r"\d+(?:\.(\d+))?(<!-- ([\w/]+\.\w+) (.*?)-->)")
 

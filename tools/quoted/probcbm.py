@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from tools.quoted.lookup import grid, mean, spread, table
+from tools.quoted.lookup import grid, mean, spread, table, title_of
 from tools.quoted.ulcbm import Rows
 from ulcbm_lib.data import spec_of
 from ulcbm_lib.plots.style import METHODS
@@ -30,18 +30,6 @@ def _rises(dataset: str, size: float, level: str) -> Callable[..., str]:
     return partial(spread, source, 2, dataset=dataset, size=size, level=level)
 
 
-def headline() -> str:
-    rows: Rows = [
-        ("Concept accuracy", partial(mean, "prediction_accuracy.concept_accuracy", dataset="cub")),
-        ("Class accuracy", partial(mean, "prediction_accuracy.class_accuracy", dataset="cub")),
-        ("The same with 7 of 28 groups corrected, at random", _corrected(7, "random")),
-        ("The same, the most uncertain groups first", _corrected(7, "uncertainty")),
-        ("Share whose concept uncertainty rises under the patch", _rises("cub", PATCH, "concept")),
-        ("The same for class uncertainty", _rises("cub", PATCH, "class")),
-    ]
-    return on_cub(rows, ("probcbm", "cbm", "cem"))
-
-
 def accuracy() -> str:
     def row(method: str) -> list[str]:
         return [METHODS[method].title] + [
@@ -50,8 +38,8 @@ def accuracy() -> str:
             for level in LEVELS
         ]
 
-    methods = "probcbm", "probcbm-no-sampling", "probcbm-deterministic", *COMPARED[1:]
-    names = "CUB", "AwA", "`digits`"
+    methods = "probcbm", "probcbm-no-sampling", "probcbm-deterministic", "cbm", "cem"
+    names = map(title_of, ("cub", "awa2", "digits"))
     header = ["Method", *(f"{name}: {of}" for name in names for of in ("concepts", "classes"))]
     return grid(header, map(row, (*methods, "always-absent")))
 
@@ -60,8 +48,8 @@ def occlusion() -> str:
     hidden = {
         "CUB, the paper's patch": ("cub", PATCH),
         "CUB, half the side": ("cub", 0.5),
-        "AwA, the paper's patch": ("awa2", spec_of("awa2").occlusion),
-        "Half a digit": ("digits", 0.5),
+        f"{title_of('awa2')}, the paper's patch": ("awa2", spec_of("awa2").occlusion),
+        f"{title_of('digits')}, half a digit": ("digits", 0.5),
     }
     return on_cub(
         (f"{title}: {level}", _rises(*where, level))
@@ -80,8 +68,8 @@ def parts() -> str:
 
 def trunks() -> str:
     def row(trunk: str) -> list[str]:
-        share = partial(mean, "occlusion_trunks.share_increased", 2, trunk=trunk)
-        right = partial(mean, "occlusion_trunks.class_accuracy", trunk=trunk)
+        share = partial(mean, "earlier/occlusion_trunks.share_increased", 2, trunk=trunk)
+        right = partial(mean, "earlier/occlusion_trunks.class_accuracy", trunk=trunk)
         readings = ("probcbm", "variance"), ("probcbm", "entropy"), ("cbm", "entropy")
         return [
             trunk[0].upper() + trunk[1:],
@@ -93,7 +81,7 @@ def trunks() -> str:
         ]
 
     header = ["Trunk", "ProbCBM", "ProbCBM, read by its entropy", "CBM", "Class accuracy of both"]
-    return grid(header, map(row, table("occlusion_trunks")["trunk"].unique()))
+    return grid(header, map(row, table("earlier/occlusion_trunks")["trunk"].unique()))
 
 
 def corrections() -> str:
@@ -125,7 +113,6 @@ def sets() -> str:
 
 
 TABLES: dict[str, Callable[[], str]] = {
-    "probcbm_headline": headline,
     "prediction_accuracy": accuracy,
     "occlusion": occlusion,
     "occlusion_parts": parts,

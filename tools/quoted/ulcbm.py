@@ -1,26 +1,20 @@
 """The tables of ULCBM's results."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from functools import partial
 
-from tools.quoted.lookup import DATASETS, NoRowsError, grid, mean, spread, values
+from tools.quoted.lookup import DATASETS, NoRowsError, grid, mean, rows_of, spread, title_of
 from ulcbm_lib.plots.style import METHODS
 
-ALL = ("ulcbm", "ulcbm-no-aug", "vlg-cbm", "labo", "no-detector", "random-concepts")
-WITH_DENSE = (*ALL, "linear-probe", "prob-ulcbm")
-# With CLIP RN50 on all training images: the probe from Label-free CBM, the rest from VLG-CBM.
-PUBLISHED = {
-    "linear-probe": ("88.8", "70.1"),
-    "ulcbm": ("not given", "not given"),
-    "vlg-cbm": ("88.55", "65.73"),
-    "labo": ("78.69", "44.82"),
-    "no-detector": ("", ""),
-    "random-concepts": ("67.55", "29.52"),
-}
+ALL = (
+    *("ulcbm", "ulcbm-no-aug", "ulcbm-sequential"),
+    *("vlg-cbm", "labo", "no-detector", "random-concepts"),
+)
+WITH_DENSE = (*ALL, "linear-probe")
 Rows = Iterable[tuple[str, Callable[..., str]]]
 
 
-def by_dataset(rows: Rows, datasets: Mapping[str, str] = DATASETS) -> str:
+def by_dataset(rows: Rows) -> str:
     def shown(cell: Callable[..., str], dataset: str) -> str:
         try:
             return cell(dataset=dataset)
@@ -28,8 +22,8 @@ def by_dataset(rows: Rows, datasets: Mapping[str, str] = DATASETS) -> str:
             return "not run"
 
     return grid(
-        ["", *datasets.values()],
-        ([title, *(shown(cell, name) for name in datasets)] for title, cell in rows),
+        ["", *map(title_of, DATASETS)],
+        ([title, *(shown(cell, name) for name in DATASETS)] for title, cell in rows),
     )
 
 
@@ -37,58 +31,47 @@ def by_method(methods: Iterable[str], cell: Callable[..., str]) -> Rows:
     return [(METHODS[method].title, partial(cell, method=method)) for method in methods]
 
 
-def headline() -> str:
-    def row(method: str) -> list[str]:
-        dense = method == "linear-probe"
-        source, at = ("accuracy.accuracy", {}) if dense else ("cca_vs_nec.accuracy", {"nec": 5})
-        ten, hundred, cub = (
-            f"{100 * values(source, dataset=name, method=method, **at).mean():.1f}"
-            for name in DATASETS
-        )
-        title, theirs = METHODS[method].title + ", NEC 5" * (not dense), PUBLISHED[method]
-        return [title, ten, theirs[0], hundred, theirs[1], cub]
-
-    header = ["Accuracy, %", "CIFAR-10", "Published", "CIFAR-100", "Published", "CUB, 50 classes"]
-    return grid(header, map(row, PUBLISHED))
+def with_interval(table: str, column: str, sign: str = "", **where: object) -> str:
+    """A row's mean or lead, with its interval. Without a `nec`, it is of a method's own model."""
+    rows = rows_of(table, **where)
+    rows = rows if "nec" in where else rows[rows["nec"].isna()]
+    if rows.empty:
+        raise NoRowsError(f"figures/{table}.csv has no row where {where}")
+    value, low, high = rows[[column, "low", "high"]].iloc[0]
+    text = f"{value:{sign}.3f} ({low:{sign}.3f} to {high:{sign}.3f})"
+    return f"**{text}**" if sign and low * high > 0 else text
 
 
 def encoders() -> str:
-    def row(method: str) -> list[str]:
-        clip = spread("accuracy.accuracy", dataset="cub", method=method)
-        unpasted = method.removesuffix("-no-aug")  # that profile pastes nothing
-        return [METHODS[method].title, clip, spread("siglip/accuracy.accuracy", method=unpasted)]
+    def row(method: str, **at: int) -> list[str]:
+        cell = partial(with_interval, column="mean", dataset="cub", measure="accuracy", **at)
+        title = METHODS[method].title + (" at NEC 5" if at else "")
+        return [title, cell("intervals", method=method), cell("backbone", method=method)]
 
-    return grid(["CUB", "CLIP RN50", "SigLIP, a **stand-in**"], map(row, WITH_DENSE[1:]))
-
-
-def readings() -> str:
-    risk, kept = partial(mean, "validity.risk"), partial(mean, "binding_loss.share_kept", 2)
-    per_box = partial(risk, loss="dis_per_box")
-    return by_dataset(
-        [
-            ("Every box counted: ULCBM", partial(per_box, method="ulcbm")),
-            ("The share of the pool that this keeps", partial(kept, loss="dis_per_box")),
-            ("VLG-CBM at its own 0.15", partial(per_box, method="vlg-cbm-published")),
-            ("VLG-CBM at the threshold that we tune", partial(per_box, method="vlg-cbm")),
-            ("LaBo, which has no boxes", partial(per_box, method="labo")),
-            ("As printed: every candidate kept", partial(risk, loss="dis_printed", method="ulcbm")),
-            ("Ours, at the labels' threshold", partial(risk, loss="dis", method="ulcbm")),
-        ]
-    )
+    compared = "ulcbm", "vlg-cbm", "no-detector"
+    rows = [*map(row, (*compared, "linear-probe")), *(row(method, nec=5) for method in compared)]
+    return grid(["Accuracy on CUB", "CLIP RN50", "ResNet-18, trained on CUB"], rows)
 
 
 def risks() -> str:
-    risk = partial(spread, "validity.risk")
-    rows = [
-        ("ULCBM: discriminability, level 0.7", partial(risk, method="ulcbm", loss="dis_per_box")),
-        ("ULCBM: coverage, level 0.2", partial(risk, method="ulcbm", loss="cov")),
-        ("ULCBM: diversity, level 0.2", partial(risk, method="ulcbm", loss="div")),
-        ("VLG-CBM: diversity", partial(risk, method="vlg-cbm", loss="div")),
-        ("LaBo: diversity", partial(risk, method="labo", loss="div")),
-        ("Candidates a class", partial(mean, "concept_pools.per_class", 1, outcome="kept")),
-        ("Share that ULCBM keeps", partial(mean, "binding_loss.share_kept", 2, loss="div")),
-    ]
-    return by_dataset(rows)
+    def row(title: str, table: str, method: str) -> list[str]:
+        risk = partial(spread, f"{table}.risk", dataset="cub", method=method)
+        losses = "dis_per_box", "dis", "dis_printed", "cov", "div"
+        size = mean(f"{table}.set_size", 1, dataset="cub", method=method)
+        return [title, *(risk(loss=loss) for loss in losses), size]
+
+    header = ["CUB", "Discriminability, every box counted", "Rescaled", "As printed"]
+    return grid(
+        [*header, "Coverage", "Diversity", "Concepts in a set"],
+        [
+            ["Level", "0.7", "0.7", "0.7", "0.2", "0.2", ""],
+            row("ULCBM", "validity", "ulcbm"),
+            row("The check: ULCBM by the rescaled loss", "rescaled/validity", "ulcbm"),
+            row("VLG-CBM, at the threshold that it tunes", "validity", "vlg-cbm"),
+            row("VLG-CBM, at its own 0.15", "validity", "vlg-cbm-published"),
+            row("LaBo", "validity", "labo"),
+        ],
+    )
 
 
 def compliance(kind: str) -> str:
@@ -100,20 +83,16 @@ def compliance(kind: str) -> str:
 
 
 def leads() -> str:
-    def cell(**where: object) -> str:
-        lead, low, high = (
-            values(f"leads.{end}", **where).item() for end in ("lead", "low", "high")
-        )
-        text = f"{lead:+.3f} ({low:+.3f} to {high:+.3f})"
-        return f"**{text}**" if low * high > 0 else text
-
+    cell = partial(with_interval, "leads", "lead", "+", method="ulcbm")
     measures: dict[str, dict[str, object]] = {
         "Accuracy": {"measure": "accuracy"},
         "Worst class": {"measure": "worst_class_accuracy"},
+        "Accuracy at NEC 5": {"measure": "accuracy", "nec": 5},
         "CCA at NEC 10": {"measure": "cca", "nec": 10},
+        "CCA at NEC 20": {"measure": "cca", "nec": 20},
         "CCA at NEC 25": {"measure": "cca", "nec": 25},
     }
-    rivals = {"vlg-cbm": "VLG-CBM", "labo": "LaBo", "ulcbm-no-aug": "no pasting"}
+    rivals = {"vlg-cbm": "VLG-CBM", "labo": "LaBo", "no-detector": "no detector"}
     return by_dataset(
         (f"{title}, over {name}", partial(cell, rival=rival, **where))
         for title, where in measures.items()
@@ -126,7 +105,7 @@ def augmentation() -> str:
         (f"Labels a trial: {outcome}", partial(mean, "pastes.labels", 0, outcome=outcome))
         for outcome in ("pasted", "no room", "no target")
     ]
-    auc = partial(mean, "concept_auc.concept_auc", method="ulcbm")
+    auc = partial(mean, "concept_auc.concept_auc")
     rows += [
         ("ULCBM's concept AUC, trained jointly", partial(auc, training="joint")),
         ("The same, concept layer first", partial(auc, training="sequential")),
@@ -143,13 +122,11 @@ def _sets(**where: object) -> str:
 
 
 TABLES: dict[str, Callable[[], str]] = {
-    "ulcbm_headline": headline,
     "risks": risks,
-    "readings": readings,
     "encoders": encoders,
     "accuracy": methods(partial(spread, "accuracy.accuracy")),
     "worst_class": methods(partial(spread, "accuracy.worst_class_accuracy", 2)),
-    "nec": methods(partial(mean, "accuracy.nec", 0), (*ALL[:3], *ALL[4:])),
+    "nec": methods(partial(mean, "accuracy.nec", 0), [m for m in ALL if m != "labo"]),
     "compliance": partial(compliance, "top-concepts"),
     "positive_terms": partial(compliance, "positive-terms"),
     "leads": leads,

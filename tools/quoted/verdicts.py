@@ -37,7 +37,7 @@ class Claim(NamedTuple):
     ours: str
     setting: str
     notebook: str
-    verdict: Verdict | str  # or why it was not run
+    verdict: Verdict | str  # or why there is none
 
 
 ONE_TRIAL = Verdict(Outcome.ONE_TRIAL)

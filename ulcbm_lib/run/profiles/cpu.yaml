@@ -17,7 +17,7 @@ trials: 100
 training: {trials: 10}
 baselines: {labo_candidates: 100}
 probcbm:
-  digits: {epochs: 5, class_epochs: 2, batch_size: 64, training_samples: 10, studied_per_class: 100}
+  digits: {epochs: 5, class_epochs: 2, batch_size: 64, training_samples: 10}
   cub:
     trained: last_stage
     views: 3
