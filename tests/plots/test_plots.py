@@ -10,20 +10,27 @@ def test_bars_are_the_means_over_trials():
     table = pd.DataFrame(
         [("labo", 0, 0.2, 0.1), ("labo", 1, 0.4, 0.1), ("ulcbm", 0, 0.9, 0.5)],
         columns=["method", "trial", "accuracy", "worst_class_accuracy"],
-    ).assign(dataset="cub")
+    ).assign(dataset="cub", subset="2 classes")
     overall, worst = accuracy.accuracy(table).axes
-    assert [label.get_text() for label in overall.get_yticklabels()] == ["LaBo", "ULCBM"]
-    assert [bar.get_width() for bar in overall.patches] == pytest.approx([0.3, 0.9])
-    assert [bar.get_width() for bar in worst.patches] == pytest.approx([0.1, 0.5])
+    assert [label.get_text() for label in overall.get_yticklabels()] == ["ULCBM", "LaBo"]
+    for axis, means in (overall, [90, 30]), (worst, [50, 10]):
+        bars = sorted(axis.patches, key=lambda bar: bar.get_y())
+        assert [bar.get_width() for bar in bars] == pytest.approx(means)
+        assert axis.get_xlim()[0] < min(means) and max(means) < axis.get_xlim()[1] <= 100
 
 
 def test_validity_marks_the_level_and_the_mean():
     rows = [(loss, trial, risk) for loss in LOSSES for trial, risk in enumerate([0.1, 0.1, 0.4])]
     table = pd.DataFrame(rows, columns=["loss", "trial", "risk"])
-    for axis in validity.validity(table.assign(dataset="cub", method="ulcbm", alpha=0.7)).axes:
+    table = table.assign(dataset="cub", subset="2 classes", method="ulcbm", alpha=0.7)
+    axes = validity.validity(table.assign(controlled=table["loss"].isin(["cov", "div"]))).axes
+    assert [axis.get_xlabel() for axis in axes] == ["Coverage", "Diversity"]
+    for axis in axes:
+        (points,) = (line for line in axis.lines if line.get_marker() == "o")
+        assert list(points.get_xdata()) == [0.1, 0.1, 0.4] and not axis.patches
         (level,) = (line for line in axis.lines if line.get_linestyle() == "--")
         (mean,) = (line for line in axis.lines if line.get_marker() == "D")
-        assert (level.get_ydata()[0], mean.get_ydata()[0]) == pytest.approx((0.7, 0.2))
+        assert (level.get_xdata()[0], mean.get_xdata()[0]) == pytest.approx((0.7, 0.2))
 
 
 def test_dollar_signs_stay_text(tmp_path):

@@ -63,7 +63,8 @@ def test_an_edit_and_its_undoing_reach_every_later_notebook(copy, ran, earlier, 
         ran.clear()
         edit(copy, earlier, *change)
         open_run(copy, later)
-        assert ran == stages[stages.index(earlier) : stages.index(later)]
+        between = stages[stages.index(earlier) : stages.index(later)]
+        assert ran == [stage for stage in between if not stage.startswith("appendix/")]
 
 
 @pytest.mark.parametrize(

@@ -32,7 +32,9 @@ def accuracy(table: pd.DataFrame) -> Figure:
     for row, (dataset, rows) in zip(axes, datasets, strict=True):
         for axis, (measure, label) in zip(row, ACCURACIES.items(), strict=True):
             percent_bars(axis, rows, measure, methods)
-            shares = [*rows[measure], *published(rows, measure).values()]
+            each = rows.groupby("method")[measure]
+            means, spreads = each.mean(), each.std().fillna(0)
+            shares = [*(means - spreads), *(means + spreads), *published(rows, measure).values()]
             low = max(0, math.floor(100 * min(shares)) - 2)
             high = min(100, math.ceil(100 * max(shares)) + 1)
             axis.set(title=dataset.title, xlabel=f"{label}, %", xlim=(low, high))

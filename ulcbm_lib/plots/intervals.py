@@ -41,7 +41,8 @@ def _accuracies(axis: Axes, rows: pd.DataFrame, measure: str, methods: list[str]
     for method, value in published(rows, measure).items():
         axis.plot(100 * value, methods.index(method), **STAR)
     name_rows(axis, methods)
-    axis.set_xlabel(f"Test {measure}, %")
+    low, high = axis.get_xlim()
+    axis.set(xlabel=f"Test {measure}, %", xlim=(max(low, 0), min(high, 100)))
 
 
 @styled

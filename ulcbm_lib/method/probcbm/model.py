@@ -62,9 +62,8 @@ class ConceptPredictor(ConceptModel):
         if not fresh:
             return samples(code, self.noise)
         count = self.sizes.training_samples or self.sizes.samples
-        return samples(
-            code, torch.randn(len(code), count, *self.noise[0].shape, device=code.device)
-        )
+        shape = (len(code), count, *self.noise[0].shape)
+        return samples(code, torch.randn(shape, device=code.device))
 
     def concept_probabilities(self, code: Tensor) -> Tensor:
         return concept_probability(concept_logits(self.sample(code), self.anchors(), self.a))
