@@ -8,7 +8,7 @@ import pandas as pd
 
 from tools.quoted.lookup import rows_of, title_of, values, with_spread
 from tools.quoted.probcbm import COMPARED, LEVELS
-from tools.quoted.verdicts import Claim, Verdict, above, alike, every
+from tools.quoted.verdicts import Claim, Outcome, Verdict, above, alike, every
 
 AWA = title_of("awa2").replace("AwA", "10 classes of Animals with Attributes")
 DIGITS = title_of("digits")
@@ -201,6 +201,9 @@ def _most_often(where: str, dataset: str, setting: str) -> Iterator[Claim]:
     share = partial(values, "occlusion_uncertainty.share_increased", dataset=dataset)
     for level in LEVELS:
         ours, *theirs = (share(method=method, level=level) for method in COMPARED)
+        verdict = every(*(above(ours, other) for other in theirs))
+        if dataset == "cub" and verdict.outcome is Outcome.HOLDS and _behind_on_a_trunk(level):
+            verdict = Verdict(Outcome.DEPENDS, verdict.interval, "the trunk")
         yield Claim(
             where,
             f"A patch raises {level} uncertainty most often: ProbCBM, CBM, MC dropout, CEM",
@@ -208,8 +211,15 @@ def _most_often(where: str, dataset: str, setting: str) -> Iterator[Claim]:
             _both(ours, *theirs, digits=2),
             setting,
             "06",
-            every(*(above(ours, other) for other in theirs)),
+            verdict,
         )
+
+
+def _behind_on_a_trunk(level: str) -> bool:
+    """Each trunk has one trial, which reverses a lead if it has the other sign."""
+    rows = rows_of("earlier/occlusion_trunks", level=level)
+    shares = rows.pivot_table("share_increased", "trunk", ["method", "measure"])
+    return bool((shares["probcbm", "variance"] < shares["cbm", "entropy"]).any())
 
 
 def _deciles(where: str, dataset: str, setting: str) -> Iterator[Claim]:

@@ -38,8 +38,8 @@ def _over_trials(source: str, **where: object) -> tuple[float, float, float]:
 
 def _accuracy(dataset: str, method: str, sparse: bool) -> tuple[float, float, float]:
     """Notebook 05's interval also covers the test images. Runs before the protocol have none."""
-    rows = rows_of("intervals", dataset=dataset, method=method, measure="accuracy")
-    rows = rows[rows["nec"] == 5] if sparse else rows[rows["nec"].isna()]
+    nec = 5 if sparse else math.nan
+    rows = rows_of("intervals", dataset=dataset, method=method, measure="accuracy", nec=nec)
     if len(rows):
         return rows["mean"].item(), rows["low"].item(), rows["high"].item()
     if sparse:
@@ -106,7 +106,7 @@ class Headline(NamedTuple):
 
     def markdown(self) -> str:
         shown = self._shown()
-        return grid(list(shown), shown.to_numpy().tolist())
+        return grid(list(shown.columns), shown.to_numpy().tolist())
 
     def latex(self) -> str:
         shown = self._shown()

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 ROOT = Path(__file__).parents[2]
@@ -23,10 +24,10 @@ def table(name: str) -> pd.DataFrame:
 def rows_of(name: str, **where: object) -> pd.DataFrame:
     rows = table(name)
     for key, wanted in where.items():
-        numeric = pd.api.types.is_numeric_dtype(rows[key])
-        rows = rows[
-            (rows[key] - float(str(wanted))).abs() < 1e-5 if numeric else rows[key] == wanted
-        ]
+        if pd.api.types.is_numeric_dtype(rows[key]):  # `nan` asks for the empty cells
+            rows = rows[np.isclose(rows[key], float(str(wanted)), atol=1e-5, equal_nan=True)]
+        else:
+            rows = rows[rows[key] == wanted]
     return rows
 
 

@@ -1,5 +1,6 @@
 """The tables of ULCBM's results."""
 
+import math
 from collections.abc import Callable, Iterable
 from functools import partial
 
@@ -31,10 +32,9 @@ def by_method(methods: Iterable[str], cell: Callable[..., str]) -> Rows:
     return [(METHODS[method].title, partial(cell, method=method)) for method in methods]
 
 
-def with_interval(table: str, column: str, sign: str = "", **where: object) -> str:
+def with_interval(table: str, column: str, sign: str = "", /, **where: object) -> str:
     """A row's mean or lead, with its interval. Without a `nec`, it is of a method's own model."""
-    rows = rows_of(table, **where)
-    rows = rows if "nec" in where else rows[rows["nec"].isna()]
+    rows = rows_of(table, **{"nec": math.nan} | where)
     if rows.empty:
         raise NoRowsError(f"figures/{table}.csv has no row where {where}")
     value, low, high = rows[[column, "low", "high"]].iloc[0]
@@ -44,9 +44,12 @@ def with_interval(table: str, column: str, sign: str = "", **where: object) -> s
 
 def encoders() -> str:
     def row(method: str, **at: int) -> list[str]:
-        cell = partial(with_interval, column="mean", dataset="cub", measure="accuracy", **at)
+        where = {"dataset": "cub", "method": method, "measure": "accuracy", **at}
         title = METHODS[method].title + (" at NEC 5" if at else "")
-        return [title, cell("intervals", method=method), cell("backbone", method=method)]
+        return [
+            title,
+            *(with_interval(name, "mean", **where) for name in ("intervals", "backbone")),
+        ]
 
     compared = "ulcbm", "vlg-cbm", "no-detector"
     rows = [*map(row, (*compared, "linear-probe")), *(row(method, nec=5) for method in compared)]

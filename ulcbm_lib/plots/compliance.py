@@ -1,8 +1,10 @@
 """Figures of concept compliance accuracy (CCA) against the number of effective concepts."""
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import FixedLocator
 
 from ulcbm_lib.plots.grids import DASHED, curve_grid, curves
 from ulcbm_lib.plots.published import STAR, published
@@ -19,6 +21,7 @@ from ulcbm_lib.plots.style import (
 NEC = "nec", "Effective concepts (NEC)"
 PAPERS_FIRST_NEC = 10
 APART = 0.25  # the methods' points at one NEC stand so far from each other
+LEAD_TICKS = np.array([0.5, 1, 2, 5, 10, 20, 50])
 SETS = {
     "top-concepts": "CCA of the highest scores",
     "positive-terms": "CCA of the positive terms",
@@ -45,8 +48,11 @@ def cca_vs_nec(table: pd.DataFrame) -> Figure:
         rivals = rows[rows["method"] != "ulcbm"].join(ours, on=["trial", "nec"])
         _side_by_side(right, rivals.assign(lead=rivals["ours"] - rivals["cca"]), "lead")
         right.axhline(0, **DASHED)
+        right.set_yscale("symlog", linthresh=1)  # so that small leads show beside large ones
+        right.yaxis.set_major_locator(FixedLocator([*(-LEAD_TICKS), 0, *LEAD_TICKS]))
+        right.yaxis.set_major_formatter("{x:g}")
         left.set(title=dataset.title, ylabel="Compliance accuracy (CCA), %")
-        right.set(title=f"{dataset.title}: ULCBM minus each", ylabel="Paired difference, points")
+        right.set(title=f"{dataset.title}: ULCBM minus each", ylabel="Points, logarithmic beyond 1")
         for axis in left, right:
             axis.set(xlabel=NEC[1], xticks=sorted(set(rows["nec"])))
     legend(figure, table, columns=6)
