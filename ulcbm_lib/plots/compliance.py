@@ -49,6 +49,7 @@ def cca_vs_nec(table: pd.DataFrame) -> Figure:
         _side_by_side(right, rivals.assign(lead=rivals["ours"] - rivals["cca"]), "lead")
         right.axhline(0, **DASHED)
         right.set_yscale("symlog", linthresh=1)  # so that small leads show beside large ones
+        right.margins(y=0.08)
         right.yaxis.set_major_locator(FixedLocator([*(-LEAD_TICKS), 0, *LEAD_TICKS]))
         right.yaxis.set_major_formatter("{x:g}")
         left.set(title=dataset.title, ylabel="Compliance accuracy (CCA), %")

@@ -15,7 +15,7 @@ RIVALS = ("ulcbm-no-aug", "vlg-cbm", "labo", "no-detector")
 
 
 @styled
-def intervals(table: pd.DataFrame) -> Figure:
+def intervals(table: pd.DataFrame, on_clip: bool = True) -> Figure:
     """The accuracy of each method's own model, and that at the smallest NEC."""
     table = table[table["measure"] == "accuracy"]
     smallest = table["nec"].min()
@@ -23,22 +23,25 @@ def intervals(table: pd.DataFrame) -> Figure:
     height = 0.7 + len(datasets) * (0.8 + 0.25 * len(methods))
     figure, axes = panels(len(datasets), 2, height, sharey=True)
     for (own, sparse), (dataset, rows) in zip(axes, datasets, strict=True):
-        _accuracies(own, rows[rows["nec"].isna()], "accuracy", methods)
-        at_smallest = rows[rows["nec"] == smallest]
-        _accuracies(sparse, at_smallest, f"accuracy at NEC {smallest:.0f}", methods)
+        _accuracies(own, rows[rows["nec"].isna()], "accuracy", methods, published(rows, "accuracy"))
+        measure = f"accuracy at NEC {smallest:.0f}"
+        theirs = published(rows, measure) if on_clip else {}
+        _accuracies(sparse, rows[rows["nec"] == smallest], measure, methods, theirs)
         own.set_ylabel(dataset.title)
     legend(figure, table)
     figure.legends[0].set_title(MEANING)
     return figure
 
 
-def _accuracies(axis: Axes, rows: pd.DataFrame, measure: str, methods: list[str]) -> None:
+def _accuracies(
+    axis: Axes, rows: pd.DataFrame, measure: str, methods: list[str], theirs: dict[str, float]
+) -> None:
     for row in rows.to_dict("records"):
         place, style = methods.index(row["method"]), style_of(row["method"])
         axis.hlines(place, 100 * row["low"], 100 * row["high"], style.colour)
         axis.plot(100 * row["mean"], place, style.marker, color=style.colour)
         write_at_the_side(axis, place, f"{100 * row['mean']:.1f}")
-    for method, value in published(rows, measure).items():
+    for method, value in theirs.items():
         axis.plot(100 * value, methods.index(method), **STAR)
     name_rows(axis, methods)
     low, high = axis.get_xlim()
@@ -70,5 +73,9 @@ def leads(table: pd.DataFrame) -> Figure:
     return figure
 
 
-backbone = intervals
+def backbone(table: pd.DataFrame) -> Figure:
+    """The figures that are published at NEC 5 are for CLIP, and are left out."""
+    return intervals(table, on_clip=False)
+
+
 backbone_leads = leads
