@@ -137,7 +137,7 @@ class Headline(NamedTuple):
 
 
 def _theirs(share: float) -> str:
-    return "" if math.isnan(share) else f"{100 * share:.1f}"
+    return "" if math.isnan(share) else str(round(100 * share, 2))
 
 
 HEADLINES = {

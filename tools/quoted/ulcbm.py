@@ -20,7 +20,7 @@ def by_dataset(rows: Rows) -> str:
         try:
             return cell(dataset=dataset)
         except NoRowsError:
-            return "not run"
+            return "not measured"
 
     return grid(
         ["", *map(title_of, DATASETS)],
@@ -110,8 +110,8 @@ def augmentation() -> str:
     ]
     auc = partial(mean, "concept_auc.concept_auc")
     rows += [
-        ("ULCBM's concept AUC, trained jointly", partial(auc, training="joint")),
-        ("The same, concept layer first", partial(auc, training="sequential")),
+        ("ULCBM's concept AUC, trained jointly", partial(auc, method="ulcbm")),
+        ("The same, concept layer first", partial(auc, method="ulcbm-sequential")),
     ]
     return by_dataset(rows)
 
