@@ -62,7 +62,8 @@ def attributes(root: Path, class_names: Sequence[str]) -> Attributes:
         titles = list(map(class_title, _classes(root)))
         predicates = list(by_id(root / FOLDER / "predicates.txt").values())
         text = (root / FOLDER / "predicate-matrix-binary.txt").read_text(encoding="utf-8-sig")
-        rows, columns = list(map(titles.index, class_names)), list(map(predicates.index, groups))
+        rows = list(map(titles.index, class_names))
+        columns = list(map(predicates.index, groups))
         matrix = np.loadtxt(text.splitlines())[np.ix_(rows, columns)]
     return Attributes(
         list(groups), list(groups.values()), lambda split: matrix[list(split.classes)] > 0

@@ -119,7 +119,8 @@ def draw(picture: str) -> Image.Image:
 def _outlines() -> dict[str, np.ndarray]:
     """Each shape's corners, stretched to fill the unit square."""
     turn = np.linspace(0, 2 * math.pi, 60, endpoint=False)
-    sin, cos = np.sin(turn), np.cos(turn)
+    sin = np.sin(turn)
+    cos = np.cos(turn)
     dip = 13 * cos - 5 * np.cos(2 * turn) - 2 * np.cos(3 * turn) - np.cos(4 * turn)
     arm = np.array([1 - 3j, 1 - 1j, 3 - 1j])
     corners = {

@@ -54,7 +54,8 @@ def direction(
     held = weight != 0
     held[:, -1] = True  # the bias
     curvature = (p * (1 - p) / design.shape[1]).clamp(min=1e-20)
-    move, logits = torch.zeros_like(weight), torch.zeros_like(p)
+    move = torch.zeros_like(weight)
+    logits = torch.zeros_like(p)
     for group in held.sum(dim=1).argsort(stable=True).split(GROUP):
         width = min(int(GROWTH * held[group].sum(dim=1).max()) + SPARE, len(design))
         working = excess[group].masked_fill(held[group], torch.inf).topk(width).indices
@@ -89,7 +90,9 @@ TOLERANCE, MOST_STEPS = 5e-5, 50
 
 
 def minimise(value_of: Callable[..., float], moves_at: Any, point: list[Tensor]) -> list[Tensor]:
-    value, ahead, streak = value_of(point), point, 0
+    value = value_of(point)
+    ahead = point
+    streak = 0
     for _ in range(MOST_STEPS):
         last, before = point, value
         point, value = descend(value_of, value, ahead, moves_at(*ahead)) or (point, value)
@@ -127,11 +130,13 @@ L1_SHARE = 0.99
 def elastic_net_path(inputs: Tensor, classes: Tensor, class_count: int) -> Iterator[Linear]:
     """Ever denser layers for standardised `inputs`, on the CPU."""
     truth = F.one_hot(classes, class_count).float()
-    prior, ridge_ratio = truth.mean(dim=0).clamp(min=1e-6), (1 - L1_SHARE) / L1_SHARE
+    prior = truth.mean(dim=0).clamp(min=1e-6)
+    ridge_ratio = (1 - L1_SHARE) / L1_SHARE
     layer = Linear(inputs.new_zeros(class_count, inputs.shape[1]), prior.log())
     largest = float(((prior - truth).T @ inputs).abs().max()) / len(inputs)
     for step in range(1, 25):
-        l1, before = largest * 0.6 ** min(step, 12), layer.weight.count_nonzero()
+        l1 = largest * 0.6 ** min(step, 12)
+        before = layer.weight.count_nonzero()
         layer = elastic_net(inputs, classes, layer, l1, l1 * ridge_ratio)
         yield layer.to("cpu")
         if layer.weight.count_nonzero() < 1.1 * before:

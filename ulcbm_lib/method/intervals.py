@@ -33,10 +33,12 @@ def resampled(hits: Tensor, counts: Tensor, classes: Tensor | None = None) -> li
 
 def interval(results: Tensor) -> dict[str, float]:
     """`results` are [trials, 1 + resamples]."""
-    observed, trials = results[:, 0], len(results)
+    observed = results[:, 0]
+    trials = len(results)
     of_trials = stats.t.ppf(0.975, trials - 1) * stats.sem(observed) if trials > 1 else math.nan
     of_images = stats.norm.ppf(0.975) * float(results[:, 1:].mean(dim=0).std())
-    mean, reach = float(observed.mean()), math.hypot(of_trials, of_images)
+    mean = float(observed.mean())
+    reach = math.hypot(of_trials, of_images)
     return {"mean": mean, "low": mean - reach, "high": mean + reach}
 
 

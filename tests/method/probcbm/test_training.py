@@ -52,9 +52,9 @@ def test_cems_class_layer_learns_in_both_stages_and_the_rest_in_the_first(build,
     }
 
 
-@pytest.mark.parametrize(("accuracies", "best"), [([0.5, 0.9, 0.7], 1), ([0.3, 0.1, 0.3], 2)])
-def test_a_stage_ends_with_its_best_epoch(build, feed, accuracies, best):
-    model, seen = build(CBM), []
+def states_of_a_stage(model, feed, accuracies, rounds=1):
+    """The weights after each epoch, when validation gives these accuracies in turn."""
+    seen = []
 
     def loss(_, batch):
         return model.concept_loss(model.encode(feed.inputs(0, batch)), feed.labels[batch], None)
@@ -63,7 +63,14 @@ def test_a_stage_ends_with_its_best_epoch(build, feed, accuracies, best):
         seen.append(copy.deepcopy(model.state_dict()))
         return accuracies[len(seen) - 1]
 
-    train_stage(model, False, loss, replace(feed, validation=feed), SHORT, validate)
+    train_stage(model, False, loss, replace(feed, validation=feed), SHORT, validate, rounds)
+    return seen
+
+
+@pytest.mark.parametrize(("accuracies", "best"), [([0.5, 0.9, 0.7], 1), ([0.3, 0.1, 0.3], 2)])
+def test_a_stage_ends_with_its_best_epoch(build, feed, accuracies, best):
+    model = build(CBM)
+    seen = states_of_a_stage(model, feed, accuracies)
     assert [not changed(state, model) for state in seen] == [epoch == best for epoch in range(3)]
 
 
@@ -76,16 +83,8 @@ def test_a_stage_ends_with_its_best_epoch(build, feed, accuracies, best):
     ],
 )
 def test_a_stage_goes_on_until_a_round_brings_no_rise(build, feed, accuracies, epochs):
-    model, seen = build(CBM), []
-
-    def loss(_, batch):
-        return model.concept_loss(model.encode(feed.inputs(0, batch)), feed.labels[batch], None)
-
-    def validate(_):
-        seen.append(copy.deepcopy(model.state_dict()))
-        return accuracies[len(seen) - 1]
-
-    train_stage(model, False, loss, replace(feed, validation=feed), SHORT, validate, rounds=4)
+    model = build(CBM)
+    seen = states_of_a_stage(model, feed, accuracies, rounds=4)
     assert len(seen) == epochs
     best = max(range(epochs), key=lambda epoch: (accuracies[epoch], epoch))
     assert not changed(seen[best], model)

@@ -40,7 +40,8 @@ def starts_of(cells: Tensor, classes: Tensor, white: Whitening, config: Config) 
     ways = [config]
     if len(classes) <= FEW_IMAGES:
         ways.append(replace(config, first_cells=config.top_cells, kinds=1))
-    members, starts = MapLabels(F.one_hot(classes).float()), []
+    members = MapLabels(F.one_hot(classes).float())
+    starts = []
     for way in ways:
         first = train_maps(cells, members, white, way, of_classes=True)
         kinds = [kinds_of(cells[classes == k], first[[k]], white, way) for k in range(len(first))]
