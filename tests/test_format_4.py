@@ -17,7 +17,7 @@ from ulcbm_lib.method.probcbm.training import train_model
 from ulcbm_lib.method.probcbm.transforms import augment
 from ulcbm_lib.run.notebook import Run
 from ulcbm_lib.run.profile import load_settings
-from ulcbm_lib.run.stages import Stages
+from ulcbm_lib.run.results import Results
 from ulcbm_lib.study.records import Calibrated, Pasted
 
 
@@ -27,7 +27,7 @@ def out(tmp_path):
 
 
 def test_the_settings_and_the_results_open(out):
-    settings, stages = load_settings(out / "settings.yaml"), Stages(out / "scenes")
+    settings, stages = load_settings(out / "settings.yaml"), Results(out / "scenes")
     calibrated, pasted = stages.load(Calibrated), stages.load(Pasted)
     assert len(calibrated.thresholds) == settings.trials
     assert len(calibrated.vlg_thresholds) == settings.trained_trials("scenes")

@@ -5,9 +5,10 @@ import re
 import pandas as pd
 import pytest
 
-from tools.quoted import headlines
+from tools.quoted import claims, headlines
 from tools.quoted.lookup import rows_of
 from tools.quoted.pages import PAGES, refreshed, untied
+from ulcbm_lib.run.report import VERDICTS
 
 WITH_RESULTS = [
     p
@@ -44,6 +45,10 @@ def test_each_table_of_the_readme_is_also_csv_and_latex_with_intervals(name):
     latex = path.read_text(encoding="utf-8")
     assert latex.isascii() and latex.count(r"$\pm$") == len(cells)
     assert latex.count("%") == latex.count(r"\%")
+
+
+def test_the_verdicts_in_a_report_are_those_of_the_tables():
+    assert VERDICTS.read_text(encoding="utf-8") == claims.for_reports(), "Run ./run_all.sh docs"
 
 
 def test_the_readme_has_no_other_table_of_results():

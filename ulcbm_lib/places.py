@@ -7,7 +7,9 @@ import platformdirs
 
 REPORT, CONCEPTS, SHEET = "report.html", "concepts.yaml", "to_check.csv"
 LABELS = "labels.csv"
-SETTINGS, MANIFEST, UNFINISHED = "settings.yaml", "manifest.json", "run-in-progress"
+SETTINGS, MANIFEST = "settings.yaml", "manifest.json"
+# The folders for a command that is still at work, and for notebooks beside a finished run.
+UNFINISHED, BY_HAND = "run-in-progress", "by-hand"
 # In a data set's folder:
 MODEL, PREDICTIONS, SPLIT = "model.safetensors", "predictions.csv", "split.json"
 VERDICTS, TRAINING = "concepts.csv", "training.csv"

@@ -1,9 +1,11 @@
+import math
+
 import pandas as pd
 import pytest
 from PIL import Image
 
-from ulcbm_lib.plots import accuracy, pictures, validity
-from ulcbm_lib.plots.style import LOSSES
+from ulcbm_lib.plots import accuracy, intervals, pictures, validity
+from ulcbm_lib.plots.style import ADDED, LOSSES
 
 
 def test_bars_are_the_means_over_trials():
@@ -38,3 +40,14 @@ def test_dollar_signs_stay_text(tmp_path):
     figure = pictures.explanation(Image.new("RGB", (8, 8)), name, pd.Series({name: 1.0}))
     figure.savefig(tmp_path / "a.png")  # as mathematics, the name would not parse
     assert figure.axes[1].get_yticklabels()[0].get_text() == name
+
+
+def test_each_added_method_has_a_colour_of_its_own_and_a_place_among_the_leads():
+    names = [f"mine {number}" for number in range(len(ADDED))]
+    table = pd.DataFrame({"rival": ["labo", *names]}).assign(
+        dataset="cub", method="ulcbm", measure="accuracy", nec=math.nan, lead=0, low=-1, high=1
+    )
+    (axis,) = intervals.leads(table).axes
+    colours = {line.get_label(): line.get_color() for line in axis.lines[:-1]}
+    assert list(colours) == [f"Over {name}" for name in ("LaBo", *names)]
+    assert len(set(colours.values())) == len(colours)

@@ -1,9 +1,12 @@
+import json
+
 import pandas as pd
 import pytest
 import torch
 
 from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.errors import InputError
+from ulcbm_lib.run import saved
 from ulcbm_lib.run.notebook import Run
 from ulcbm_lib.run.runner import Kernel
 from ulcbm_lib.run.stages import STAGES
@@ -35,42 +38,50 @@ def ran(monkeypatch):
     return stages
 
 
-def test_a_missing_notebook_is_run_with_only_the_changes_that_it_reads(open_run, ran):
+def test_a_changed_setting_runs_the_first_notebook_that_reads_it_and_all_later_ones(open_run, ran):
     open_run(1).save(a=1)
-    run = open_run(4, {"alpha.div": 0.5, "augmentation.max_images": 3})
-    assert ran == ["02_grounding", "03_calibration"]
-    assert [run.stages.record(stage)["changes"] for stage in ran] == [{}, {"alpha.div": 0.5}]
+    open_run(5)
+    assert ran == ["02_grounding", "03_calibration", "04_augmentation"]
+    for changes, again in [
+        ({"training.nec": [5], "subset.cub.classes": 3}, []),
+        ({"augmentation.max_images": 3}, ["04_augmentation"]),
+        ({"alpha.div": 0.5}, ["03_calibration", "04_augmentation"]),
+    ]:
+        ran.clear()
+        open_run(5, changes)
+        assert ran == again
+
+
+def test_an_edited_concept_file_runs_01_again(open_run, ran, tmp_path):
+    names = open_run(1).dataset.class_names
+    for colour in "red", "red", "blue":
+        lists = {name: [f"{colour} disc", "star"] for name in names}
+        (tmp_path / "lists.json").write_text(json.dumps(lists))
+        open_run(2, {"concepts.file": str(tmp_path / "lists.json")})
+    assert ran == ["01_concepts"] * 2
 
 
 @pytest.mark.parametrize("kind", ["json", "safetensors"])
 def test_an_emptied_result_is_made_again(open_run, kind):
     open_run(1).save(a=1)
     (open_run(1).folder / f"01_concepts.{kind}").write_bytes(b"")
-    assert open_run(2).stages.record("01_concepts")["values"] == {"a": 2}
+    assert open_run(2).results.record("01_concepts")["values"] == {"a": 2}
 
 
-def test_an_emptied_checkpoint_is_made_again(open_run, monkeypatch):
-    monkeypatch.setenv("ULCBM_CODE", "same")
+def test_an_emptied_checkpoint_is_made_again(open_run):
     open_run(1).each("Accuracy", [0], lambda _: "old")
     (checkpoint,) = open_run(1).folder.glob("checkpoints/*")
     checkpoint.write_bytes(b"")
     assert open_run(1).each("Accuracy", [0], lambda _: "new") == ["new"]
 
 
-def test_values_and_changes_pass_on(open_run):
-    open_run(1, {"alpha.div": 0.5}).save()
+def test_values_pass_on_unless_they_were_replaced_meanwhile(open_run):
     open_run(2).save(Detections(torch.eye(2), torch.ones(1)))
     run = open_run(3)
-    assert run.settings.alpha.div == 0.5
     assert torch.equal(run.load(Detections).boxes, torch.eye(2))
-
-
-def test_a_changed_setting_names_the_notebook_that_reads_it(open_run):
-    for number in (1, 2, 3):
-        open_run(number).save(a=1)
-    open_run(4, {"augmentation.max_images": 3})
-    with pytest.raises(InputError, match="03_calibration.ipynb ran with alpha.div=0.2"):
-        open_run(4, {"alpha.div": 0.5})
+    open_run(2).save(Detections(torch.eye(3), torch.ones(1)))
+    with pytest.raises(InputError, match="has run since"):
+        run.load(Detections)
 
 
 def test_a_changed_result_outdates_the_later_ones(open_run, ran):
@@ -89,14 +100,12 @@ def test_finished_items_are_kept_for_the_same_code(open_run, monkeypatch):
     def squares(items):
         return open_run(1).each("Squares", items, lambda item: done.append(item) or item**2)
 
-    monkeypatch.setenv("ULCBM_CODE", "first")
     assert (squares([1, 2]), squares([1, 2, 3]), done) == ([1, 4], [1, 4, 9], [1, 2, 3])
-    monkeypatch.setenv("ULCBM_CODE", "edited")
+    monkeypatch.setattr(saved, "_library_hash", lambda: "edited")
     assert (squares([1]), done) == ([1], [1, 2, 3, 1])
 
 
 def test_finished_items_are_not_kept_for_other_images(open_run, monkeypatch):
-    monkeypatch.setenv("ULCBM_CODE", "same")
     assert open_run(1).each("Accuracy", [0], lambda _: "old") == ["old"]
     monkeypatch.setattr(Dataset, "fingerprint", lambda _: "other test images")
     assert open_run(1).each("Accuracy", [0], lambda _: "new") == ["new"]

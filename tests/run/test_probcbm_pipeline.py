@@ -50,7 +50,7 @@ def test_the_notebooks_agree_on_a_model(out):
     uncorrected = curves.query("groups == 0").merge(accuracy, on="method")
     assert len(uncorrected) == 3 * 6
     assert uncorrected["accuracy"].equals(uncorrected["class_accuracy"])
-    assert {"whole trunk trained", "299 px"} < set(trunks["trunk"])
+    assert {"whole trunk, twice the epochs", "299 px"} < set(trunks["trunk"])
     again = trunks.query("trunk == 'as in notebook 06'")
     for method, measure in ("probcbm", "variance"), ("cbm", "entropy"):
         own = again[(again["method"] == method) & (again["measure"] == measure)]

@@ -1,10 +1,26 @@
 """The table of both papers' claims."""
 
+import json
 from itertools import starmap
 
 from tools.quoted import claims_probcbm, claims_ulcbm
 from tools.quoted.lookup import ROOT, grid
 from tools.quoted.verdicts import Verdict
+
+# For each of a report's main figures: its claims in short, and how their rows in the table begin.
+OF_THE_REPORT = {
+    "validity": {"The guarantee": "At one threshold"},
+    "accuracy": {
+        "The highest accuracy": "ULCBM has the highest accuracy",
+        "The best worst class": "ULCBM has the highest worst-class",
+    },
+    "cca_vs_nec": {"The highest CCA": "ULCBM has the highest CCA"},
+    "occlusion_uncertainty": {
+        "A lead in concept uncertainty": "A patch raises concept",
+        "A lead in class uncertainty": "A patch raises class",
+    },
+    "intervention": {"A lead over a random order": "The uncertainty order beats"},
+}
 
 
 def _link(notebook: str) -> str:
@@ -47,3 +63,19 @@ def claims() -> str:
             for claim in own
         ),
     )
+
+
+def for_reports() -> str:
+    """The verdicts on CUB that a run's report sets beside its own figures, as JSON."""
+    on_cub = [c for c in (*claims_ulcbm.claims(), *claims_probcbm.claims()) if c.setting == "CUB"]
+
+    def verdict(start: str) -> str:
+        (claim,) = (claim for claim in on_cub if claim.claim.startswith(start))
+        text = _verdict(claim.verdict)[1].strip("*")
+        return text[0].lower() + text[1:]
+
+    verdicts = {
+        figure: {short: verdict(start) for short, start in own.items()}
+        for figure, own in OF_THE_REPORT.items()
+    }
+    return json.dumps(verdicts, indent=1) + "\n"

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from ulcbm_lib.plots.accuracy import ACCURACIES
 from ulcbm_lib.plots.grids import DASHED, name_rows, write_at_the_side
 from ulcbm_lib.plots.published import STAR, published
-from ulcbm_lib.plots.style import by_dataset, legend, methods_in, panels, style_of, styled
+from ulcbm_lib.plots.style import METHODS, by_dataset, legend, methods_in, panels, style_of, styled
 
 MEANING = "Means, with 95% intervals over the trials and the test images"
 MEASURES = ACCURACIES | {"cca": "CCA"}
@@ -48,21 +48,30 @@ def _accuracies(
     axis.set(xlabel=f"Test {measure}, %", xlim=(max(low, 0), min(high, 100)))
 
 
-@styled
 def leads(table: pd.DataFrame) -> Figure:
-    """ULCBM's lead on the paper's measures, over the paper's methods and the control."""
+    """ULCBM's lead on the paper's measures, over its rivals, the control and added methods."""
     if "method" in table:  # before format 5, all were ULCBM's
         table = table[table["method"] == "ulcbm"]
     sparse_accuracy = (table["measure"] == "accuracy") & (table["nec"] > table["nec"].min())
-    table = table[table["measure"].isin(MEASURES) & table["rival"].isin(RIVALS) & ~sparse_accuracy]
+    shown = table["rival"].isin(RIVALS) | ~table["rival"].isin(METHODS)
+    table = table[table["measure"].isin(MEASURES) & shown & ~sparse_accuracy]
     at = [f" at NEC {nec:.0f}" if nec > 0 else "" for nec in table["nec"]]
     table = table.assign(method=table["rival"], row=table["measure"].map(MEASURES).str.cat(at))
-    datasets, names, rivals = by_dataset(table), list(table["row"].unique()), methods_in(table)
+    return _leads(table)
+
+
+@styled
+def _leads(table: pd.DataFrame) -> Figure:
+    datasets = by_dataset(table)
+    names = list(table["row"].unique())
+    rivals = methods_in(table)
+    apart = min(0.2, 0.8 / max(len(rivals), 1))
     figure, axes = panels(1, len(datasets), 1.5 + 0.5 * len(names), sharey=True)
     for axis, (dataset, rows) in zip(axes[0], datasets, strict=True):
         for number, rival in enumerate(rivals):
             found, style = rows[rows["method"] == rival], style_of(rival)
-            y = [names.index(row) + 0.2 * (number - (len(rivals) - 1) / 2) for row in found["row"]]
+            shift = apart * (number - (len(rivals) - 1) / 2)
+            y = [names.index(row) + shift for row in found["row"]]
             axis.hlines(y, found["low"], found["high"], style.colour)
             axis.plot(found["lead"], y, style.marker, c=style.colour, label=f"Over {style.title}")
         axis.axvline(0, **DASHED)

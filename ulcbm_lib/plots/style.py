@@ -5,8 +5,9 @@ import string
 import textwrap
 import warnings
 import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from contextvars import ContextVar
 from typing import Any, NamedTuple, ParamSpec
 
 import matplotlib.pyplot as plt
@@ -49,6 +50,9 @@ METHODS = {
     "always-absent": Style("Always absent", "#CCCCCC", "X"),
 }
 OTHERS = ["#332288", "#44AA99", "#882255", "#999933", "#88CCEE", "#CC6677", "#117733"]
+# For methods that a reader adds. None of the papers' methods has a colour like one of these.
+ADDED = ["#882255", "#999933", "#000000", "#7744EE", "#EE3377", "#00CCCC"]
+_added_styles: ContextVar[Mapping[str, Style]] = ContextVar("of the figure that is being drawn")
 MARKERS = "os^DvPX"
 LOSSES = {
     "dis_per_box": "Discriminability, every box counted",
@@ -109,6 +113,8 @@ def styled(draw: Callable[P, Figure]) -> Callable[P, Figure]:
             "legend.frameon": False,
             "text.parse_math": False,
         }
+        tables = [given for given in args if isinstance(given, pd.DataFrame)]
+        _added_styles.set(_styles_of(name for table in tables for name in table.get("method", ())))
         with plt.rc_context(style):
             figure = draw(*args, **kwargs)
         plt.close(figure)
@@ -142,7 +148,19 @@ def by_dataset(table: pd.DataFrame) -> list[tuple[Style, pd.DataFrame]]:
 
 
 def style_of(method: str) -> Style:
-    return METHODS.get(method) or _other(method, zlib.crc32(method.encode()))
+    return METHODS.get(method) or _added_styles.get({}).get(method) or _styles_of([method])[method]
+
+
+def _styles_of(methods: Iterable[str]) -> dict[str, Style]:
+    """An added method's colour follows from its name, or is the next free one if that is taken."""
+    styles: dict[str, Style] = {}
+    for method in sorted(set(methods) - METHODS.keys()):
+        place = zlib.crc32(method.encode()) % len(ADDED)
+        taken = {style.colour for style in styles.values()}
+        free = [colour for colour in ADDED[place:] + ADDED[:place] if colour not in taken]
+        colour = free[0] if free else ADDED[place]
+        styles[method] = Style(method, colour, MARKERS[len(styles) % len(MARKERS)])
+    return styles
 
 
 def _other(title: str, number: int) -> Style:
@@ -162,10 +180,15 @@ def over_trials(table: pd.DataFrame) -> str:
     return f"Mean and standard deviation over {count} trials" if count != "1" else "One trial"
 
 
+def legend_entries(figure: Figure) -> dict[str, Any]:
+    """Each label of any panel, with its handle."""
+    pairs = (zip(*axis.get_legend_handles_labels(), strict=True) for axis in figure.axes)
+    return {label: handle for found in pairs for handle, label in found}
+
+
 def legend(figure: Figure, table: pd.DataFrame, columns: int | None = None) -> None:
     """One legend for all panels, above them."""
-    pairs = (zip(*axis.get_legend_handles_labels(), strict=True) for axis in figure.axes)
-    handles = {label: handle for found in pairs for handle, label in found}
+    handles = legend_entries(figure)
     figure.legend(
         handles.values(),
         handles.keys(),

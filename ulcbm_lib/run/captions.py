@@ -24,7 +24,7 @@ def captions(run: "Run") -> dict[str, str]:
 
 def ulcbm_words(run: "Run") -> tuple[str, str]:
     detector, encoder = run.detector.model, run.encoder.model
-    concepts = f"concepts from {run.stages.record('01_concepts')['values']['source']}"
+    concepts = f"concepts from {run.results.record('01_concepts')['values']['source']}"
     seen = f" on {len(run.dataset.train):,} training images" * bool(run.dataset.extra)
     return (
         f"detector at {run.detector.size} px{seen}, {concepts}",

@@ -8,6 +8,7 @@ import ast
 import json
 import re
 from collections import defaultdict
+from functools import lru_cache
 from pathlib import Path
 from symtable import SymbolTable, symtable
 
@@ -26,9 +27,8 @@ def modules(notebooks: Path = NOTEBOOKS) -> dict[str, str]:
     for path in sorted(path for folder in folders for path in folder.glob("[!.]*.ipynb")):
         if re.search(r"-Copy\d+$", path.stem):  # JupyterLab's name for a duplicate
             continue
-        providers, exported = _read(path)
-        for module, source in exported:
-            used = _globals(symtable(source, path.name, "exec"))
+        providers, exported = _read(path, path.read_bytes())
+        for module, source, used in exported:
             homes[module].add(path.relative_to(notebooks).as_posix())
             imports[module] |= {providers[name] for name in used & providers.keys()}
             bodies[module].append(source.strip())
@@ -53,10 +53,11 @@ def export(texts: dict[str, str] | None = None) -> None:
             write_bytes(path, text.encode())
 
 
-def _read(path: Path) -> tuple[dict[str, str], list[tuple[str, str]]]:
-    """The import that provides each of a notebook's names, and its marked cells."""
+@lru_cache(maxsize=32)
+def _read(path: Path, content: bytes) -> tuple[dict[str, str], list[tuple[str, str, set[str]]]]:
+    """The import that provides each name, and each marked cell with the names that it uses."""
     providers, exported = {}, []
-    for number, cell in enumerate(json.loads(path.read_bytes())["cells"], start=1):
+    for number, cell in enumerate(json.loads(content)["cells"], start=1):
         source = "".join(cell["source"]) if cell["cell_type"] == "code" else ""
         mark = MARK.match(source)
         try:
@@ -73,7 +74,9 @@ def _read(path: Path) -> tuple[dict[str, str], list[tuple[str, str]]]:
             elif mark:
                 for name in defined(node):
                     providers[name] = f"from ulcbm_lib.method.{mark[1]} import {name}"
-        exported += [(mark[1], source[mark.end() :])] if mark else []
+        if mark:
+            used = _globals(symtable(source, path.name, "exec"))
+            exported.append((mark[1], source[mark.end() :], used))
     return providers, exported
 
 

@@ -13,6 +13,7 @@ from matplotlib.figure import Figure
 from ulcbm_lib.data import DATASETS, spec_of
 from ulcbm_lib.data.spec import DatasetSpec
 from ulcbm_lib.files import read_table, write_bytes, write_table
+from ulcbm_lib.plots.narrow import in_one_column
 from ulcbm_lib.plots.style import caption
 from ulcbm_lib.run.out import DPI, ENDINGS
 
@@ -31,6 +32,7 @@ DRAWN_IN = {  # each module of `plots`, and the tables that it has a function fo
 FIGURES = {name: module for module, names in DRAWN_IN.items() for name in names.split()}
 WITH_ADDITIONS = ("validity", "cca_vs_nec", "accuracy", "intervention")
 OF_THE_PAPERS = (*WITH_ADDITIONS, "occlusion_uncertainty")
+PHONE_DPI = 170
 OUR_METHODS = ["random-concepts", "ulcbm-sequential", "prob-ulcbm"]
 ADDITIONS = {"method": OUR_METHODS, "set": ["positive-terms"]}
 
@@ -75,7 +77,11 @@ def preview(name: str, table: pd.DataFrame, additions: bool = False) -> Image:
     return as_image(plot(name, table.infer_objects(), additions))
 
 
-def plot(name: str, table: pd.DataFrame, additions: bool = False) -> Figure:
+def for_a_phone(name: str, table: pd.DataFrame) -> bytes:
+    return _rendered(plot(name, table, narrow=True), format="png", dpi=PHONE_DPI)
+
+
+def plot(name: str, table: pd.DataFrame, additions: bool = False, narrow: bool = False) -> Figure:
     """A plot gets each data set's title for its name, and the picture that a table names."""
     table = as_in_the_paper(name, table) if name in OF_THE_PAPERS and not additions else table
     specs = _specs(table)
@@ -83,7 +89,8 @@ def plot(name: str, table: pd.DataFrame, additions: bool = False) -> Figure:
     drawing = [spec.generator for spec in specs.values() if spec.generator and "image" in table]
     pictures = [generator.draw(table["image"].iloc[0]) for generator in drawing]
     function = resolve_name(f"ulcbm_lib.plots.{FIGURES[name]}:{name}{'_additions' * additions}")
-    return caption(function(table, *pictures), table)
+    figure = function(table, *pictures)
+    return caption(in_one_column(figure) if narrow else figure, table)
 
 
 def as_in_the_paper(name: str, table: pd.DataFrame) -> pd.DataFrame:

@@ -13,7 +13,7 @@ from ulcbm_lib.data import spec_of
 from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.data.spec import Lists, Source
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import FORMAT
+from ulcbm_lib.files import FORMAT, content_hash, digest
 from ulcbm_lib.places import cache_root
 from ulcbm_lib.pretrained import DETECTORS, ENCODERS
 from ulcbm_lib.pretrained.backbones import Backbones
@@ -76,6 +76,18 @@ def given_answers(dataset: Dataset, settings: Settings, source: Source) -> tuple
         f"No concepts are published for {dataset.name}. Give --concepts FILE, or set "
         "concepts.source to local or openai."
     )
+
+
+def fingerprint(paper: str, dataset: Dataset, settings: Settings, source: Source) -> str:
+    """A hash of the images, and then one of the lists or labels that the paper's method reads."""
+    spec = spec_of(dataset.name)
+    given: object = None
+    if paper == "ulcbm" and not spec.stored:
+        given = given_answers(dataset, settings, source)
+    elif paper == "probcbm" and spec.attributes:
+        labels = spec.attributes(dataset, source).labels
+        given = [content_hash(labels(split).tobytes()) for split in (dataset.train, dataset.test)]
+    return f"{dataset.fingerprint()} {digest(given)}"
 
 
 def language_model(settings: Settings) -> Any:

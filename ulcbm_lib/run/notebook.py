@@ -19,21 +19,23 @@ from ulcbm_lib.data import spec_of
 from ulcbm_lib.data.images import Picture, Split
 from ulcbm_lib.data.names import class_title
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import FORMAT, digest, read_kept, write_json
-from ulcbm_lib.places import NOTEBOOKS, SETTINGS, SPLIT, UNFINISHED
+from ulcbm_lib.files import FORMAT, csv_bytes, digest, read_kept, write_json
+from ulcbm_lib.places import BY_HAND, MANIFEST, NOTEBOOKS, SETTINGS, SPLIT, UNFINISHED
 from ulcbm_lib.plots.style import caption
 from ulcbm_lib.pretrained.backbones import Backbones
 from ulcbm_lib.pretrained.cached import CachedDetector, CachedEncoder, Select
 from ulcbm_lib.pretrained.hub import pick_device
 from ulcbm_lib.run import figures, inputs, stored, tables
 from ulcbm_lib.run.captions import captions
+from ulcbm_lib.run.catching_up import catch_up
 from ulcbm_lib.run.export import export
+from ulcbm_lib.run.keys import Keys, keys_in
 from ulcbm_lib.run.out import claim, refuse_foreign, refuse_foreign_results
 from ulcbm_lib.run.profile import load_settings
-from ulcbm_lib.run.provenance import SavedCode
-from ulcbm_lib.run.runner import Kernel
-from ulcbm_lib.run.settings import dotted
-from ulcbm_lib.run.stages import Stages, before, changes_for, runs_on, settings_of
+from ulcbm_lib.run.results import Results
+from ulcbm_lib.run.runner import ROOT_VARIABLE
+from ulcbm_lib.run.saved import SavedNotebooks, checked_changes, code_of
+from ulcbm_lib.run.stages import PAPERS, after, before, needed_by, paper_of, runs_on
 from ulcbm_lib.study.records import Record
 
 T = TypeVar("T")
@@ -43,12 +45,11 @@ R = TypeVar("R", bound=Record)
 class Run:
     """One notebook at work on one data set.
 
-    The settings are the profile's, then the `changes` that earlier notebooks were last run with,
-    then this notebook's. An earlier notebook is run first if its results are missing, or are not
-    those of its saved code.
+    The settings are the profile's, then the `changes` in the saved first cells of the earlier
+    notebooks, then this notebook's. An earlier notebook is run first unless its key matches.
 
-    Results go to `folder`. Under `ulcbm run` that lies apart until the whole run has finished,
-    while what is known by its content, and so can replace nothing, goes straight to `kept`.
+    Results go to `folder`, which never lies among those of a finished run. What is known by its
+    content, and so can replace nothing, goes to `kept`, which all runs in `out` share.
     """
 
     def __init__(
@@ -60,55 +61,72 @@ class Run:
         out: str,
         changes: Mapping[str, Any],
     ) -> None:
-        self.stage, self.changes, self.out = stage, dotted(changes), Path(out)
+        self.stage = stage
+        self.out = Path(out)
         refuse_foreign(self.out)
-        self._code, self._first_cell = SavedCode(NOTEBOOKS), len(_history())
-        self._code.lineage(stage)  # which reads the cells now, and not after a later save
-        export(self._code.modules)
+        self._notebooks = SavedNotebooks(NOTEBOOKS)
+        self._until_run = _history()
+        export(self._notebooks.modules)
         for name in [name for name in sys.modules if name.startswith("ulcbm_lib.method")]:
             del sys.modules[name]  # so that the next import reads the cells as they are now
-        self._parameters = {"profile": profile, "data": data, "out": out}
-        self._unfinished = bool(os.environ.get("ULCBM_UNFINISHED"))
-        self._root = self.out / UNFINISHED if self._unfinished else self.out
-        self.folder, self.kept = self._root / dataset, self.out / dataset
-        self.stages, self._tables = Stages(self.folder), dict[str, pd.DataFrame]()
-        records = [self.stages.record(earlier) for earlier in before(stage)]
-        self._all_changes = {k: v for r in records for k, v in r.get("changes", {}).items()}
-        self._all_changes |= self.changes
-        profile = str(self._root / SETTINGS) if self._unfinished else profile
-        self.settings = load_settings(profile, self._all_changes)
-        if dataset not in self.settings.datasets or not runs_on(stage, dataset):
-            fitting = [name for name in self.settings.datasets if runs_on(stage, name)]
+
+        changes = checked_changes(changes, stage)
+        self._by_hand = not os.environ.get(ROOT_VARIABLE)
+        if self._by_hand:
+            self._root = self.out / BY_HAND if (self.out / MANIFEST).exists() else self.out
+            changes = self._with_inherited(changes)
+        else:
+            self._root = Path(os.environ[ROOT_VARIABLE])
+        self._under_command = self._root == self.out.resolve() / UNFINISHED
+        self._parameters = {"profile": profile, "data": data, "out": out, "changes": changes}
+        self.settings = load_settings(
+            self._root / SETTINGS if self._under_command else profile, changes
+        )
+        self._check_dataset(dataset)
+
+        self.device = pick_device(self.settings.device)
+        self.spec = spec_of(dataset)
+        root = Path(data).expanduser() if data else None
+        self.source = inputs.source_of(dataset, self.settings, root, self.out)
+        self.dataset = inputs.load_dataset(dataset, self.source)
+        self.stored = self.spec.stored and stored.Outputs(self.spec.stored, self.dataset)
+        self.trials = range(self.settings.trained_trials(dataset))
+
+        claim(self.out)
+        self.folder = self._root / dataset
+        self.kept = self.out / dataset
+        self.results = Results(self.folder)
+        if self._by_hand and self._root != self.out:
+            print(f"{self.out} holds a finished run, so new results go to {self._root}.")
+        self._data = inputs.fingerprint(paper_of(stage), self.dataset, self.settings, self.source)
+        self._keys = Keys(self._notebooks, self.settings, self.results, self._data)
+        self._tables: dict[str, pd.DataFrame] = {}
+        if catch_up(needed_by(stage, dataset), self._keys, self._parameters):
+            self._renew_figures()
+        self._saved_key = self._keys.of(stage)
+        self._seen_saved = set(code_of(self._notebooks.sources(stage)))
+
+    def _with_inherited(self, own: dict[str, Any]) -> dict[str, Any]:
+        """Say where each change comes from, since it may be in another notebook."""
+        each = {earlier: self._notebooks.changes(earlier) for earlier in before(self.stage)}
+        each[self.stage] = own
+        homes = {key: stage for stage, changes in each.items() for key in changes}
+        for key, stage in homes.items():
+            print(f"{key} is {each[stage][key]!r}, from the first cell of {stage}.ipynb.")
+        self._first_cell_saved = own == self._notebooks.changes(self.stage)
+        if after(self.stage) and not self._first_cell_saved:
+            print("Save this notebook, since later ones read the changes in the saved one.")
+        return {key: each[stage][key] for key, stage in homes.items()}
+
+    def _check_dataset(self, dataset: str) -> None:
+        fitting = [name for name in self.settings.datasets if runs_on(self.stage, name)]
+        if dataset not in fitting:
             raise InputError(
-                f"This profile has no data set '{dataset}' for {stage}.ipynb. "
+                f"This profile has no data set '{dataset}' for {self.stage}.ipynb. "
                 f"Choose from [{', '.join(fitting)}], or change the setting datasets."
             )
         if problem := stored.obstacle(dataset, self.settings):
             raise InputError(problem)
-        self.device, self.spec = pick_device(self.settings.device), spec_of(dataset)
-        root = Path(data).expanduser() if data else None
-        self.source = inputs.source_of(dataset, self.settings, root, self.out)
-        self.dataset = inputs.load_dataset(dataset, self.source)
-        self.trials = range(self.settings.trained_trials(dataset))
-        self._fingerprint = self.dataset.fingerprint()
-        self.stored = self.spec.stored and stored.Outputs(self.spec.stored, self.dataset)
-        claim(self.out)
-        self._catch_up(dataset, [earlier for earlier in before(stage) if runs_on(earlier, dataset)])
-
-    def _catch_up(self, dataset: str, stages: Sequence[str]) -> None:
-        """Run those of `stages` whose results are not current."""
-        saved, same = Stages(self._root / dataset), dataset == self.dataset.name
-        with Kernel(self._unfinished) as kernel:
-            for stage in stages:
-                changes = changes_for(stage, self._all_changes)
-                if same:
-                    saved.check(stage, self.settings, self._fingerprint)
-                    changes = saved.record(stage).get("changes", changes)
-                if reason := saved.outdated(stage, self.settings, self._code.key(stage)):
-                    print(f"Running {stage}.ipynb on {dataset} as it is saved, since {reason}.")
-                    given = self._parameters | {"dataset": dataset, "changes": changes}
-                    file = f"{stage}.ipynb"
-                    kernel.execute(NOTEBOOKS / file, saved.folder / file, given)
 
     @cached_property
     def encoder(self) -> CachedEncoder:
@@ -166,79 +184,115 @@ class Run:
         """What an earlier notebook saved."""
         if self.stored and not runs_on(kind.notebook, self.dataset.name):
             return self.stored.load(kind, self.settings.baselines.labo_candidates)
-        return self.stages.load(kind)
+        if self._keys.of(self.stage) != self._saved_key:
+            raise InputError("An earlier notebook has run since this one began. Run all cells.")
+        return self.results.load(kind)
 
     def save(self, record: Record | None = None, **more: Any) -> None:
         """Mark this notebook as run, and leave tensors, and values that JSON can hold."""
         if self.settings.images:
             write_json(self.folder / SPLIT, {"sides": dict(self.dataset.splits)})
         values = (vars(record) if record else {}) | more
-        made_by = {"changes": self.changes, "data": self._fingerprint}
-        made_by["code"] = self._code.key(self.stage, _history()[self._first_cell :])
-        self.stages.save(self.stage, values, self.settings, made_by)
+        unsaved = self._by_hand and bool(self._unsaved_cells() or not self._first_cell_saved)
+        earlier = self.results.record(self.stage)
+        self.results.save(self.stage, values, key=self._key(), data=self._data, unsaved=unsaved)
+        if self.results.record(self.stage) != earlier:
+            self._renew_figures()
 
     def each(self, title: str, items: Iterable[T], work: Callable[[T], Any]) -> list[Any]:
         """`work(item)` for each item, with a progress bar. Items and results must fit in JSON.
 
-        Under `ulcbm run` each result is kept for this very code, and a killed run resumes. In
-        JupyterLab nothing is kept, since any cell may have been edited.
+        Each result is kept under the notebook's key, so that a stopped run resumes.
         """
-        library, settings = os.environ.get("ULCBM_CODE"), settings_of(self.stage, self.settings)
-        state = library, self._lineage(), settings, self.stages.upstream(self.stage)
+        unsaved = self._unsaved_cells()
         results = []
         for item in tqdm(list(items), f"{self.dataset.name}: {title}", leave=False, position=0):
-            key = digest(state, self._fingerprint, title, item)
-            path = self.kept / "checkpoints" / f"{key}.json"
-            if library and not read_kept(path):
+            path = self.kept / "checkpoints" / f"{digest(self._saved_key, title, item)}.json"
+            if not (unsaved or read_kept(path)):
                 write_json(path, {"result": work(item)})
-            results.append(read_kept(path)["result"] if library else work(item))
+            results.append(work(item) if unsaved else read_kept(path)["result"])
         return results
 
     def save_table(self, name: str, table: pd.DataFrame) -> Image | None:
         """Save this data set's rows of the result table `name`, and return their figure.
 
-        The files in figures/ also hold the other rows that the same settings and code have made.
-        `ulcbm run` draws those at its end.
+        The files in figures/ also hold the other rows whose key matches. `ulcbm run` draws those
+        at its end.
         """
+        unsaved = self._unsaved_cells()
         rows = table.assign(dataset=self.dataset.name)[["dataset", *table]]
-        rows = self._tables[name] = rows.assign(**captions(self), code=self._lineage())
-        tables.write_rows(self.folder, name, self.stage, rows, self.settings)
-        if not self._unfinished:
-            refuse_foreign_results(self.out / "figures", [name])
-            saved = self._lineage() == self._code.lineage(self.stage)
-            whole = tables.gather(self.out, name, self.settings, self._code) if saved else rows
-            figures.save(name, whole, self.out / "figures")
+        rows = rows.assign(**captions(self), code=self._notebooks.label(self.stage, unsaved))
+        self._tables[name] = rows
+        tables.write_rows(self.results, name, self.stage, rows, key=self._key(), data=self._data)
+        if not self._under_command:
+            self._write_figure(name, rows if unsaved else self._gathered(name))
         return figures.preview(name, rows) if len(rows) else None
 
     def additions(self, name: str) -> Image:
         """The second figure of a saved table, with our controls and additions."""
         return figures.preview(name, self._tables[name], additions=True)
 
-    def save_figure(self, name: str, figure: Figure) -> Image:
+    def save_figure(self, name: str, figure: Figure) -> Image | None:
         """Save a figure that shows the data set's pictures. It stays out of `figures/`."""
+        if self.stored:
+            print(f"{self.dataset.name} has no pictures or phrases to show.")
+            return None
         about = pd.DataFrame([{"dataset": self.spec.title, **captions(self)}])
         figures.write_figure(caption(figure, about), self.folder / "pictures" / name)
         return figures.as_image(figure)
 
     def show_birds(self, *names: str) -> None:
         """From generated pictures, run this notebook on `birds` too, and show those tables."""
-        wanted = self.spec.generator and "birds" in self.settings.datasets
-        if self._unfinished or not wanted:
+        if not (self._by_hand and self.spec.generator and "birds" in self.settings.datasets):
             print("This cell shows birds when you run the notebook on scenes by hand.")
-        elif problem := stored.obstacle("birds", self.settings):
+            return
+        if problem := stored.obstacle("birds", self.settings):
             print(problem)
-        else:
-            chain = [*before(self.stage), self.stage]
-            self._catch_up("birds", [stage for stage in chain if runs_on(stage, "birds")])
-            for name in names:
-                given = self.out / "birds", name, self.stage, self.settings, SavedCode(NOTEBOOKS)
-                display(figures.preview(name, pd.DataFrame(tables.current_rows(*given))))
+            return
+        notebooks = SavedNotebooks(NOTEBOOKS)  # which may have been saved since the first cell
+        self._seen_saved.update(code_of(notebooks.sources(self.stage)))
+        if not self._seen_saved.issuperset(self._unsaved_cells()):
+            print("You ran cells that are not saved. These figures are of the saved notebook.")
+        source = inputs.source_of("birds", self.settings, None)
+        birds = inputs.load_dataset("birds", source)
+        data = inputs.fingerprint(paper_of(self.stage), birds, self.settings, source)
+        keys = Keys(notebooks, self.settings, Results(self._root / "birds"), data)
+        catch_up([*needed_by(self.stage, "birds"), self.stage], keys, self._parameters)
+        for name in names:
+            display(figures.preview(name, tables.gather(name, [keys])))
 
-    def _lineage(self) -> str:
-        return self._code.lineage(self.stage, _history()[self._first_cell :])
+    def _unsaved_cells(self) -> list[str]:
+        """What this kernel has executed, unless that is just what the saved notebook would."""
+        since = _history()[len(self._until_run) :]
+        if self._notebooks.were_executed(self.stage, self._until_run, since):
+            return []
+        return code_of([self._until_run[-1], *since])
+
+    def _key(self) -> str:
+        """The results of unsaved cells get a key that no notebook has."""
+        unsaved = self._unsaved_cells()
+        return digest(self._saved_key, unsaved) if unsaved else self._saved_key
+
+    def _gathered(self, name: str) -> pd.DataFrame:
+        return tables.gather(name, keys_in(self._root, self._notebooks, self.settings))
+
+    def _renew_figures(self) -> None:
+        """After a result is replaced, this paper's other figures lose the rows that it outdates."""
+        if not self._by_hand:
+            return
+        stages = PAPERS[paper_of(self.stage)]
+        names = {name for stage in stages for name in self.results.tables_of(stage)}
+        for name in sorted(names - self._tables.keys()):
+            path = self._root / "figures" / f"{name}.csv"
+            if path.exists() and csv_bytes(table := self._gathered(name)) != path.read_bytes():
+                self._write_figure(name, table)
+
+    def _write_figure(self, name: str, table: pd.DataFrame) -> None:
+        refuse_foreign_results(self._root / "figures", [name])
+        figures.save(name, table, self._root / "figures")
 
 
 def _history() -> list[str]:
-    """The cells that this kernel has executed."""
+    """The cells that this kernel has executed, down to the one at work."""
     shell: Any = get_ipython()
-    return list(shell.history_manager.input_hist_raw) if shell else []
+    return [cell for cell in shell.history_manager.input_hist_raw if cell] if shell else []

@@ -1,6 +1,7 @@
 """The report of a run of the notebooks."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -13,23 +14,26 @@ from ulcbm_lib.data import spec_of
 from ulcbm_lib.data.images import Dataset, Picture
 from ulcbm_lib.files import read_table
 from ulcbm_lib.plots.explained import scaled, with_boxes
-from ulcbm_lib.plots.style import LOSSES, style_of
-from ulcbm_lib.run.figures import FIGURES, OF_THE_PAPERS, as_in_the_paper
+from ulcbm_lib.plots.style import style_of
+from ulcbm_lib.run import findings
+from ulcbm_lib.run.figures import FIGURES, OF_THE_PAPERS, as_in_the_paper, for_a_phone
 from ulcbm_lib.run.pages import jpeg, uri, write_page
 from ulcbm_lib.run.preflight import stages_for
+from ulcbm_lib.run.results import Results
 from ulcbm_lib.run.settings import Settings
-from ulcbm_lib.run.stages import Stages
 from ulcbm_lib.study.records import Calibrated, Candidates, Detections
 
 ILLUSTRATED = 400  # concepts of a data set that get example boxes, shared evenly by its classes
+VERDICTS = Path(__file__).with_name("verdicts.json")  # of the project's own full run
 
 
 def write_report(settings: Settings, datasets: Sequence[Dataset], out: Path) -> None:
-    """The page has the words, and computes its sentences from the tables."""
     folder = out / "figures"
     tables = {n: read_table(path) for n in FIGURES if (path := folder / f"{n}.csv").exists()}
     stages = {dataset.name: stages_for(dataset.name, settings) for dataset in datasets}
     grounded = [dataset for dataset in datasets if "02_grounding" in stages[dataset.name]]
+    main = [name for name in OF_THE_PAPERS if name in tables]
+    explanations = {name: out / name / "pictures" / "explanation.png" for name in stages}
     write_page(
         "papers.html.jinja",
         out,
@@ -38,13 +42,30 @@ def write_report(settings: Settings, datasets: Sequence[Dataset], out: Path) -> 
         datasets=datasets,
         stages=stages,
         tables=tables,
-        main={
-            name: as_in_the_paper(name, tables[name]) for name in OF_THE_PAPERS if name in tables
+        findings={name: _findings(name, tables) for name in main},
+        verdicts=json.loads(VERDICTS.read_bytes()),
+        figures={name: uri((folder / f"{name}.png").read_bytes(), "png") for name in tables},
+        narrow={name: uri(for_a_phone(name, tables[name]), "png") for name in main},
+        explanations={
+            name: uri(path.read_bytes(), "png")
+            for name, path in explanations.items()
+            if path.exists()
         },
-        figures={path.stem: uri(path.read_bytes(), "png") for path in folder.glob("*.png")},
-        concepts={data.name: _classes(data, Stages(out / data.name)) for data in grounded},
-        **{"means": _means, "spec_of": spec_of, "style_of": style_of, "losses": LOSSES},
+        concepts={data.name: _classes(data, Results(out / data.name)) for data in grounded},
+        means=_means,
+        spec_of=spec_of,
+        style_of=style_of,
     )
+
+
+def _findings(name: str, tables: Mapping[str, pd.DataFrame]) -> dict[str, findings.Finding]:
+    """For each data set that the figure shows, by its title."""
+    leads = tables.get("leads", pd.DataFrame(columns=["dataset"]))
+    found = {}
+    for dataset, rows in as_in_the_paper(name, tables[name]).groupby("dataset", sort=False):
+        title = spec_of(str(dataset)).title
+        found[title] = getattr(findings, name)(rows, leads[leads["dataset"] == dataset])
+    return found
 
 
 def _means(table: pd.DataFrame, by: str, **where: object) -> dict[Any, Any]:
@@ -52,10 +73,13 @@ def _means(table: pd.DataFrame, by: str, **where: object) -> dict[Any, Any]:
     return rows.groupby(by, sort=False).mean(numeric_only=True).to_dict("index")
 
 
-def _classes(dataset: Dataset, stages: Stages) -> dict[str, list[dict[str, Any]]]:
+def _classes(dataset: Dataset, results: Results) -> dict[str, list[dict[str, Any]]]:
     """Each class's concepts, the most used first, with their strongest and their weakest label."""
-    pooled, calibrated = stages.load(Candidates), stages.load(Calibrated)
-    training, boxes, found = calibrated.training[0], stages.load(Detections).boxes, {}
+    pooled = results.load(Candidates)
+    calibrated = results.load(Calibrated)
+    boxes = results.load(Detections).boxes
+    training = calibrated.training[0]
+    found = {}
     classes = torch.tensor(dataset.train.classes)[training]
     for label, (name, members) in enumerate(zip(dataset.class_names, pooled.members, strict=True)):
         images = training[classes == label]

@@ -16,12 +16,12 @@ from jupyter_client.manager import KernelManager
 from nbclient.exceptions import DeadKernelError
 
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import digest, write_bytes
-from ulcbm_lib.places import PACKAGE
+from ulcbm_lib.files import write_bytes
 
 # By default glibc returns large blocks to the system at once, and a model then spends much of
 # each pass on page faults. Blocks above 256 MB are rare, and keeping those would waste gigabytes.
 KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**28), "MALLOC_TRIM_THRESHOLD_": str(2**31 - 1)}
+ROOT_VARIABLE = "ULCBM_RESULTS"
 LAUNCH = "-m ipykernel_launcher --log-level=CRITICAL --HistoryManager.hist_file=:memory: -f"
 
 
@@ -32,15 +32,16 @@ class NotebookError(InputError):
 class Kernel(KernelManager):
     """This Python, whatever kernels are registered. Notebooks that share it share its imports.
 
-    Their results go to the folder of an `unfinished` run, or else take their place at once.
+    Their results go to `root`, and their parameters alone give their settings. Without a `root`
+    they run as they do in JupyterLab.
     """
 
-    def __init__(self, unfinished: bool = True, threads: int | None = None) -> None:
+    def __init__(self, root: Path | None = None, threads: int | None = None) -> None:
         super().__init__(client_class="jupyter_client.asynchronous.AsyncKernelClient")
-        library = [path.read_text(encoding="utf-8") for path in sorted(PACKAGE.rglob("*.py"))]
         env = {key: os.environ.get(key, value) for key, value in KEEP_MEMORY.items()}
-        env |= {"ULCBM_CODE": digest(library), "ULCBM_UNFINISHED": "1" * unfinished}
-        env |= dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS"] * bool(threads), str(threads))
+        env[ROOT_VARIABLE] = str(root.resolve()) if root else ""
+        if threads:
+            env |= dict.fromkeys(["OMP_NUM_THREADS", "MKL_NUM_THREADS"], str(threads))
         self._spec = KernelSpec(
             argv=[sys.executable, *LAUNCH.split(), "{connection_file}"], env=env
         )
@@ -93,8 +94,6 @@ class Kernel(KernelManager):
 
 
 def _check(source: Path, parameters: Mapping[str, Any]) -> None:
-    if not source.exists():
-        raise InputError(f"{source} is missing. Restore it, or install the package again.")
     cells = _read(source)["cells"]
     if any("injected-parameters" in cell["metadata"].get("tags", ()) for cell in cells):
         raise InputError(

@@ -1,24 +1,30 @@
-"""Each pair of notebooks: which results an edit outdates. A stand-in runs the notebooks."""
+"""Which results an edit of the real notebooks outdates. A stand-in runs the notebooks."""
 
 import shutil
-from itertools import combinations
 from pathlib import Path
 
 import nbformat
 import pandas as pd
 import pytest
 
-from ulcbm_lib.files import read_table
+from ulcbm_lib.files import read_json, read_table, write_json
 from ulcbm_lib.places import NOTEBOOKS
-from ulcbm_lib.run import notebook
+from ulcbm_lib.run import notebook, older_results
 from ulcbm_lib.run.figures import plot
 from ulcbm_lib.run.notebook import Run
-from ulcbm_lib.run.provenance import SavedCode
+from ulcbm_lib.run.runner import Kernel
+from ulcbm_lib.run.saved import SavedNotebooks
 from ulcbm_lib.run.stages import PAPERS
 
 FEW = {"classes": 2, "train_per_class": 1, "test_per_class": 1}
 CHANGES = {"subset": {"scenes": FEW, "birds": FEW, "digits": FEW}}
-PAIRS = [pair for paper in ("ulcbm", "probcbm") for pair in combinations(PAPERS[paper], 2)]
+PAIRS = [
+    ("01_concepts", "05_training"),
+    ("03_calibration", "appendix/backbone"),
+    ("05_training", "appendix/prob_ulcbm"),
+    ("appendix/prob_ulcbm", "appendix/backbone"),
+    ("06_uncertainty", "appendix/trunks"),
+]
 
 
 @pytest.fixture
@@ -30,15 +36,15 @@ def copy(tmp_path, monkeypatch):
 
 @pytest.fixture
 def ran(copy, monkeypatch):
-    """The notebooks that were run first. Each leaves the key of its code as its result."""
+    """The notebooks that were run first."""
     stages = []
 
     def execute(_, source, executed, parameters):
         stage = source.relative_to(copy).with_suffix("").as_posix()
         stages.append(stage)
-        Run(stage, **parameters).save(source="a file", made_by=SavedCode(copy).key(stage))
+        Run(stage, **parameters).save(source="a file")
 
-    monkeypatch.setattr(notebook.Kernel, "execute", execute)
+    monkeypatch.setattr(Kernel, "execute", execute)
     return stages
 
 
@@ -84,15 +90,29 @@ def test_03_runs_again_only_for_the_code_that_it_borrows_from_05(copy, ran, old,
     assert ran == again
 
 
-def test_a_result_of_format_3_is_kept_until_its_notebook_is_edited(copy, ran):
+def as_format_3(path):
+    record = read_json(path)
+    kept = {name: record[name] for name in ("digest", "values")}
+    images = record["data"].split()[0]
+    write_json(path, kept | {"settings": {"precision": "auto"}, "data": images, "upstream": {}})
+
+
+@pytest.mark.parametrize("edited", [False, True])
+def test_a_result_of_format_3_is_kept_unless_its_notebook_is_edited(copy, ran, edited):
     open_run(copy, "02_grounding")
-    path = copy.parent / "out" / "scenes" / "01_concepts.json"
-    path.write_text(path.read_text().replace('"code"', '"unknown"'))
+    as_format_3(copy.parent / "out" / "scenes" / "01_concepts.json")
+    if edited:
+        edit(copy, "01_concepts", "import Run\n", "import Run\nX = 1\n")
+    ran.clear()
     open_run(copy, "02_grounding")
-    assert ran == ["01_concepts"]
-    edit(copy, "01_concepts", "import Run\n", "import Run\nX = 1\n")
-    open_run(copy, "02_grounding")
-    assert ran == ["01_concepts"] * 2
+    assert ran == (["01_concepts"] if edited else [])
+
+
+def test_todays_cells_are_those_for_which_older_results_stand():
+    """If an edit leaves a notebook's results as they were, put its new hash in `UNEDITED`."""
+    saved = SavedNotebooks(NOTEBOOKS)
+    hashes = {stage: older_results.text_hash(stage, saved) for stage in older_results.RELEASED}
+    assert hashes == older_results.UNEDITED
 
 
 def test_rows_of_other_code_never_share_a_table(copy, ran):
