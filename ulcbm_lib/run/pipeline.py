@@ -88,10 +88,13 @@ def run_all(settings: Settings, datasets: list[Dataset], data: Path | None, out:
 
 
 def _mention_first_cells(stages: set[str], settings: Settings) -> None:
-    """The command fills in the first cells itself, so that settings.yaml says all that ran."""
+    """The command fills in the first cells itself, so that settings.yaml says all that ran.
+
+    Those of `located` come with changes, which only size their own examples.
+    """
     notebooks = SavedNotebooks(NOTEBOOKS)
     used = dotted(settings.model_dump())
-    for stage in sorted(stages):
+    for stage in sorted(stage for stage in stages if paper_of(stage) != "located"):
         for key, value in notebooks.changes(stage).items():
             if used.get(key) != value:
                 print(

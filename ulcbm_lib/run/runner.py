@@ -6,14 +6,12 @@ import logging
 import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-import papermill
 from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import KernelManager
-from nbclient.exceptions import DeadKernelError
 
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.files import write_bytes
@@ -64,7 +62,10 @@ class Kernel(KernelManager):
 
     def execute(self, source: Path, executed: Path, parameters: Mapping[str, Any]) -> None:
         """Run `source` and save it with its outputs. Progress goes to standard error."""
-        _check(source, parameters)
+        import papermill  # which takes a second, and most notebooks run no other
+        from nbclient.exceptions import DeadKernelError
+
+        _check(source, parameters, papermill.inspect_notebook(_literal(source)))
         executed.parent.mkdir(parents=True, exist_ok=True)
         logging.getLogger("papermill").setLevel(logging.CRITICAL)
         if self.has_kernel:
@@ -93,13 +94,13 @@ class Kernel(KernelManager):
         _attach_figures(source, executed)
 
 
-def _check(source: Path, parameters: Mapping[str, Any]) -> None:
+def _check(source: Path, parameters: Iterable[str], known: Iterable[str]) -> None:
     cells = _read(source)["cells"]
     if any("injected-parameters" in cell["metadata"].get("tags", ()) for cell in cells):
         raise InputError(
             f"{source} holds an injected-parameters cell from an earlier run. Delete that cell."
         )
-    if unknown := set(parameters) - set(papermill.inspect_notebook(_literal(source))):
+    if unknown := set(parameters) - set(known):
         raise InputError(
             f"{source} has no parameter '{min(unknown)}'. Add it to the cell tagged parameters."
         )

@@ -1,14 +1,14 @@
 # A first run, and the tests: stored numbers of real birds, and generated pictures for the rest.
 datasets: [birds, scenes, digits]
 subset:
-  scenes: {train_per_class: 20, test_per_class: 10, detector_size: 384, questions: [features]}
-  digits: {train_per_class: 15, test_per_class: 40} # so few that the models make mistakes
+  scenes: {train_per_class: 12, test_per_class: 5, detector_size: 384, questions: [features]}
+  digits: {train_per_class: 15, test_per_class: 25} # so few that the models make mistakes
 encoder:
   backend: open_clip
   model: timm/resnet50_clip.openai@ec3d92cf63a5f9d591f0d611b736895966c73076
 filters: {class_similarity: 0.9}
 trials: 100
-training: {trials: 2, min_steps: 100, nec: [5, 10, 25]}
+training: {trials: 2, steps: 200, min_steps: 100, nec: [5, 10, 25]}
 augmentation: {max_images: 10}
 probcbm:
   trials: 1
