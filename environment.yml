@@ -9,7 +9,7 @@ dependencies:
   - huggingface_hub>=1.0
   - imagecodecs>=2025.8.2
   - ipykernel>=6.29
-  - ipywidgets>=8
+  - ipywidgets>=8.1
   - jinja2>=3.1
   - jupyter_client>=8
   - jupyterlab>=4.2
@@ -21,7 +21,7 @@ dependencies:
   - openpyxl>=3.1
   - pandas>=2.2
   - papermill>=2.6
-  - pillow>=11
+  - pillow>=11.3
   - platformdirs>=4
   - pooch>=1.8
   - protobuf>=4
@@ -61,7 +61,7 @@ dependencies:
       - mapie>=1.5
       - onnx>=1.18
       - onnxruntime>=1.22
-      - onnxscript>=0.5
+      - onnxscript>=0.7.1
       - pillow-heif>=1
       - playwright>=1.49
       - ray[data]>=2.61

@@ -7,6 +7,7 @@ import pytest
 import torch
 
 from tools.birds import sample
+from ulcbm_lib import resources
 from ulcbm_lib.data import birds
 from ulcbm_lib.data.images import Split
 from ulcbm_lib.data.names import class_title, concept_text
@@ -16,7 +17,7 @@ from ulcbm_lib.method.boxes import best_boxes
 from ulcbm_lib.run import inputs
 from ulcbm_lib.run.notebook import Run
 from ulcbm_lib.run.preflight import stages_for
-from ulcbm_lib.run.profile import load_settings
+from ulcbm_lib.settings.profile import load_settings
 from ulcbm_lib.study.records import Candidates, Detections
 
 EXACT = load_settings("cpu", {"precision": "float32", "device": "cpu", "subset.cub.classes": 50})
@@ -51,11 +52,11 @@ def test_the_stored_images_match_the_names_of_their_classes_in_clip(open_run):
 
 @pytest.mark.skipif("ULCBM_DATA" not in os.environ, reason="needs CUB's photographs")
 def test_the_models_give_the_stored_numbers_for_real_photographs(open_run):
-    source = inputs.source_of("cub", EXACT, Path(os.environ["ULCBM_DATA"]))
-    photos, run = inputs.load_dataset("cub", source), open_run({})
+    source = resources.source_of("cub", EXACT, Path(os.environ["ULCBM_DATA"]))
+    photos, run = resources.load_dataset("cub", source), open_run({})
     pooled, grounded = run.load(Candidates), run.load(Detections)
     answers = inputs.given_answers(photos, EXACT, source)[1]
-    encoder, detector = inputs.encoder(EXACT), inputs.detector(EXACT)
+    encoder, detector = resources.encoder(EXACT), resources.detector(EXACT)
     for row in 0, 700, 1499:
         picture, label = photos.train.pictures[row], photos.train.classes[row]
         assert encoder.images([picture])[0] @ grounded.embeddings[row] > 0.9999

@@ -11,7 +11,7 @@ from ulcbm_lib.app.answers import Annotations
 from ulcbm_lib.app.review_files import ReviewFiles
 from ulcbm_lib.method.prompts import prompt
 from ulcbm_lib.run.notebook import Run
-from ulcbm_lib.run.profile import load_settings
+from ulcbm_lib.settings.profile import load_settings
 
 
 @pytest.fixture(autouse=True)

@@ -5,16 +5,15 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from ulcbm_lib import Classifier
+from ulcbm_lib import Classifier, resources
 from ulcbm_lib.app.answers import Annotations
 from ulcbm_lib.app.review_files import ReviewFiles
 from ulcbm_lib.data import scenes
 from ulcbm_lib.method.probcbm.baselines import CBM
 from ulcbm_lib.method.probcbm.training import train_model
 from ulcbm_lib.method.probcbm.transforms import augment
-from ulcbm_lib.run import inputs
 from ulcbm_lib.run.notebook import Run
-from ulcbm_lib.run.profile import load_settings
+from ulcbm_lib.settings.profile import load_settings
 
 
 @pytest.fixture(autouse=True)
@@ -24,7 +23,7 @@ def stored(open_sample):
 
 def test_the_settings_the_sheet_and_the_corrections_open():
     settings, out = load_settings("run/settings.yaml"), Path("run")
-    dataset = inputs.load_dataset("own", inputs.source_of("own", settings, None, out))
+    dataset = resources.load_dataset("own", resources.source_of("own", settings, None, out))
     said = Annotations(dataset, settings, ReviewFiles(out))
     assert (settings.papers, list(said.corrections.values())) == (["located"], [True])
     assert len(said.checked_images) == len(dataset.train)

@@ -6,9 +6,9 @@ from pathlib import Path
 import pytest
 from torch.nn.functional import linear
 
-from ulcbm_lib import Classifier
+from ulcbm_lib import Classifier, fit
+from ulcbm_lib.app.archive import Archive
 from ulcbm_lib.app.found import FoundDecisions
-from ulcbm_lib.app.inputs.concept_file import read_decisions
 from ulcbm_lib.data import scenes
 from ulcbm_lib.files import read_table
 from ulcbm_lib.method.probcbm.baselines import CBM
@@ -16,8 +16,8 @@ from ulcbm_lib.method.probcbm.readings import Predictions, encode
 from ulcbm_lib.method.probcbm.training import train_model
 from ulcbm_lib.method.probcbm.transforms import augment
 from ulcbm_lib.run.notebook import Run
-from ulcbm_lib.run.profile import load_settings
 from ulcbm_lib.run.results import Results
+from ulcbm_lib.settings.profile import load_settings
 from ulcbm_lib.study.records import Calibrated, Pasted
 
 
@@ -45,10 +45,21 @@ def test_a_located_model_predicts_as_it_did_and_keeps_its_named_and_struck_conce
     stored, classifier = read_table(Path("run/own/predictions.csv")), Classifier("run")
     found = classifier.predict_proba([f"photos/{name}" for name in stored["image"]])
     assert list(found.max(axis=1)) == pytest.approx(list(stored["probability"]), abs=1e-3)
-    names = read_decisions(Path("run/concepts.yaml"))
-    decided = FoundDecisions.read(names, [Path("run")], classifier.model.encoder)
+    run = Path("run")
+    decided = FoundDecisions.read(
+        [run / "concepts.yaml"], ["beach", "night"], run, Archive.read(run)
+    )
     assert (decided.kept, decided.struck) == (["beach feature 1"], ["night feature 1"])
     assert classifier.found["sunny shapes"] == "beach feature 1"
+
+    again = fit("photos", out="run", precision="float32", **{"subset.own.detector_size": 224})
+    assert again.found["sunny shapes"] == "beach feature 1"
+    assert list(again.model.about["struck"]) == ["night feature 1"]
+    assert {"blue square", "black square"} < set(read_table(run / "own/concepts.csv")["concept"])
+    photos = [f"photos/{name}" for name in stored["image"]]
+    before, after = (model.transform(photos)["sunny shapes"] for model in (classifier, again))
+    assert list(after) == pytest.approx(list(before), abs=1e-4)
+    assert "answers on its concepts" in (run / "report.html").read_text(encoding="utf-8")
 
 
 def test_notebook_07_takes_the_stored_cbm_and_trains_nothing(open_sample):

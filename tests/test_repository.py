@@ -11,9 +11,9 @@ import yaml
 
 from ulcbm_lib.data import DATASETS
 from ulcbm_lib.run.preflight import stages_for
-from ulcbm_lib.run.profile import load_settings
 from ulcbm_lib.run.publish import obstacle
-from ulcbm_lib.run.settings import dotted, with_sections
+from ulcbm_lib.settings.profile import load_settings
+from ulcbm_lib.settings.schema import dotted, with_sections
 
 ROOT = Path(__file__).parents[1]
 NOTEBOOKS = sorted((ROOT / "notebooks").rglob("*.ipynb"))

@@ -15,22 +15,22 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
+from ulcbm_lib import resources
 from ulcbm_lib.data import birds, scenes
 from ulcbm_lib.data.images import Picture, Split
 from ulcbm_lib.files import write_tensors
 from ulcbm_lib.method.boxes import all_scores, best_boxes
-from ulcbm_lib.run import inputs
 from ulcbm_lib.run.captions import ulcbm_words
 from ulcbm_lib.run.notebook import Run
-from ulcbm_lib.run.settings import Settings
 from ulcbm_lib.run.stored import made_with
+from ulcbm_lib.settings.schema import Settings
 from ulcbm_lib.study.records import Candidates, Detections
 
 
 def sample(settings: Settings) -> dict[str, Tensor]:
     picture = Picture.from_pixels(partial(scenes.draw, "train/beach/0"), "")
-    phrases, encoder = list(scenes.CLASSES["beach"]), inputs.encoder(settings)
-    detector = inputs.detector(settings, settings.of("cub").detector_size)
+    phrases, encoder = list(scenes.CLASSES["beach"]), resources.encoder(settings)
+    detector = resources.detector(settings, settings.of("cub").detector_size)
     return {
         "sample_image": encoder.images([picture]),
         "sample_texts": encoder.texts(phrases),

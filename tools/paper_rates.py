@@ -13,10 +13,10 @@ import torch
 from torchvision.models import resnet18
 
 from tools.paper_trial import write_random_dino
+from ulcbm_lib import resources
 from ulcbm_lib.data import scenes
 from ulcbm_lib.pretrained.grounding_dino import FILES
-from ulcbm_lib.run import inputs
-from ulcbm_lib.run.profile import load_settings
+from ulcbm_lib.settings.profile import load_settings
 
 
 def report(title: str, count: int, work: Callable[[], object]) -> None:
@@ -29,9 +29,9 @@ if __name__ == "__main__":
         write_random_dino(Path(temporary, FILES["swin-b"]))
         settings = load_settings("paper", {"detector.model": temporary})
         size = settings.of("cub").detector_size
-        detector = inputs.detector(settings).model
+        detector = resources.detector(settings).model
         detector.propose([scenes.draw("train/beach/0")], [["sand"]], 224)  # loads the file
-        encoder = inputs.encoder(settings).model
+        encoder = resources.encoder(settings).model
     images = [scenes.draw(f"train/beach/{number}") for number in range(8)]
     pool = sorted({shape for shapes in scenes.CLASSES.values() for shape in shapes})
     trunk, pixels = resnet18().to(encoder.device), torch.rand(32, 3, 224, 224).to(encoder.device)

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from ulcbm_lib.app.cli import main
+from ulcbm_lib.commands.cli import main
 from ulcbm_lib.data import awa2, scenes
 from ulcbm_lib.pretrained import grounding_dino
 

@@ -4,8 +4,9 @@ import atexit
 import ctypes
 import gc
 import platform
+import warnings
 
-from ulcbm_lib.app import cli
+from ulcbm_lib.commands import cli
 
 YOUNG_OBJECTS = 500_000  # between two collections. Importing torch makes millions, and no garbage
 # glibc's M_MMAP_THRESHOLD and M_TRIM_THRESHOLD. By default it returns a batch's memory to the
@@ -15,6 +16,7 @@ MALLOC = {-3: 2**25, -1: 2**28}
 
 def main() -> int:
     gc.set_threshold(YOUNG_OBJECTS)
+    warnings.filterwarnings("ignore", module=r"PIL\.")  # of odd metadata in photos
     atexit.register(gc.freeze)
     if platform.libc_ver()[0] == "glibc":
         for option, size in MALLOC.items():

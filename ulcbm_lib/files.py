@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -42,6 +42,12 @@ def digest(*parts: object) -> str:
 
 def content_hash(content: bytes | memoryview) -> str:
     return hashlib.sha256(content).hexdigest()
+
+
+def is_edited(path: Path, written: Container[str]) -> bool:
+    """Whether a file holds anything but what we wrote, whose hashes are `written`."""
+    content = path.read_bytes() if path.is_file() else b""
+    return bool(content) and content_hash(content) not in written
 
 
 def private(folder: Path) -> Path:

@@ -6,7 +6,7 @@ from pathlib import Path
 import platformdirs
 
 REPORT, CONCEPTS, SHEET = "report.html", "concepts.yaml", "to_check.csv"
-LABELS = "labels.csv"
+LABELS, ARCHIVE = "labels.csv", "found_concepts.safetensors"
 SETTINGS, MANIFEST = "settings.yaml", "manifest.json"
 # The folders for a command that is still at work, and for notebooks beside a finished run.
 UNFINISHED, BY_HAND = "run-in-progress", "by-hand"

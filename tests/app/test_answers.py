@@ -5,7 +5,7 @@ from ulcbm_lib.app.answers import Annotations
 from ulcbm_lib.app.review_files import ReviewFiles
 from ulcbm_lib.data.images import Dataset, Picture, Split
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.run.profile import load_settings
+from ulcbm_lib.settings.profile import load_settings
 
 
 def split(*names):
@@ -64,7 +64,7 @@ def test_files_as_people_save_them_are_read_alike_in_every_way(read, text, way):
         (CLEAN + "dog/1,tail,maybe", "line 4: 'present' is 'maybe'"),
         (CLEAN.replace(",0", ",1"), "Add the absent concepts"),
         (CLEAN.partition("\n")[2], "has no header"),
-        (CLEAN.replace("present", "present,present"), "two columns named present"),
+        (CLEAN.replace("present", "present,present"), "could be the column present"),
     ],
 )
 def test_a_wrong_file_is_explained(read, text, message):

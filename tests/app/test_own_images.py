@@ -9,6 +9,7 @@ import subprocess
 import sys
 from contextlib import redirect_stderr
 from html.parser import HTMLParser
+from pathlib import Path
 
 import numpy as np
 import onnxruntime
@@ -18,13 +19,13 @@ import pytest
 import torch
 import yaml
 from PIL import Image, ImageOps
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from ulcbm_lib import Classifier, InputError, fit
 from ulcbm_lib.app import report
-from ulcbm_lib.app.cli import main
 from ulcbm_lib.app.explorer import Explorer
 from ulcbm_lib.app.models import open_model
+from ulcbm_lib.commands.cli import main
 from ulcbm_lib.data import scenes
 from ulcbm_lib.files import read_table
 from ulcbm_lib.pretrained.owlvit import OwlVit
@@ -286,8 +287,10 @@ def test_evaluate_scores_classes_and_concepts(home, classifier, tmp_path, capsys
         "coverage": 1,
         "concept_auc": 1,
     }
-    assert json.loads(out) == pytest.approx(wanted, abs=0.12)
-    assert json.loads(out)["accuracy"] == 8 / 9
+    scores = json.loads(out)
+    assert scores.pop("accuracy_interval") == pytest.approx([0.565, 0.98], abs=1e-3)
+    assert scores == pytest.approx(wanted, abs=0.12)
+    assert (scores["accuracy"], scores["balanced_accuracy"]) == pytest.approx((8 / 9, 0.9))
     for words in "other: the model has no such class", "1 of its images are not in the folder":
         assert words in err
     tested = set(read_table(home / "first" / "own" / "predictions.csv")["image"])
@@ -304,6 +307,15 @@ def test_evaluate_knows_a_mirrored_and_recompressed_training_photo(home, first, 
         photo.save((tmp_path / name).with_suffix(".jpg"), quality=50)
     assert main(["evaluate", "moved", str(tmp_path)]) == 0
     assert f"learnt from {len(set(names) - tested)} of these" in capsys.readouterr().err
+
+
+def test_the_images_that_calibrated_the_class_sets_give_no_coverage(home, first, tmp_path, capsys):
+    for name in read_table(home / "first" / "own" / "predictions.csv")["image"]:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        shutil.copy(f"my photos/{name}", (tmp_path / name).with_stem(f"new {Path(name).stem}"))
+    assert main(["evaluate", "moved", str(tmp_path), "--json"]) == 0
+    out, err = capsys.readouterr()
+    assert json.loads(out)["coverage"] is None and "calibrated its class sets" in err
 
 
 def test_a_run_keeps_the_files_of_the_last_and_the_users_own(again, tmp_path):
@@ -366,7 +378,7 @@ def test_a_job_that_is_too_large_is_refused_at_once(home, monkeypatch, limit):
 
 def test_running_out_of_memory_is_one_line(monkeypatch, capsys):
     monkeypatch.setattr(
-        "ulcbm_lib.app.fitting.run_own", lambda *_: torch.empty(2**60, dtype=torch.int8)
+        "ulcbm_lib.app.own_run.run_own", lambda *_: torch.empty(2**60, dtype=torch.int8)
     )
     assert main([*USUAL, "--out=never"]) == 1
     assert capsys.readouterr().err.startswith("ulcbm: out of memory.")
@@ -419,6 +431,12 @@ def test_the_reasons_are_the_terms_that_decided(classifier):
     reversed_ = classifier.predict(BEACH, {c.name: not c.seen for c in found.reasons})
     assert reversed_.class_name != found.class_name
     assert all(c.seen and c not in found.reasons for c in found.also_seen)
+    (third,) = set(classifier.class_names) - {found.class_name, found.rival}
+    for rival in found.rival, third:
+        odds = np.log(found.probabilities[found.class_name] / found.probabilities[rival])
+        bias = dict(zip(classifier.class_names, classifier.model.model.classes.bias, strict=True))
+        terms = sum(c.contribution for c in classifier.against(found, rival).concepts)
+        assert terms + float(bias[found.class_name] - bias[rival]) == pytest.approx(odds, abs=1e-3)
 
 
 def test_folders_lists_and_arrays_give_tables_in_one_order(classifier):
@@ -433,6 +451,8 @@ def test_folders_lists_and_arrays_give_tables_in_one_order(classifier):
     assert len(classifier.predict_proba(pixels)) == 1 == len(classifier.transform(pixels[None]))
     with pytest.raises(InputError, match="floats from 0 to 1"):
         classifier.transform(pixels / 1)
+    with pytest.raises(InputError, match=r"shape \(3, \d+, \d+\) is no image"):
+        classifier.transform(pixels.transpose(2, 0, 1))
 
     name = next(c.name for c in found.concepts if c.named and c.seen)
     heat = classifier.heatmap(Image.open(BEACH).resize((300, 200)), name)
@@ -492,6 +512,7 @@ def test_a_table_of_images_and_a_frame_of_labels_train_with_no_list(again, tmp_p
     assert [c for c in classifier.concepts if c not in classifier.found] == ["blue square"]
     tested = read_table(tmp_path / "table" / "own" / "predictions.csv")["image"]
     assert set(tested.str.partition("/")[2].value_counts()) == {3}
+    assert not classifier.predict(Image.new("RGB", (99, 99), "white")).unfamiliar  # of 15 subjects
 
 
 @pytest.mark.parametrize(("precision", "seed"), [("float32", 0), ("auto", 1)])
@@ -531,15 +552,17 @@ def test_a_mark_is_found_and_striking_it_lasts_and_restores_the_accuracy(
         before, after = marked.transform(clean["night"]), struck.transform(clean["night"])
         assert list(after["night sky"]) == pytest.approx(list(before["night feature 1"]), abs=1e-4)
     assert [c.name for c in struck.predict(clean["night"][0]).concepts if c.named] == ["night sky"]
-    file.write_text(text.replace("night feature 1", "night feature 9"), "utf-8")
-    with pytest.raises(InputError, match="no found concept 'night feature 9'"):
+    file.write_text(text.replace("night feature 1", "night feature 99"), "utf-8")
+    with pytest.raises(InputError, match="no found concept 'night feature 99'"):
         learn()
 
 
 def set_state(explorer, concept, present):
     if concept not in explorer.rows:
         explorer.another.value = concept
-    explorer.rows[concept].children[1].value = present
+    explorer.rows[concept].children[1].value = {True: "Present", False: "Absent", None: "Model"}[
+        present
+    ]
 
 
 def open_photo(explorer, name):
@@ -561,32 +584,56 @@ def test_the_explorer_follows_corrections(classifier):
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs chromium on the PATH")
-def test_the_explorer_works_in_a_narrow_browser(again, jupyterlab):
-    run, photos = str(again), str(again.parent / "wide.png")
-    Image.open(BEACH).resize((600, 240)).save(photos)
-    source = f"import ulcbm_lib\nulcbm_lib.Classifier({run!r}).explore({photos!r})"
+def test_the_explorer_works_in_a_browser_and_the_next_report_lists_its_answers(again, jupyterlab):
+    photos = str(Path("my photos").absolute())
+    source = f"import ulcbm_lib\nulcbm_lib.Classifier({str(again)!r}).explore({photos!r})"
     with sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=shutil.which("chromium"))
-        page = browser.new_page(viewport={"width": 900, "height": 1400})
+        page = browser.new_page(viewport={"width": 1280, "height": 800})
         page.set_default_timeout(120_000)
         output = jupyterlab(page, source)
-        output.get_by_role("button", name="Point").first.click()
+
+        def press(name):
+            output.get_by_role("button", name=name, exact=True).first.click()
+
+        press("Point")
+        press("Cancel")
         cells = output.locator(".ulcbm-canvas button")
+        expect(cells.first).to_be_hidden()
+        press("Point")
         cells.nth(13).click()
         photo, last = output.locator("img").bounding_box(), cells.last.bounding_box()
         assert last["y"] + last["height"] == pytest.approx(photo["y"] + photo["height"], abs=2)
         cells.nth(26).click()
         output.get_by_text("Saved.").wait_for()
         box = pd.read_csv(again / "labels.csv").iloc[0]["left":].to_list()
-        assert box == pytest.approx([50, 20, 150, 60], abs=1)
+        assert box == pytest.approx(np.array([1, 1, 3, 3]) * scenes.SIDE / 12, abs=1)
+        press("Undo")
+        output.get_by_text("Taken back: a box on").wait_for()
+        assert not (again / "labels.csv").exists()
+
+        row = output.locator(".widget-hbox:has(> button:text-is('Point'))").last
+        for state in "Absent", "Model", "Absent":
+            row.get_by_role("button", name=state).click()
+            expect(row.locator(".mod-active")).to_have_text(state)
+        for text in "is absent in", "Undo", "Class set", "Bring back":
+            expect(output.get_by_text(text).first).to_be_in_viewport(ratio=1)
+
+        page.set_viewport_size({"width": 900, "height": 1400})
+        page.wait_for_timeout(500)
         right = output.bounding_box()["x"] + output.bounding_box()["width"]
         edges = output.locator("button").evaluate_all(
             "all => all.map(b => b.getBoundingClientRect().right)"
         )
         assert max(edges) <= right + 1
-        output.get_by_role("button", name="Undo").click()
-        output.get_by_text("Undone.").wait_for()
-        assert not (again / "labels.csv").exists()
+    (answer,) = read_table(again / "labels.csv").itertuples()
+    refit(again)
+    listed = (
+        Page(again / "report.html")
+        .text.partition("Their answers")[2]
+        .partition("Nothing bounds")[0]
+    )
+    assert answer.concept in listed and answer.image in listed
 
 
 def test_the_next_run_uses_what_the_explorer_saved(again):
@@ -598,7 +645,7 @@ def test_the_next_run_uses_what_the_explorer_saved(again):
     assert labels[0] == read_table(again / "own" / "training.csv")["image"][0]
     assert set(labels[-len(tested) :]) == set(tested["image"] + " (test)")
     open_photo(explorer, labels[-1])
-    assert "teach nothing" in explorer.side.value
+    assert "teach nothing" in explorer.message.value
     names = [name for n in range(15) if (name := f"=SUM(A1)/{n}.png") in labels]
     for name in (denied := [name for name in names if "green star" in contents(name)][:4]):
         open_photo(explorer, name)
@@ -608,6 +655,7 @@ def test_the_next_run_uses_what_the_explorer_saved(again):
     for phrase in "red triangle", "long horns":
         explorer.phrase.value = "=SUM(A1)", phrase
         explorer.strike.click()
+        explorer.strike.click()  # as in a double click
     explorer.undo.click()
     assert {"red triangle", "long horns"} & {*explorer.saved.pools()["=SUM(A1)"]} == {"long horns"}
     set_state(explorer, "sum a1 feature 1", None)
@@ -616,19 +664,59 @@ def test_the_next_run_uses_what_the_explorer_saved(again):
     assert "Run again" in explorer.message.value
     reopened = Explorer(explorer.classifier, "my photos")
     open_photo(reopened, denied[0])
-    assert reopened.rows["green star"].children[1].value is False
+    assert reopened.rows["green star"].children[1].value == "Absent"
 
     classifier, said = refit(again)
     assert "Read 4 corrections on 4 training images" in said
     assert {"green star", "red triangle"}.isdisjoint(classifier.concepts)
     assert classifier.found["beach things"] == "sum a1 feature 1"
-    assert "green star: denied" in (text := Page(again / "report.html").text)
-    assert "earlier run: red triangle (=SUM(A1))." in text
+    text = Page(again / "report.html").text
+    assert "green star: denied" in text and " · ".join(sorted(denied)) in text
+    assert "strikes these from concepts.json: red triangle (=SUM(A1))." in text
+    assert "Since the last run it has lost: " in text and "has gained: beach things" in said
 
     edited = (again / "concepts.yaml").read_bytes()
-    classifier, said = refit(again, {name: pool[:-1] for name, pool in POOLS.items()})
-    assert "red triangle" in classifier.concepts and "kept, but not used" in said
+    classifier, said = refit(again, {name: pool[1:] for name, pool in POOLS.items()})
+    assert {POOLS["=SUM(A1)"][0], "red triangle"}.isdisjoint(classifier.concepts)
+    assert "beach things" in classifier.concepts
     assert (again / "concepts.yaml").read_bytes() == edited
+    assert main([*USUAL, f"--out={again}", "--set=papers=ulcbm"]) == 1
+    assert Classifier(again).concepts == classifier.concepts
+
+
+def test_undo_takes_back_the_last_step_whether_or_not_it_was_saved(again):
+    explorer = Explorer(Classifier(again), "my photos")
+    first = explorer.image.value
+    set_state(explorer, "green star", False)
+    saved = (again / "labels.csv").read_bytes()
+    explorer.step(1)
+    set_state(explorer, "sum a1 feature 1", True)
+    explorer.step(1)
+    explorer.undo.click()
+    assert "Taken back: sum a1 feature 1 is present" in explorer.message.value
+    assert explorer.states.get("sum a1 feature 1") is None
+    assert (again / "labels.csv").read_bytes() == saved
+    explorer.undo.click()
+    assert not (again / "labels.csv").exists() and explorer.image.value == first
+
+
+def test_a_name_stays_with_the_map_that_was_shown_across_runs_and_folders(again, tmp_path):
+    key = "sum a1 feature 1"
+    explorer = Explorer(Classifier(again), "my photos")
+    shown = list(explorer.classifier.transform("my photos/=SUM(A1)")[key])
+    other = shutil.copytree(again, tmp_path / "other")
+    (other / "found_concepts.safetensors").unlink()  # so that it is another run
+    shutil.rmtree(other / "own")
+    fewer = {"subset.own.train_per_class": 7, "concepts.source": "none"}  # which finds other maps
+    assert key not in refit(again, None, **fewer)[0].found
+    assert key in refit(other, None, **fewer)[0].found
+    set_state(explorer, key, None)
+    explorer.rows[key].children[2].value = "sand"
+    for run, concepts in (again, None), (other, again / "concepts.yaml"):
+        named = refit(run, concepts, **fewer)[0].transform("my photos/=SUM(A1)")["sand"]
+        assert list(named) == pytest.approx(shown, abs=1e-4)
+    with pytest.raises(InputError, match="found concepts of another run"):
+        refit(other, shutil.copy(again / "concepts.yaml", tmp_path), **fewer)
 
 
 def test_a_sheet_teaches_and_bounds_and_costs_no_accuracy(home, again, capsys):
@@ -719,7 +807,7 @@ def test_bad_input_is_one_line(home, capsys, arguments, message):
 
 def test_a_wrong_concept_file_is_found_without_importing_torch(home):
     arguments = ["run", "--images", "my photos", "--concepts", "absent.csv"]
-    code = f"from ulcbm_lib.app.cli import *; print(main({arguments}), 'torch' in sys.modules)"
+    code = f"from ulcbm_lib.commands.cli import *; print(main({arguments}), 'torch' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=home).split() == [
         b"1",
         b"False",

@@ -8,7 +8,7 @@ from ulcbm_lib.app.review_files import ReviewFiles
 from ulcbm_lib.data.images import Dataset, Picture, Split
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.files import digest
-from ulcbm_lib.run.profile import load_settings
+from ulcbm_lib.settings.profile import load_settings
 
 
 def pets(names=range(200), pixels=range(200)):
@@ -49,14 +49,6 @@ def test_the_sheet_is_a_short_draw_of_each_images_own_candidates(tmp_path):
 def test_a_class_with_no_list_takes_no_place_in_the_sheet(tmp_path):
     rows = ReviewFiles(tmp_path).sheet(pets(), POOLS | {"dog": []}, own()).rows
     assert len({image for image, _ in rows}) == 25
-
-
-def test_a_struck_phrase_is_remembered_until_it_comes_back(tmp_path):
-    fewer = POOLS | {"cat": POOLS["cat"][1:]}
-    for pools in POOLS, fewer, fewer:
-        ReviewFiles(tmp_path).write_pools(pools, "a file")
-    assert ReviewFiles(tmp_path).struck(fewer) == {"cat": ["cat 0"], "dog": []}
-    assert ReviewFiles(tmp_path).struck(POOLS) == {"cat": [], "dog": []}
 
 
 def test_a_sheet_with_answers_is_never_written_over(tmp_path):
@@ -119,30 +111,13 @@ def test_concepts_added_after_the_sheet_get_no_bound_until_their_rows_are_filled
     assert with_sheet("to_check_2.csv", more)[0].unbounded == []
 
 
-def test_of_the_concept_file_and_its_copy_the_last_to_change_wins(tmp_path):
-    def run(given):
-        chosen = choose(given, ["cat", "dog"], own(), ReviewFiles(tmp_path), labelled=False)
-        ReviewFiles(tmp_path).write_pools(chosen.pools, chosen.source)
-        return chosen.pools["cat"][0]
-
-    def edit(concept):
-        (tmp_path / "concepts.yaml").write_text(f"cat: [{concept}, z]\ndog: [y, z]")
-
-    changed = POOLS | {"cat": ["b", "z"]}
-    run(POOLS)
-    edit("a")
-    assert [run(POOLS), run(changed), run(changed)] == ["a", "b", "b"]
-    edit("c")
-    assert [run(changed), run(changed)] == ["c", "c"]
-
-
 def test_a_language_models_lists_stay_once_people_have_answered_on_them(tmp_path, monkeypatch):
     model = SimpleNamespace(name="a model", ask=lambda asked: dict.fromkeys(asked, ["A tail"]))
     monkeypatch.setattr("ulcbm_lib.app.concept_lists.language_model", lambda _: model)
     ReviewFiles(tmp_path).write_pools({"cat": ["soft paws"], "dog": []}, model.name)
 
     def lists(**settings):
-        return choose(None, ["cat", "dog", "fox"], own(**settings), ReviewFiles(tmp_path), False)
+        return choose(["cat", "dog", "fox"], own(**settings), ReviewFiles(tmp_path), False)
 
     assert lists().pools["cat"] == ["tail"]
     assert lists(checked="a.csv").pools == {"cat": ["soft paws"], "dog": [], "fox": ["tail"]}

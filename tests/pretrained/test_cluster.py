@@ -15,13 +15,13 @@ import pytest
 import ray
 import torch
 
+from ulcbm_lib import resources
 from ulcbm_lib.data import scenes
 from ulcbm_lib.data.images import Picture
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.method.boxes import best_boxes
 from ulcbm_lib.pretrained import cluster, passes
-from ulcbm_lib.run import inputs
-from ulcbm_lib.run.profile import load_settings
+from ulcbm_lib.settings.profile import load_settings
 
 LOCAL, RAY = load_settings("demo"), load_settings("demo", {"engine": "ray", "ray.workers": 2})
 NAMES = [f"train/beach/{number}" for number in range(12)]
@@ -52,11 +52,11 @@ def test_a_killed_worker_costs_no_result(instance, pictures, tmp_path):
         return scenes.draw(NAMES[5])
 
     pools = [POOL] * len(pictures)
-    expected = replace(inputs.detector(LOCAL, 224), cache_root=tmp_path / "local").ground(
+    expected = replace(resources.detector(LOCAL, 224), cache_root=tmp_path / "local").ground(
         pictures, pools, best_boxes
     )
     pictures[5] = Picture(NAMES[5], pictures[5].digest, fatal)
-    detector = replace(inputs.detector(RAY, 224), cache_root=tmp_path / "ray")
+    detector = replace(resources.detector(RAY, 224), cache_root=tmp_path / "ray")
     found = detector.ground(pictures, pools, best_boxes)
     assert (tmp_path / "killed").exists()
     assert "network" not in vars(detector.model)
@@ -65,17 +65,17 @@ def test_a_killed_worker_costs_no_result(instance, pictures, tmp_path):
 
 
 def test_the_local_engine_reads_what_ray_encoded(instance, pictures, tmp_path):
-    found = replace(inputs.encoder(RAY), cache_root=tmp_path / "ray").images(pictures[:4])
-    reader = replace(inputs.encoder(LOCAL), cache_root=tmp_path / "ray")
+    found = replace(resources.encoder(RAY), cache_root=tmp_path / "ray").images(pictures[:4])
+    reader = replace(resources.encoder(LOCAL), cache_root=tmp_path / "ray")
     assert torch.equal(reader.images(pictures[:4]), found)
     assert "network" not in vars(reader.model)
-    expected = replace(inputs.encoder(LOCAL), cache_root=tmp_path / "local").images(pictures[:4])
+    expected = replace(resources.encoder(LOCAL), cache_root=tmp_path / "local").images(pictures[:4])
     assert ((found * expected).sum(dim=1) > 0.9995).all()
 
 
 def test_the_features_of_located_are_those_of_the_local_engine(instance, pictures, tmp_path):
     found, expected = (
-        replace(inputs.backbones(settings, 224), cache_root=tmp_path / settings.engine)
+        replace(resources.backbones(settings, 224), cache_root=tmp_path / settings.engine)
         for settings in (RAY, LOCAL)
     )
     for kind in "patches", "proposals":
@@ -100,7 +100,9 @@ def test_two_workers_each_keep_their_model(instance, tmp_path):
     rows = torch.cat(
         [
             rows
-            for _, (rows,) in cluster.on_ray(Step(), [[n] for n in range(12)], inputs.cluster(RAY))
+            for _, (rows,) in cluster.on_ray(
+                Step(), [[n] for n in range(12)], resources.cluster(RAY)
+            )
         ]
     )
     workers, calls = rows.T
@@ -113,7 +115,7 @@ def test_a_workers_error_is_one_line(instance, tmp_path):
         raise InputError("Cannot read the image a.jpg.")
 
     with pytest.raises(InputError, match=r"^On the worker \S+: Cannot read the image a.jpg.$"):
-        list(cluster.on_ray(unreadable, [[0]], inputs.cluster(RAY)))
+        list(cluster.on_ray(unreadable, [[0]], resources.cluster(RAY)))
 
 
 def test_another_process_joins_the_cluster_by_its_address(instance):

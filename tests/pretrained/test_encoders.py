@@ -9,12 +9,12 @@ import safetensors.torch
 import torch
 from PIL import Image
 
+from ulcbm_lib import resources
 from ulcbm_lib.data import scenes
 from ulcbm_lib.data.images import Picture
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.pretrained.clip import CHECKPOINT
-from ulcbm_lib.run import inputs
-from ulcbm_lib.run.profile import load_settings
+from ulcbm_lib.settings.profile import load_settings
 
 IMAGES = [Image.new("RGB", (90, 60), colour) for colour in ("red", "blue")]
 TEXTS = ["a plain red image", "a plain blue image"]
@@ -23,13 +23,13 @@ TEXTS = ["a plain red image", "a plain blue image"]
 @pytest.fixture(scope="module")
 def siglip(tmp_path_factory):
     settings = load_settings("siglip", {"precision": "float32"})
-    return replace(inputs.encoder(settings), cache_root=tmp_path_factory.mktemp("cache"))
+    return replace(resources.encoder(settings), cache_root=tmp_path_factory.mktemp("cache"))
 
 
 @pytest.fixture(scope="module")
 def clip(tmp_path_factory):
     settings = load_settings("demo", {"precision": "float32"})
-    return replace(inputs.encoder(settings), cache_root=tmp_path_factory.mktemp("cache"))
+    return replace(resources.encoder(settings), cache_root=tmp_path_factory.mktemp("cache"))
 
 
 @pytest.mark.parametrize(("name", "width"), [("siglip", 768), ("clip", 1024)])
@@ -85,7 +85,7 @@ def tiny_clip(folder, **preprocessing):
     config = {"model_cfg": form, "preprocess_cfg": preprocessing}
     (folder / "open_clip_config.json").write_text(json.dumps(config))
     settings = load_settings("paper", {"encoder.model": str(folder), "precision": "float32"})
-    return replace(inputs.encoder(settings), cache_root=folder / "cache")
+    return replace(resources.encoder(settings), cache_root=folder / "cache")
 
 
 def test_preprocessing_travels_with_the_weights_and_keys_the_cache(tmp_path):
@@ -104,7 +104,7 @@ def test_preprocessing_travels_with_the_weights_and_keys_the_cache(tmp_path):
 def test_a_configuration_that_only_repeats_the_architecture_keeps_the_cache(tmp_path):
     (tmp_path / CHECKPOINT).write_text("weights")
     settings = load_settings("paper", {"encoder.model": str(tmp_path)})
-    identity = inputs.encoder(settings).identity
+    identity = resources.encoder(settings).identity
     config = {"model_cfg": open_clip.get_model_config("RN50-quickgelu")}
     (tmp_path / "open_clip_config.json").write_text(json.dumps(config))
-    assert inputs.encoder(settings).identity == identity
+    assert resources.encoder(settings).identity == identity

@@ -7,7 +7,7 @@ import pytest
 import torch
 from safetensors.torch import load_file
 
-from ulcbm_lib.app.cli import main
+from ulcbm_lib.commands.cli import main
 
 PROFILE = """
 datasets: cub

@@ -2,9 +2,9 @@
 
 import pytest
 
-from ulcbm_lib.app.cli import main
+from ulcbm_lib.commands.cli import main
 from ulcbm_lib.files import read_table
-from ulcbm_lib.run.figures import DRAWN_IN
+from ulcbm_lib.plots.catalogue import DRAWN_IN
 
 PROFILE = """
 datasets: cub

@@ -12,7 +12,7 @@ from ulcbm_lib.data.images import Dataset, Split
 from ulcbm_lib.files import read_table
 from ulcbm_lib.run import report
 from ulcbm_lib.run.figures import PHONE_DPI
-from ulcbm_lib.run.profile import load_settings
+from ulcbm_lib.settings.profile import load_settings
 
 FIGURES = Path(__file__).parents[2] / "figures"
 

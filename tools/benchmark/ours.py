@@ -13,6 +13,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from tools.benchmark.timing import cost
+from ulcbm_lib import resources
 from ulcbm_lib.data.images import Picture
 from ulcbm_lib.method.augmentation import plan_pastes
 from ulcbm_lib.method.bottleneck import Examples
@@ -22,7 +23,6 @@ from ulcbm_lib.method.losses import Pools, loss_curves
 from ulcbm_lib.method.sparsity import sparse_bottlenecks
 from ulcbm_lib.method.splits import stream
 from ulcbm_lib.method.training import train_concept_layer, train_jointly
-from ulcbm_lib.run import inputs
 from ulcbm_lib.run.notebook import Run
 from ulcbm_lib.study.records import Calibrated, Candidates, Detections
 
@@ -40,7 +40,7 @@ class Workload:
         self.examples = Examples(grounded.embeddings, self.classes)
         self.boxes, self.scores = grounded.boxes, grounded.boxes[:, :, 0, 4].double()
         self.labels = self.pools.spread(self.scores >= self.calibrated.thresholds[0], self.classes)
-        self.encoder, self.detector = run.encoder, inputs.detector(run.settings, 768)
+        self.encoder, self.detector = run.encoder, resources.detector(run.settings, 768)
         self.g = train_concept_layer(self.examples, self.labels, run.schedule(0))
 
     def some(self, count: int) -> Tensor:

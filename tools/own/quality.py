@@ -12,17 +12,16 @@ import torch
 from PIL import Image
 
 from tools.own.birds import CONCEPTS, TABLES, species, write_birds
-from ulcbm_lib import Classifier, fit
-from ulcbm_lib.app.inputs.finder import ImageFinder
-from ulcbm_lib.app.inputs.labels import read_labels
-from ulcbm_lib.app.inputs.sources import Embedded
+from ulcbm_lib import Classifier, fit, resources
 from ulcbm_lib.data import cifar
+from ulcbm_lib.data.own.finder import ImageFinder
+from ulcbm_lib.data.own.labels import read_labels
+from ulcbm_lib.data.own.sources import Embedded
 from ulcbm_lib.data.spec import Source
 from ulcbm_lib.files import read_table, write_table
 from ulcbm_lib.method.concept_truth import aucs
 from ulcbm_lib.method.located.model import probabilities
-from ulcbm_lib.run import inputs
-from ulcbm_lib.run.settings import Settings
+from ulcbm_lib.settings.schema import Settings
 
 
 def scores(run: Path) -> dict[str, Any]:
@@ -37,7 +36,7 @@ def blood(data: Path, home: Path) -> Iterator[dict[str, Any]]:
     table = pd.read_csv(whole)
     table = table[table["img_name"].isin([path.name for path in images.glob("train/*/*")])]
     table.groupby("label").sample(10, random_state=0).to_csv(home / "ten.csv", index=False)
-    cells = inputs.load_dataset("own", Source(images=images))
+    cells = resources.load_dataset("own", Source(images=images))
     said = {row.image: row.answers for row in read_labels(whole, ImageFinder.of(cells)).rows}
     for case, labels in ("all", whole), ("ten", home / "ten.csv"), ("none", None):
         changes: dict[str, Any] = {"concepts.source": "none"}
@@ -46,7 +45,7 @@ def blood(data: Path, home: Path) -> Iterator[dict[str, Any]]:
         if named := [name for name in classifier.concepts if name not in classifier.found]:
             model, test = classifier.located("quality").model, cells.test
             seen = probabilities(
-                model.concepts, inputs.backbones(Settings()).patches(test.pictures)
+                model.concepts, resources.backbones(Settings()).patches(test.pictures)
             )
             known = [[said[Path(p.name).name][c] for c in named] for p in test.pictures]
             given = seen[:, : len(named)], torch.tensor(known).long(), torch.tensor(test.classes)

@@ -15,8 +15,8 @@ import pandas as pd
 from tools.own.birds import TABLES
 from tools.own.speed import Row, timed
 from ulcbm_lib import Classifier
-from ulcbm_lib.app.inputs.photos import read_photo
 from ulcbm_lib.data import cifar
+from ulcbm_lib.data.own.photos import read_photo
 from ulcbm_lib.data.published import label_free_answers
 from ulcbm_lib.data.spec import Source
 from ulcbm_lib.files import write_table

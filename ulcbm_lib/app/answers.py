@@ -1,27 +1,27 @@
 """All that people have said of the training images: labels, a checked sheet, and corrections."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
-from ulcbm_lib.app.inputs.finder import ImageFinder, Marks
-from ulcbm_lib.app.inputs.labels import Answers, Labels, Pair, joined, read_labels
 from ulcbm_lib.app.review_files import ReviewFiles
 from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.data.matching import nearest
+from ulcbm_lib.data.own.finder import ImageFinder, Marks
+from ulcbm_lib.data.own.labels import Answers, Labels, Pair, joined, read_labels
 from ulcbm_lib.data.spec import Lists
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.method.located.bound import Bound
+from ulcbm_lib.method.located.cells import Photos
 from ulcbm_lib.method.located.config import Config
 from ulcbm_lib.method.located.phrases import read_phrase
 from ulcbm_lib.method.located.task import Task
 from ulcbm_lib.method.presence import too_few_checked
 from ulcbm_lib.places import LABELS
-from ulcbm_lib.run.settings import Settings
-from ulcbm_lib.study.benchmark import listed_in
+from ulcbm_lib.settings.schema import Settings
 
 NAMED = 40  # concepts in one line
 
@@ -33,7 +33,9 @@ class Annotations:
     """
 
     def __init__(self, dataset: Dataset, settings: Settings, files: ReviewFiles) -> None:
-        self.dataset, self.settings, self.notes = dataset, settings, list[str]()
+        self.dataset = dataset
+        self.settings = settings
+        self.notes: list[str] = []
         self.reviews = [files]  # and those of the run that the sheet lies in
         if settings.checked:
             self.reviews.append(ReviewFiles(Path(settings.checked).expanduser().parent))
@@ -78,17 +80,17 @@ class Annotations:
         new = ({concept for _, concept in self.labels} | self._typed()) - listed
         denied = {concept for (_, concept), present in answers.items() if not present}
         if always := new - denied - shortened:
-            self.notes.append(f"No concept, since no image is said to lack it: {_some(always)}.")
+            self.notes.append(f"No concept, since no image is said to lack it: {some(always)}.")
         yeses = Counter(concept for (_, concept), present in answers.items() if present)
         if rare := {concept for concept in new & denied if yeses[concept] < Config.enough}:
-            self.notes.append(f"No concept until {Config.enough} images have it: {_some(rare)}.")
+            self.notes.append(f"No concept until {Config.enough} images have it: {some(rare)}.")
         if given := (new & denied) - rare:
-            self.notes.append(f"The labels give these concepts: {_some(given)}.")
+            self.notes.append(f"The labels give these concepts: {some(given)}.")
         concepts = listed | (new & denied) | (shortened & {concept for _, concept in answers})
         self.concepts = sorted(concepts)
         self.answers = {pair: present for pair, present in answers.items() if pair[1] in concepts}
         if dropped := {concept for _, concept in self.corrections} - concepts - always:
-            self.notes.append(f"Corrections are left out for dropped concepts: {_some(dropped)}.")
+            self.notes.append(f"Corrections are left out for dropped concepts: {some(dropped)}.")
         if self.labels and not (listed or any(self.answers.values())):
             raise InputError(
                 "The labels say both yes and no of no concept in the training images. Add some, or "
@@ -112,20 +114,32 @@ class Annotations:
         rows = [
             [image, self.concepts.index(concept), *box]
             for (image, concept), boxes in joined(self.read)[1].items()
-            for box in boxes * self.answers.get((image, concept), False)
+            if self.answers.get((image, concept))
+            for box in boxes
+        ]
+        listed = [
+            [concept in pool for concept in self.concepts] for pool in map(set, pools.values())
         ]
         return Task(
             torch.tensor(self.dataset.train.classes),
             self.concepts,
-            listed_in(list(pools.values()), self.concepts).bool(),
+            torch.tensor(listed, dtype=torch.bool),
             self.table(self.answers),
             torch.tensor(rows).view(-1, 6),
         )
 
-    def bound(self) -> Bound | None:
+    def bound(self, originals: Photos) -> Bound | None:
         """The sheet's answers, whose images and concepts are random, and the level."""
-        level, controlled = self.settings.alpha.false_presence, self.settings.control != "paper"
-        return Bound(self.table(self.checks), level) if controlled else None
+        if self.settings.control == "paper":
+            return None
+        return Bound(self.table(self.checks), self.settings.alpha.false_presence, originals)
+
+    def each(self) -> Iterator[tuple[str, str, str, bool, bool]]:
+        """Every answer: its concept, its photo's class and name, yes or no, and if it teaches."""
+        images = ImageFinder.of(self.dataset).images
+        for pair, present in joined(self.read)[0].items():
+            image = images[pair[0]]
+            yield pair[1], image.class_name, image.name, present, pair in self.answers
 
     def _read(self, kind: str, file: str | None, seen: Marks | None = None) -> Answers:
         """The answers on training images."""
@@ -133,17 +147,18 @@ class Annotations:
             return {}
         find = ImageFinder.of(self.dataset, seen)
         read = read_labels(Path(file).expanduser(), find, required=kind != "corrections")
-        self.files[kind], count = read, len(self.dataset.train)
+        self.files[kind] = read
         self.read.append(read)
+        count = len(self.dataset.train)
         train = {pair: present for pair, present in read.answers.items() if pair[0] < count}
-        teaching, others = {i for i, _ in train}, {i for i, _ in read.answers if i >= count}
-        self.notes.append(
-            f"Read {len(train):,} {kind} on {len(teaching):,} training images "
-            f"from {read.path.name}."
-            + f" It has {sum(map(len, read.boxes.values())):,} boxes." * bool(read.boxes)
-            + f" Those on {len(others):,} test or skipped images do not train." * bool(others)
-            + read.remarks
-        )
+        teaching = {image for image, _ in train}
+        note = f"Read {len(train):,} {kind} on {len(teaching):,} training images"
+        note += f" from {read.path.name}."
+        if read.boxes:
+            note += f" It has {sum(map(len, read.boxes.values())):,} boxes."
+        if others := {image for image, _ in read.answers if image >= count}:
+            note += f" Those on {len(others):,} test or skipped images do not train."
+        self.notes.append(note + read.remarks)
         return train
 
     def _typed(self) -> set[str]:
@@ -187,11 +202,10 @@ def _pairs(pools: Lists) -> set[tuple[str, str]]:
 
 
 def for_classes(pairs: Iterable[tuple[str, str]]) -> str:
-    return _some(f"{concept} ({name})" for name, concept in pairs)
+    return some(f"{concept} ({name})" for name, concept in pairs)
 
 
-def _some(names: Iterable[str]) -> str:
+def some(names: Iterable[str]) -> str:
     ordered = sorted(names)
-    return ", ".join(ordered[:NAMED]) + f", and {len(ordered) - NAMED:,} more" * (
-        len(ordered) > NAMED
-    )
+    text = ", ".join(ordered[:NAMED])
+    return f"{text}, and {len(ordered) - NAMED:,} more" if len(ordered) > NAMED else text

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import ipywidgets as widgets
 from PIL import Image
 
-CELLS, SIDE = 12, 440  # places to click along a side, and pixels along the photo's longer one
+CELLS, SIDE = 12, 340  # places to click along a side, and pixels along the photo's longer one
 
 
 class Canvas:

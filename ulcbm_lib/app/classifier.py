@@ -1,6 +1,7 @@
 """A finished run's model, for new images. It needs the encoder and one stored file."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from types import SimpleNamespace
@@ -11,13 +12,13 @@ import torch
 from PIL import Image
 from tqdm import tqdm
 
-from ulcbm_lib.app.inputs.paths import as_path, find_model
-from ulcbm_lib.app.inputs.sources import Embedded, Images, ImageSource, listed, opened
 from ulcbm_lib.app.models import LocatedModel, open_model
 from ulcbm_lib.app.prediction import Concept, Prediction
-from ulcbm_lib.app.stored import Explanation
+from ulcbm_lib.app.stored import Explanation, StoredModel
 from ulcbm_lib.data.matching import nearest
 from ulcbm_lib.data.names import concept_text
+from ulcbm_lib.data.own.paths import as_path, find_model
+from ulcbm_lib.data.own.sources import Embedded, Images, ImageSource, listed, opened
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.files import reading
 from ulcbm_lib.method.located.cells import GRID
@@ -27,21 +28,20 @@ if TYPE_CHECKING:
     from pandas import DataFrame
 
 
-class Classifier:
-    """A stored model. `run` is a run's folder, or in a run of several data sets that of one."""
+class Predictor:
+    """All that a model can do without its run's folder."""
 
-    def __init__(self, run: str | PathLike[str]) -> None:
-        self.path = find_model(as_path(run, "run"))
-        self.model = open_model(self.path)
-        about = self.model.about
-        with reading(self.path):
-            self.class_names: list[str] = about["class_names"]
-            self.concepts: list[str] = about["concepts"]
+    def __init__(self, model: StoredModel) -> None:
+        self.model = model
+        about = model.about
+        self.class_names: list[str] = about["class_names"]
+        self.concepts: list[str] = about["concepts"]
         ids = list(about.get("found", ()))
         self.found = dict(zip(self.concepts[::-1], ids[::-1], strict=False))  # each one's id
         self.unverified: list[str] = about.get("unverified", [])  # which only format 3 has
         self.trained_on = set(about.get("trained_on", ()))  # values of `Picture.mark`
         self.hashes: list[str] = about.get("hashes", [])  # and of `Thumbnail.hash`
+        self.tested_hashes: list[str] = about.get("tested_hashes", [])  # which calibrated its sets
 
     def predict(self, image: ImageSource, concepts: Mapping[str, bool] | None = None) -> Prediction:
         """Classify and explain one image. `concepts` sets some to present (True) or absent."""
@@ -100,6 +100,18 @@ class Classifier:
             self.class_names[ranked[1]] if isinstance(self.model, LocatedModel) else None,
         )
 
+    def against(self, prediction: Prediction, rival: str) -> Prediction:
+        """The same prediction, with the contributions to its class over another `rival`."""
+        weights = self.weights
+        leads: Any = weights.loc[prediction.class_name] - weights.loc[rival]
+        evidence = self.located("against").model.classes.evidence
+        concepts = [
+            replace(c, contribution=leads[c.name] * float(evidence(torch.tensor(c.probability))))
+            for c in prediction.concepts
+        ]
+        concepts.sort(key=lambda concept: -abs(concept.contribution))
+        return replace(prediction, concepts=concepts, rival=rival)
+
     def predict_proba(self, images: Images) -> "DataFrame":
         """Each class's probability, with a row for each image of a folder or a list."""
         return self._table(images, self.class_names, lambda one: one.classes)
@@ -123,12 +135,6 @@ class Classifier:
         cells = embedded.encoded.output.logits[column].sigmoid().view(GRID, GRID).numpy()
         return np.array(Image.fromarray(cells).resize(embedded.size, Image.Resampling.BILINEAR))
 
-    def explore(self, images: str | PathLike[str] | Sequence[str | PathLike[str]]) -> Any:
-        """A widget for JupyterLab, on a folder of images or a list of files."""
-        from ulcbm_lib.app.explorer import Explorer
-
-        return Explorer(self, images).widget
-
     def _table(
         self, images: Images, columns: list[str], row: Callable[[Explanation], torch.Tensor]
     ) -> "DataFrame":
@@ -147,7 +153,7 @@ class Classifier:
         if not isinstance(self.model, LocatedModel):
             raise InputError(
                 f"{what} needs a model that ulcbm run --images has trained in this release, and "
-                f"{self.path} is of another kind. Repeat that run."
+                "this one is of another kind. Repeat that run."
             )
         return self.model
 
@@ -167,3 +173,18 @@ class Classifier:
                 raise InputError(f"{phrase!r} is set to {present!r}. Give True or False.")
             known[self._column(phrase)] = int(present)
         return known
+
+
+class Classifier(Predictor):
+    """A stored model. `run` is a run's folder, or in a run of several data sets that of one."""
+
+    def __init__(self, run: str | PathLike[str]) -> None:
+        self.path = find_model(as_path(run, "run"))
+        with reading(self.path):
+            super().__init__(open_model(self.path))
+
+    def explore(self, images: str | PathLike[str] | Sequence[str | PathLike[str]]) -> Any:
+        """A widget for JupyterLab, on a folder of images or a list of files."""
+        from ulcbm_lib.app.explorer import Explorer
+
+        return Explorer(self, images).widget

@@ -2,27 +2,22 @@
 
 import re
 from dataclasses import dataclass, field, replace
-from itertools import chain
 from pathlib import Path
 
 import yaml
 
-from ulcbm_lib.app.inputs.concept_file import (
-    decisions_in,
-    phrases_in,
-    pools_as_yaml,
-    read_decisions,
-    read_pools,
-)
+from ulcbm_lib.app.answers import for_classes
 from ulcbm_lib.app.review_files import ReviewFiles
+from ulcbm_lib.data.matching import nearest
 from ulcbm_lib.data.names import class_title
+from ulcbm_lib.data.own.concept_file import phrases_in, read_entries, read_pools, struck_in
 from ulcbm_lib.data.spec import Lists
 from ulcbm_lib.data.text import read_text
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.method.located.prompt import checkable, parts_prompt
 from ulcbm_lib.places import CONCEPTS, LABELS
-from ulcbm_lib.run.inputs import language_model
-from ulcbm_lib.run.settings import Settings
+from ulcbm_lib.resources import language_model
+from ulcbm_lib.settings.schema import Settings
 
 COMMENTED_OUT = re.compile(r"^ *# *- *(.*feature \d+ *= *\S.*?)\s*$", re.MULTILINE)
 
@@ -32,45 +27,56 @@ class ConceptLists:
     pools: Lists
     source: str
     notes: list[str] = field(default_factory=list)
-    decisions: dict[str, str] = field(default_factory=dict)  # on found concepts, by their ids
+    copied: Lists | None = None  # what the run's copy held, if its edits were applied to a file
 
 
 def choose(
-    given: Lists | None, names: list[str], settings: Settings, files: ReviewFiles, labelled: bool
+    names: list[str], settings: Settings, files: ReviewFiles, labelled: bool
 ) -> ConceptLists:
-    """What the user says of found concepts counts in both files, whichever gives the phrases."""
-    chosen, copy = _phrases(given, names, settings, files, labelled), files.out / CONCEPTS
-    decisions, idle = decisions_in(chain(*(given or {}).values())), []
-    if files.edited(CONCEPTS):
-        decisions |= read_decisions(copy)
-        idle = COMMENTED_OUT.findall(read_text(copy))
-    notes = [f"{line!r} is a comment in {copy}. Remove its # to use it." for line in idle]
-    return replace(chosen, notes=chosen.notes + notes, decisions=decisions)
+    """The lists of `--concepts`, with the edits of the run's copy. Without a file, that copy's."""
+    copy = files.out / CONCEPTS
+    edited = files.edited(CONCEPTS)
+    file = Path(settings.concepts.file).expanduser() if settings.concepts.file else None
+    if file and not (copy.exists() and copy.samefile(file)):
+        given = phrases_in(read_pools(file, names))
+        lists = _with_edits(given, file.name, files) if edited else ConceptLists(given, file.name)
+    elif file or edited or (settings.labels and copy.exists()):
+        pools = phrases_in(read_pools(copy, names))
+        notes = [f"The concepts are those in {CONCEPTS}."] if any(pools.values()) else []
+        lists = ConceptLists(pools, CONCEPTS, notes)
+    elif labelled and not copy.exists():
+        lists = ConceptLists({name: [] for name in names}, "your labels")
+    elif settings.concepts.source == "none":
+        lists = ConceptLists({name: [] for name in names}, "no list")
+    else:
+        lists = _ask(names, settings, files.out)
+    idle = COMMENTED_OUT.findall(read_text(copy)) if edited else []
+    notes = [f"{line!r} is a comment in {CONCEPTS}. Remove its # to use it." for line in idle]
+    return replace(lists, notes=lists.notes + notes)
 
 
-def _phrases(
-    given: Lists | None, names: list[str], settings: Settings, files: ReviewFiles, labelled: bool
-) -> ConceptLists:
-    """Of the lists that were given and the run's own copy, the one that changed last wins."""
-    copy, file = files.out / CONCEPTS, settings.concepts.file
-    given_copy = file and copy.exists() and copy.samefile(Path(file).expanduser())
-    if given and not given_copy:
-        given, source = phrases_in(given), Path(file).name if file else "the caller"
-        if not files.edited(CONCEPTS, pools_as_yaml(given, source).encode()):
-            return ConceptLists(given, source)
-        if not files.copy_is_newer(given):
-            note = f"Your edits in {copy} are kept, but not used, since {source} changed too."
-            return ConceptLists(given, source, [f"{note} Edit it again to use it."])
-    elif not given:
-        if labelled and not copy.exists():
-            return ConceptLists({name: [] for name in names}, "your labels")
-        if settings.concepts.source == "none" and not files.edited(CONCEPTS):
-            return ConceptLists({name: [] for name in names}, "no list")
-        if not (settings.labels or files.edited(CONCEPTS)):
-            return _ask(names, settings, files.out)
-    pools = phrases_in(read_pools(copy, names))
-    notes = [f"The concepts are those in {copy}."] if any(pools.values()) else []
-    return ConceptLists(pools, CONCEPTS, notes)
+def _with_edits(given: Lists, source: str, files: ReviewFiles) -> ConceptLists:
+    """What was added to the copy or taken from it since it was written, is done to `given` too."""
+    copy = files.out / CONCEPTS
+    entries = read_entries(copy, list(given))
+    phrases = phrases_in(entries)
+    copied = files.copied(given, phrases)
+    for name in sorted(entries.keys() - given.keys() - copied.keys()):
+        raise InputError(
+            f"{copy} has the class {name!r}, which matches no single folder (the nearest is "
+            f"{nearest(name, given)!r}). Mend the name, or remove it."
+        )
+    pools = dict(given)
+    for name in given.keys() & entries.keys():
+        first = set(copied.get(name, ()))
+        added = set(phrases[name]) - first
+        removed = (first - set(phrases[name])) | struck_in(entries[name])
+        pools[name] = sorted((set(given[name]) | added) - removed)
+    notes = []
+    for words, more, fewer in ("adds these to", pools, given), ("strikes these from", given, pools):
+        if pairs := [(name, c) for name in given for c in set(more[name]) - set(fewer[name])]:
+            notes.append(f"{CONCEPTS} {words} {source}: {for_classes(pairs)}.")
+    return ConceptLists(pools, source, notes, copied)
 
 
 def _ask(names: list[str], settings: Settings, out: Path) -> ConceptLists:

@@ -3,88 +3,123 @@
 import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
-from ulcbm_lib.app.inputs.concept_file import (
-    DECISION,
-    decisions_in,
-    phrases_in,
-    pools_as_yaml,
-    read_pools,
-)
-from ulcbm_lib.app.inputs.finder import Row
-from ulcbm_lib.app.inputs.sheets import read_table
-from ulcbm_lib.app.inputs.tables import COLUMNS, CORNERS, PIXELS, by_answer
 from ulcbm_lib.app.review_files import ReviewFiles, sheet_bytes
 from ulcbm_lib.data.images import Picture
 from ulcbm_lib.data.names import concept_text
+from ulcbm_lib.data.own.boxes import CORNERS, Box
+from ulcbm_lib.data.own.concept_file import (
+    DECISION,
+    STRIKE,
+    decisions_in,
+    phrases_in,
+    pools_as_yaml,
+    read_entries,
+    struck_in,
+)
+from ulcbm_lib.data.own.finder import Row
+from ulcbm_lib.data.own.sheets import read_table
+from ulcbm_lib.data.own.tables import COLUMNS, PIXELS, by_answer
 from ulcbm_lib.data.spec import Lists
 from ulcbm_lib.data.text import read_text
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.files import write_bytes
 from ulcbm_lib.places import CONCEPTS, LABELS, SETTINGS
 
+OUR_HEADERS = [*COLUMNS, PIXELS], [*COLUMNS, PIXELS, *CORNERS]
+
+
+class Change(NamedTuple):
+    path: Path
+    before: bytes | None
+    after: bytes
+
+    def undo(self) -> None:
+        if not self.path.exists() or self.path.read_bytes() != self.after:
+            raise InputError(
+                f"{self.path} has been edited since, so that step stays. Mend it there."
+            )
+        if self.before is None:
+            self.path.unlink()
+        else:
+            write_bytes(self.path, self.before)
+
 
 class Corrections:
-    """Each change is written at once, and can be undone. `found` has each found concept's class."""
+    """Each change is written at once. `about` is that of the model whose concepts are shown."""
 
-    def __init__(self, model: Path, class_names: list[str], found: Mapping[str, str]) -> None:
-        self.run, self.class_names, self.found = model.absolute().parents[1], class_names, found
+    def __init__(self, model: Path, class_names: list[str], about: Mapping[str, Any]) -> None:
+        self.run = model.absolute().parents[1]
+        self.class_names = class_names
+        self.found: Mapping[str, str] = about.get("found", {})  # each one's class
         self.possible = model.parent.name == "own" and (self.run / SETTINGS).exists()
-        self.history: list[tuple[Path, bytes | None, bytes]] = []  # a file, before and after
 
     def of(self, picture: Picture) -> list[Row]:
         return [row for row in self._rows() or [] if row.mark == picture.mark]
 
     def label(
         self, picture: Picture, concept: str, present: bool | None, box: Sequence[float] = ()
-    ) -> None:
+    ) -> Change:
         """None takes an earlier answer back. A box is added to the concept's other boxes."""
         path = self.run / LABELS
         if (rows := self._rows()) is None:
             raise InputError(f"{path} has columns of your own. Move it, and give it as --labels.")
         same = [row for row in rows if row.mark == picture.mark and concept in row.answers]
         rows = [row for row in rows if row not in same or (box and row.box)]
-        rows += [Row(0, picture.name, {concept: present}, picture.mark, "", box)] * (
-            present is not None
-        )
-        self._write(path, sheet_bytes(rows, boxes=True))
+        if present is not None:
+            drawn = Box(box) if box else None
+            rows.append(Row(0, picture.name, {concept: present}, picture.mark, "", drawn))
+        return _write(path, sheet_bytes(rows, boxes=True))
 
     def pools(self) -> Lists:
-        return phrases_in(self._entries())
+        """The phrases in the file, and those that only the last run's `--concepts` added."""
+        files = ReviewFiles(self.run)
+        entries = self._entries()
+        for name, pool in entries.items():
+            pool += files.added_since_copy(name)
+        return {name: sorted(set(pool)) for name, pool in phrases_in(entries).items()}
 
     def names(self) -> dict[str, str]:
         return decisions_in(entry for pool in self._entries().values() for entry in pool)
 
-    def strike(self, name: str, concept: str) -> None:
-        """Take a phrase off a class's list."""
-        path, entries = self.run / CONCEPTS, self._entries()
-        if ReviewFiles(self.run).record.get("passed_over"):
-            raise InputError(f"The run did not use {path}. Strike it in the file that you gave.")
-        entries[name] = [other for other in entries[name] if other != concept]
-        self._write_entries(entries)
+    def struck(self) -> Lists:
+        """Each class's phrases and found concepts that a line strikes."""
+        return {name: sorted(struck_in(pool)) for name, pool in self._entries().items()}
 
-    def decide(self, key: str, name: str) -> None:
+    def strike(self, name: str, phrase: str) -> Change:
+        entries = self._entries()
+        entries[name] = [other for other in entries[name] if other != phrase]
+        entries[name].append(f"{phrase} = {STRIKE[0]}")
+        return self._write_entries(entries)
+
+    def restore(self, name: str, concept: str) -> Change:
+        entries = self._entries()
+        entries[name] = [entry for entry in entries[name] if struck_in([entry]) != {concept}]
+        if not DECISION.fullmatch(concept):
+            entries[name].append(concept)
+        return self._write_entries(entries)
+
+    def decide(self, key: str, name: str) -> Change:
         """Give a found concept a name, the word strike, or nothing."""
-        entries = self._entries() or {class_name: [] for class_name in self.class_names}
+        entries = self._entries()
         for pool in entries.values():
             pool[:] = [e for e in pool if not ((one := DECISION.fullmatch(e)) and one[1] == key)]
-        entries[self.found[key]] += [f"{key} = {concept_text(name)}"] * bool(concept_text(name))
-        self._write_entries(entries)
-
-    def undo(self) -> None:
-        path, before, after = self.history.pop()
-        if not path.exists() or path.read_bytes() != after:
-            raise InputError(f"{path} has been edited since, so that step stays. Mend it there.")
-        if before is None:
-            path.unlink()
-        else:
-            write_bytes(path, before)
+        if concept_text(name):
+            entries.setdefault(self.found[key], []).append(f"{key} = {concept_text(name)}")
+        return self._write_entries(entries)
 
     def _entries(self) -> Lists:
-        path = self.run / CONCEPTS
-        return read_pools(path, self.class_names) if self.possible and path.exists() else {}
+        """Of the file as it is now, whatever classes it has. Without one, its first copy's."""
+        if not self.possible:
+            return {}
+        copied = ReviewFiles(self.run).record.get("copied", {})
+        entries = {name: list(copied.get(name, ())) for name in self.class_names}
+        if (self.run / CONCEPTS).exists():
+            entries |= read_entries(self.run / CONCEPTS, self.class_names)
+        return entries
 
-    def _write_entries(self, entries: Lists) -> None:
+    def _write_entries(self, entries: Lists) -> Change:
         """The file's comments move to its top, but for those that stand for a found concept."""
         path = self.run / CONCEPTS
         decided = decisions_in(entry for pool in entries.values() for entry in pool)
@@ -92,19 +127,23 @@ class Corrections:
         lines = pools_as_yaml(entries, "", undecided).splitlines()[1:]
         comments = re.findall(r"(?:^|\s)(#.*)", read_text(path) if path.exists() else "")
         comments = [c for c in comments if c not in lines and not re.search(r"feature \d+ =$", c)]
-        self._write(path, "\n".join([*comments, *lines, ""]).encode())
-
-    def _write(self, path: Path, content: bytes) -> None:
-        before = path.read_bytes() if path.exists() else None
-        write_bytes(path, content)
-        self.history.append((path, before, content))
+        return _write(path, "\n".join([*comments, *lines, ""]).encode())
 
     def _rows(self) -> list[Row] | None:
         """None if the file has other columns than ours, which saving would lose."""
-        path, ours = self.run / LABELS, ([*COLUMNS, PIXELS], [*COLUMNS, PIXELS, *CORNERS])
+        path = self.run / LABELS
         if not (self.possible and path.exists()):
             return []
-        read = read_table(
-            path, lambda r: by_answer(path, r) if any(h in r.values() for h in ours) else None
-        )
+
+        def if_ours(rows: dict[int, list[str]]) -> Any:
+            ours = any(header in rows.values() for header in OUR_HEADERS)
+            return by_answer(path, rows) if ours else None
+
+        read = read_table(path, if_ours)
         return read[0] if read else None
+
+
+def _write(path: Path, content: bytes) -> Change:
+    before = path.read_bytes() if path.exists() else None
+    write_bytes(path, content)
+    return Change(path, before, content)

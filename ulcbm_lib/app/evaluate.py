@@ -2,85 +2,44 @@
 
 import json
 import sys
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from statistics import mean
 
 import numpy as np
 import pandas as pd
 import torch
+from numpy.typing import NDArray
 from sklearn.metrics import roc_auc_score
 from tqdm import tqdm
 
 from ulcbm_lib.app.classifier import Classifier
-from ulcbm_lib.app.inputs.copies import Thumbnail, is_among
-from ulcbm_lib.app.inputs.finder import ImageFinder, KnownImage
-from ulcbm_lib.app.inputs.image_table import layout_of
-from ulcbm_lib.app.inputs.labels import Answers, Boxes, joined, read_labels
-from ulcbm_lib.app.inputs.layout import Layout
-from ulcbm_lib.app.inputs.photos import check_header
-from ulcbm_lib.app.inputs.sources import Embedded
+from ulcbm_lib.app.photo_order import endings_of, ranks_in
 from ulcbm_lib.app.prediction import Prediction
+from ulcbm_lib.app.scores import score
 from ulcbm_lib.data.images import mark_of
 from ulcbm_lib.data.matching import matcher
+from ulcbm_lib.data.own.copies import HASH_SIDE, Thumbnail, is_among
+from ulcbm_lib.data.own.finder import ImageFinder, KnownImage
+from ulcbm_lib.data.own.image_table import layout_of
+from ulcbm_lib.data.own.labels import Answers, Boxes, joined, read_labels
+from ulcbm_lib.data.own.layout import Layout
+from ulcbm_lib.data.own.photos import check_header
+from ulcbm_lib.data.own.sources import Embedded
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.method.concept_truth import points
-
-
-@dataclass(frozen=True)
-class ClassScore:
-    name: str
-    images: int
-    accuracy: float
-    taken_for: list[tuple[str, int]]  # the commonest mistake first
-
-
-def by_class(truths: Sequence[str], predicted: Sequence[str]) -> list[ClassScore]:
-    said: dict[str, Counter[str]] = {name: Counter() for name in sorted(set(truths))}
-    for truth, name in zip(truths, predicted, strict=True):
-        said[truth][name] += 1
-    return [
-        ClassScore(
-            name,
-            counts.total(),
-            counts[name] / counts.total(),
-            [m for m in counts.most_common() if m[0] != name],
-        )
-        for name, counts in said.items()
-    ]
+from ulcbm_lib.places import PREDICTIONS
 
 
 def evaluate(run: Path, folder: Path, labelled: Sequence[Path], as_json: bool) -> None:
     classifier = Classifier(run)
     layout, files = _files(folder, classifier.class_names)
-    known, learnt = {}, 0
-    hashes = np.frombuffer(bytes.fromhex("".join(classifier.hashes)), np.uint8)
-    for path in tqdm(files, desc="Reading images", delay=2, leave=False):
-        try:
-            check_header(path)
-            thumbnail = Thumbnail.of(path)
-        except InputError as error:
-            layout.skip(path, getattr(error, "reason", str(error)))
-            continue
-        known[path] = KnownImage(
-            layout.name(path), mark := mark_of(thumbnail.digest), files[path], path
-        )
-        near = is_among(thumbnail, hashes.reshape(-1, len(thumbnail.hash)))
-        learnt += near or mark in classifier.trained_on
-    for name, reason in layout.skipped.items():
-        print(f"Skipped {name}: {reason}.", file=sys.stderr)
-    if not known:
+    images, calibrated = _read(layout, files, classifier)
+    if not images:
         raise InputError(f"{folder} holds no image that can be read. Add some.")
-    if learnt:
-        print(
-            f"The model learnt from {learnt:,} of these images, or from near copies of them, which "
-            "flatters it.",
-            file=sys.stderr,
-        )
-    find = ImageFinder(list(known.values()), layout.root)
+    find = ImageFinder(images, layout.root)
     labels = [read_labels(file, find) for file in labelled]
     answers, boxes = joined(labels)
     if labels and {concept for _, concept in answers}.isdisjoint(classifier.concepts):
@@ -88,20 +47,75 @@ def evaluate(run: Path, folder: Path, labelled: Sequence[Path], as_json: bool) -
             f"{labelled[0]} has none of the model's concepts, such as {classifier.concepts[0]!r}. "
             "Name its columns after them."
         )
-    predictions, concepts, hits = [], [], list[bool]()
-    for image, embedded in enumerate(classifier.embed_all(list(known))):
+    predictions = []
+    concepts = []
+    hits: list[bool] = []
+    for number, embedded in enumerate(classifier.embed_all([str(one.path) for one in images])):
         if isinstance(embedded, InputError):
             raise embedded
         found = classifier.explain(embedded)
         concepts.append({c.name: c.probability for c in found.concepts} if labels else {})
-        hits += _hits(image, embedded, found, boxes)
+        hits += _hits(number, embedded, found, boxes)
         predictions.append(replace(found, concepts=[], probabilities={}))
     aucs = _aucs(answers, pd.DataFrame(concepts)) if labels else {}
     for file in (file for file in labels if file.remarks):
         print(f"{file.path.name}:{file.remarks}", file=sys.stderr)
-    more = {"concept_auc": mean(aucs.values()) if aucs else None} if labels else {}
-    more |= {"pointing": mean(hits) if hits else None} if boxes else {}
-    _print([files[path] for path in known], predictions, aucs, more, as_json)
+
+    truths = [image.class_name for image in images]
+    covered = [
+        truths[number] in found.class_set
+        for number, found in enumerate(predictions)
+        if number not in calibrated
+    ]
+    more = {"coverage": mean(map(float, covered)) if covered else None}
+    if labels:
+        more["concept_auc"] = mean(aucs.values()) if aucs else None
+    if boxes:
+        more["pointing"] = mean(map(float, hits)) if hits else None
+    _print(truths, predictions, aucs, more, as_json)
+
+
+def _read(
+    layout: Layout, files: Mapping[Path, str], classifier: Classifier
+) -> tuple[list[KnownImage], set[int]]:
+    """The images that can be read, and the numbers of those that calibrated the class sets."""
+    trained_on = _as_array(classifier.hashes)
+    tested_on = _as_array(classifier.tested_hashes)
+    tested_names = {} if len(tested_on) else ranks_in(classifier.path.with_name(PREDICTIONS))
+    images: list[KnownImage] = []
+    calibrated = set()
+    learnt = 0
+    for path in tqdm(files, desc="Reading images", delay=2, leave=False):
+        try:
+            check_header(path)
+            thumbnail = Thumbnail.of(path)
+        except InputError as error:
+            layout.skip(path, getattr(error, "reason", str(error)))
+            continue
+        mark = mark_of(thumbnail.digest)
+        learnt += mark in classifier.trained_on or is_among(thumbnail, trained_on)
+        if is_among(thumbnail, tested_on) or any(n in tested_names for n in endings_of(path)):
+            calibrated.add(len(images))
+        images.append(KnownImage(layout.name(path), mark, files[path], path))
+    for name, reason in layout.skipped.items():
+        print(f"Skipped {name}: {reason}.", file=sys.stderr)
+    if learnt:
+        print(
+            f"The model learnt from {learnt:,} of these images, or from near copies of them, which "
+            "flatters it.",
+            file=sys.stderr,
+        )
+    if calibrated:
+        print(
+            f"{len(calibrated):,} of these images calibrated its class sets, and do not count "
+            "towards their coverage.",
+            file=sys.stderr,
+        )
+    return images, calibrated
+
+
+def _as_array(hashes: Sequence[str]) -> NDArray[np.uint8]:
+    return np.frombuffer(bytes.fromhex("".join(hashes)), np.uint8).reshape(-1, HASH_SIDE**2 // 8)
 
 
 def _hits(image: int, embedded: Embedded, found: Prediction, boxes: Boxes) -> list[bool]:
@@ -164,33 +178,34 @@ def _print(
     more: Mapping[str, float | None],
     as_json: bool,
 ) -> None:
-    pairs = list(zip(truths, predictions, strict=True))
-    classes = by_class(truths, [found.class_name for found in predictions])
-    scores = {
-        "images": len(pairs),
-        "accuracy": sum(truth == found.class_name for truth, found in pairs) / len(pairs),
-        "balanced_accuracy": mean(score.accuracy for score in classes),
-        "worst_class_accuracy": min(score.accuracy for score in classes),
-        "coverage": sum(truth in found.class_set for truth, found in pairs) / len(pairs),
-    }
-    if flagged := sum(bool(found.unfamiliar) for found in predictions):
+    found = score(truths, [prediction.class_name for prediction in predictions])
+    balanced = mean(one.accuracy for one in found.classes)
+    if flagged := sum(bool(prediction.unfamiliar) for prediction in predictions):
         print(
-            f"Unfamiliar: {flagged:,} of {len(pairs):,} images.",
+            f"Unfamiliar: {flagged:,} of {len(truths):,} images.",
             file=sys.stderr if as_json else None,
         )
     if as_json:
+        scores = {
+            "images": len(truths),
+            "accuracy": found.accuracy,
+            "accuracy_interval": [found.low, found.high],
+            "balanced_accuracy": balanced,
+            "worst_class_accuracy": found.worst.accuracy,
+        }
         print(json.dumps({**scores, **more}))
         return
-    print(f"Accuracy on {len(pairs):,} images: {scores['accuracy']:.3f}")
-    print(f"Mean over the classes: {scores['balanced_accuracy']:.3f}")
-    print(f"Class sets that hold the true class: {scores['coverage']:.3f}")
+    print(f"Accuracy on {len(truths):,} images: {found}")
+    if found.may_be_chance and len(found.classes) > 1:
+        print(found.doubt)
+    print(f"Mean over the classes: {balanced:.3f}")
+    if more["coverage"] is not None:
+        print(f"Class sets that hold the true class: {more['coverage']:.3f}")
     print("  accuracy  images  class")
-    for score in classes:
-        mistakes = ", ".join(f"{name} ({count})" for name, count in score.taken_for)
-        print(
-            f"  {score.accuracy:8.3f}  {score.images:6}  {score.name}"
-            + f", taken for {mistakes}" * bool(mistakes)
-        )
+    for one in found.classes:
+        line = f"  {one.accuracy:8.3f}  {one.images:6}  {one.name}"
+        mistakes = ", ".join(f"{name} ({count})" for name, count in one.taken_for)
+        print(f"{line}, taken for {mistakes}" if mistakes else line)
     if more.get("pointing") is not None:
         print(f"Boxes that point at people's: {more['pointing']:.3f}")
     if aucs:

@@ -1,139 +1,155 @@
-"""A run on a user's images: `located`, from the exported cells, in this process."""
+"""The second step of a run on a user's images: train `located` and test it, in memory."""
 
-import math
-import time
 from contextlib import nullcontext
-from pathlib import Path
+from dataclasses import dataclass
 
-from ulcbm_lib import limits
-from ulcbm_lib.app import messages, report
-from ulcbm_lib.app.answers import Annotations
-from ulcbm_lib.app.concept_lists import ConceptLists, choose
-from ulcbm_lib.app.found import FoundDecisions, remembered
-from ulcbm_lib.app.inputs import own
-from ulcbm_lib.app.inputs.layout import Layout
-from ulcbm_lib.app.inputs.splits import FEWEST_TRAINING
-from ulcbm_lib.app.results import store_results
-from ulcbm_lib.app.review_files import ReviewFiles, Sheet
-from ulcbm_lib.data.images import Dataset
-from ulcbm_lib.data.spec import Lists
-from ulcbm_lib.errors import InputError
+import pandas as pd
+import torch
+from torch import Tensor
+
+from ulcbm_lib.app import messages
+from ulcbm_lib.app.archive import FoundConcept
+from ulcbm_lib.app.classifier import Predictor
+from ulcbm_lib.app.found import remembered
+from ulcbm_lib.app.models import model_from, packed_located
+from ulcbm_lib.app.outcomes import outcome_table
+from ulcbm_lib.app.reading import Inputs
+from ulcbm_lib.app.results import Results
+from ulcbm_lib.app.scores import Score, score
+from ulcbm_lib.data.images import Dataset, Split
+from ulcbm_lib.method.bottleneck import Examples
+from ulcbm_lib.method.class_sets import class_threshold
+from ulcbm_lib.method.control import tuned_probe
+from ulcbm_lib.method.located.classes import named_share
 from ulcbm_lib.method.located.config import Config
 from ulcbm_lib.method.located.found import covers_for
 from ulcbm_lib.method.located.named import nouns_of
-from ulcbm_lib.method.located.task import Task
 from ulcbm_lib.method.located.training import Trained, train_located
-from ulcbm_lib.places import CONCEPTS, MANIFEST
+from ulcbm_lib.method.novelty import MOST_REFERENCES, NoveltyDetector, summary_of
+from ulcbm_lib.method.splits import stream
 from ulcbm_lib.pretrained.backbones import FeatureDataset
-from ulcbm_lib.pretrained.cluster import connected, require_ray
-from ulcbm_lib.run import inputs
-from ulcbm_lib.run.figures import FIGURES
-from ulcbm_lib.run.manifest import write_manifest, write_settings
-from ulcbm_lib.run.out import refuse_foreign_results
-from ulcbm_lib.run.settings import Settings
-from ulcbm_lib.run.staging import finish, unfinished
-
-ANSWERED = 0.8  # of the images, on every listed concept, leaves nothing to ask in a sheet
+from ulcbm_lib.pretrained.cluster import connected
 
 
-def run_own(settings: Settings, layout: Layout, given: Lists | None, out: Path) -> None:
-    """All input is read and checked before the folder `out` is touched."""
-    started = time.monotonic()
-    dataset, files = _load(settings, layout, out), ReviewFiles(out)
-    annotations = Annotations(dataset, settings, files)
-    lists = choose(given, list(dataset.class_names), settings, files, annotations.names_concepts)
-    annotations.fit_to(lists.pools)
-    task = _checked_task(annotations, lists.pools)
-    backbones = inputs.backbones(settings, settings.of(dataset.name).detector_size)
-    beside = Path(settings.concepts.file or out / CONCEPTS).expanduser().parent
-    decisions = FoundDecisions.read(lists.decisions, [out, beside], backbones.dino)
-    models = {"patches": backbones.dino.identity()}
-    if nouns := nouns_of(task):
-        backbones.refuse_long(nouns)
-        models["detector"] = backbones.detector.identity
-    photos = FeatureDataset(backbones, dataset.train.pictures, settings.seed)
-    messages.announce(dataset, settings, [*lists.notes, *annotations.notes])
-
-    with unfinished(out) as work:
-        if given and not settings.concepts.file:  # so that settings.yaml repeats this run
-            file = settings.concepts.model_copy(update={"file": str((out / CONCEPTS).absolute())})
-            settings = settings.model_copy(update={"concepts": file})
-        write_settings(settings, work)
-        sheet = _sheet(task, lists.pools, annotations, files)
-        if not (out / MANIFEST).exists():  # so that a person can start on them during the run
-            _write_for_review(lists, {}, annotations, sheet, files)
-        trained = _train(photos, task, annotations, decisions)
-        results = store_results(trained, decisions, dataset, photos, settings, lists.source, work)
-        report.write(results, annotations, sheet, files.struck(lists.pools), photos, work)
-        seconds = {"located": round(time.monotonic() - started)}
-        record = {"fingerprint": dataset.fingerprint(), "models": models, "seconds": seconds}
-        write_manifest(settings, {dataset.name: record}, work)
-        finish(out, FIGURES, watched=".csv")
-        _write_for_review(lists, results.classifier.model.about["found"], annotations, sheet, files)
-    messages.summarise(results, annotations, sheet, out)
+@dataclass(frozen=True)
+class _OnTest:
+    classes: Tensor  # their probabilities
+    concepts: Tensor
+    summaries: Tensor
 
 
-def _load(settings: Settings, layout: Layout, out: Path) -> Dataset:
-    refuse_foreign_results(out / "figures", ["accuracy"], [".csv"])
-    if cluster := inputs.cluster(settings):
-        require_ray(cluster)
-    source = inputs.source_of("own", settings, None, out)
-    dataset = inputs.subset_of(own.read(layout, source.runs), "own", source)
-    if len(dataset.train) < FEWEST_TRAINING:
-        raise InputError(
-            f"{settings.images} gives {len(dataset.train)} training images, and needs "
-            f"{FEWEST_TRAINING}. Add images."
-        )
-    return dataset
+def fit_model(inputs: Inputs) -> Results:
+    dataset = inputs.dataset
+    photos = FeatureDataset(inputs.backbones, dataset.train.pictures, inputs.settings.seed)
+    trained = _train(inputs, photos)
+    summaries = trained.summaries
+    if inputs.decisions.struck:  # new photos are not painted over, so their references are not
+        summaries = torch.cat(list(map(summary_of, inputs.backbones.patches(photos.pictures))))
+    references = photos.sample_keys.argsort()[:MOST_REFERENCES]
+    novelty = NoveltyDetector.of(summaries[references], _groups(dataset, dataset.train)[references])
+
+    batches = inputs.backbones.patches(dataset.test.pictures)
+    each = [(*trained.model(batch), summary_of(batch)) for batch in batches]
+    on_test = _OnTest(*map(torch.cat, zip(*each, strict=True)))
+    tensors = _packed(inputs, trained, novelty, on_test)
+
+    examples = Examples(summaries, dataset.train.classes)
+    probe = tuned_probe(examples, stream(inputs.settings.seed, 0, "validation"))
+    return Results(
+        trained,
+        tensors,
+        Predictor(model_from(tensors)),
+        photos,
+        tested=_tested(inputs, trained, novelty, on_test),
+        training=_by_uncertainty(dataset, trained),
+        outcomes=outcome_table(trained, dataset, inputs.annotations.answers),
+        score=_score(dataset, on_test.classes.argmax(dim=1)),
+        probe_score=_score(dataset, probe.predict(on_test.summaries)),
+    )
 
 
-def _checked_task(annotations: Annotations, pools: Lists) -> Task:
-    counts = len(pools), len(annotations.concepts)
-    _limit(len(annotations.concepts), limits.CONCEPTS, "concepts")
-    cells = len(annotations.dataset.train) * sum(counts)
-    _limit(cells, limits.CELLS, "training images times classes and concepts")
-    _limit(any(pools.values()) * math.prod(counts), limits.LISTS, "classes times concepts")
-    return annotations.task(pools)
-
-
-def _limit(count: int, limit: int, what: str) -> None:
-    if count > limit:
-        raise InputError(f"This run has {count:,} {what}, above the limit of {limit:,}. Use fewer.")
-
-
-def _sheet(task: Task, pools: Lists, annotations: Annotations, files: ReviewFiles) -> Sheet | None:
-    given = annotations.dataset, pools, annotations.settings
-    if annotations.checks:
-        return files.extended(*given, annotations.checks, set(annotations.unbounded))
-    unanswered = (task.answers >= 0).float().mean(dim=0) < ANSWERED
-    return files.sheet(*given) if unanswered[task.listed.any(dim=0)].any() else None
-
-
-def _train(
-    photos: FeatureDataset, task: Task, annotations: Annotations, decisions: FoundDecisions
-) -> Trained:
+def _train(inputs: Inputs, originals: FeatureDataset) -> Trained:
     """One instance of Ray serves all the passes."""
-    dataset, cluster = annotations.dataset, photos.backbones.cluster
+    cluster = inputs.backbones.cluster
+    decisions = inputs.decisions
     with connected(cluster.address) if cluster else nullcontext():
+        photos = originals
         if struck := decisions.joined(decisions.struck):
-            photos = photos.painted(covers_for(photos, struck, Config()))
-        messages.estimate(dataset, photos, bool(nouns_of(task)))
-        photos.backbones.patches.prepare([*photos.as_encoded(), *dataset.test.pictures])
-        bound, kept = annotations.bound(), decisions.joined(decisions.kept)
-        return train_located(photos, task, Config(), photos.seed, bound, kept, find=remembered)
+            photos = originals.painted(covers_for(originals, struck, Config()))
+        messages.estimate(inputs.dataset, photos, bool(nouns_of(inputs.task)))
+        inputs.backbones.patches.prepare([*photos.as_encoded(), *inputs.dataset.test.pictures])
+        bound = inputs.annotations.bound(originals)
+        kept = decisions.joined(decisions.kept)
+        return train_located(
+            photos, inputs.task, Config(), photos.seed, bound, kept, find=remembered
+        )
 
 
-def _write_for_review(
-    lists: ConceptLists,
-    found: dict[str, str],
-    annotations: Annotations,
-    sheet: Sheet | None,
-    files: ReviewFiles,
-) -> None:
-    dataset = annotations.dataset
-    if found or any(lists.pools.values()):
-        files.write_pools(lists.pools, lists.source, found)
-    if sheet:
-        files.write_sheet(sheet, dataset, lists.pools)
-    if annotations.checks:
-        files.note([dataset.train.pictures[i] for i in annotations.checked_images], dataset)
+def _groups(dataset: Dataset, split: Split) -> Tensor:
+    """A number for each picture's subject. A picture with none is a subject by itself."""
+    numbers: dict[str, int] = {}
+    keys = (dataset.groups.get(picture.digest, picture.digest) for picture in split.pictures)
+    return torch.tensor([numbers.setdefault(key, len(numbers)) for key in keys])
+
+
+def _packed(
+    inputs: Inputs, trained: Trained, novelty: NoveltyDetector, on_test: _OnTest
+) -> dict[str, Tensor]:
+    """The model's file. Its new found concepts get their ids, and so join the archive."""
+    dataset = inputs.dataset
+    decisions = inputs.decisions
+    dino = inputs.backbones.dino
+    ids = list(decisions.kept)
+    for label in trained.found_in:
+        its_map = trained.model.concepts.found[[len(ids)]]
+        name = dataset.class_names[label]
+        concept = FoundConcept(name, dino.weights.pinned, dino.weights.revision, its_map)
+        ids.append(inputs.archive.id_of(concept, {*ids, *decisions.names, *trained.named}))
+    truth = torch.tensor(dataset.test.classes)
+    return packed_located(
+        trained.model,
+        decisions.joined(decisions.struck) or trained.model.concepts.found[:0],
+        novelty,
+        dino,
+        class_names=list(dataset.class_names),
+        concepts=decisions.concept_names(trained.named, ids),
+        found={key: inputs.archive.concepts[key].class_name for key in ids},
+        struck={key: decisions.concepts[key].class_name for key in decisions.struck},
+        set_threshold=class_threshold(on_test.classes, truth, inputs.settings.set_coverage),
+        trained_on=sorted(picture.mark for picture in dataset.train.pictures),
+        hashes=sorted(dataset.hashes[picture.digest] for picture in dataset.train.pictures),
+        tested_hashes=sorted(dataset.hashes[picture.digest] for picture in dataset.test.pictures),
+    )
+
+
+def _tested(
+    inputs: Inputs, trained: Trained, novelty: NoveltyDetector, on_test: _OnTest
+) -> pd.DataFrame:
+    dataset = inputs.dataset
+    named = torch.arange(on_test.concepts.shape[1]) < len(trained.named) + len(
+        inputs.decisions.kept
+    )
+    contributions = trained.model.classes.contributions(on_test.concepts)
+    columns = {
+        "image": [picture.name for picture in dataset.test.pictures],
+        "unfamiliar": novelty.flags(on_test.summaries).numpy(),
+        "class": [dataset.class_names[label] for label in dataset.test.classes],
+        "predicted": [dataset.class_names[label] for label in on_test.classes.argmax(dim=1)],
+        "probability": on_test.classes.amax(dim=1).numpy(),
+        "named_share": named_share(contributions, named).numpy(),
+    }
+    return pd.DataFrame(columns)
+
+
+def _by_uncertainty(dataset: Dataset, trained: Trained) -> pd.DataFrame:
+    """An answer teaches most where the model is least sure of the concepts that it relies on."""
+    names = [picture.name for picture in dataset.train.pictures]
+    table = pd.DataFrame({"image": names, "uncertainty": trained.uncertainty.tolist()})
+    return table.sort_values("uncertainty", ascending=False, kind="stable")
+
+
+def _score(dataset: Dataset, predicted: Tensor) -> Score:
+    names = dataset.class_names
+    truths = [names[label] for label in dataset.test.classes]
+    subjects = len(_groups(dataset, dataset.test).unique())
+    return score(truths, [names[label] for label in predicted], subjects)

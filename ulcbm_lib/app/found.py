@@ -1,60 +1,61 @@
-"""Found concepts from one run to the next: their ids, and those that a user has named or struck."""
+"""The found concepts that a user has named or struck, and the cache of those that a run finds."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 import torch
 from torch import Tensor
 
-from ulcbm_lib.app.models import maps_in, read_model
+from ulcbm_lib.app.archive import Archive, FoundConcept
+from ulcbm_lib.app.models import maps_in
 from ulcbm_lib.data.matching import nearest
-from ulcbm_lib.data.names import class_title, concept_text
+from ulcbm_lib.data.own.concept_file import STRIKE, decisions_in, read_entries, run_id_in
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.files import content_hash, digest, private, read_tensors, write_tensors
 from ulcbm_lib.method.located.cells import Whitening
 from ulcbm_lib.method.located.config import Config
 from ulcbm_lib.method.located.found import find_concepts
 from ulcbm_lib.method.located.maps import Maps
-from ulcbm_lib.places import MODEL, PACKAGE, cache_root
-from ulcbm_lib.pretrained.dino import Dino
-
-STRIKE = ("strike", "struck")
+from ulcbm_lib.places import PACKAGE, cache_root
 
 
 @dataclass(frozen=True)
 class FoundDecisions:
-    """Each keeps the very map that the user saw. All three are by the concept's id."""
+    """Each keeps the very map that the user saw. Both are by the concept's id in this run."""
 
     names: Mapping[str, str]  # or a word of `STRIKE`
-    classes: Mapping[str, str]
-    maps: Mapping[str, Maps]
+    concepts: Mapping[str, FoundConcept]
 
     @classmethod
-    def read(cls, names: Mapping[str, str], runs: Sequence[Path], dino: Dino) -> "FoundDecisions":
-        """From the model in the first of `runs` that has one."""
-        classes, maps = dict[str, str](), dict[str, Maps]()
-        paths = [path for run in runs if names and (path := run / "own" / MODEL).exists()]
-        about, tensors = read_model(paths[0]) if paths else ({}, {})
-        if "found" in about:
-            if about["revision"] != dino.weights.revision:
+    def read(
+        cls, files: Sequence[Path], class_names: Sequence[str], out: Path, archive: Archive
+    ) -> "FoundDecisions":
+        """The lines of all `files`. A concept of another run joins `archive`, under a free id."""
+        names: dict[str, str] = {}
+        for file in (file for file in files if file.exists() and file.stat().st_size):
+            lines = decisions_in(chain(*read_entries(file, class_names).values()))
+            theirs = _archive_of(file, out, archive) if lines else archive
+            for key, name in lines.items():
+                if key not in theirs.concepts:
+                    raise _unknown(key, file, theirs)
+                ours = key if theirs is archive else archive.id_of(theirs.concepts[key])
+                if names.setdefault(ours, name) != name:
+                    raise InputError(
+                        f"{files[0]} calls a found concept {names[ours]!r}, and {file} has "
+                        f"'{key} = {name}' for the same one. Remove one of those lines."
+                    )
+        return cls(dict(sorted(names.items())), {key: archive.concepts[key] for key in names})
+
+    def require_encoder(self, revision: str) -> None:
+        for key, concept in self.concepts.items():
+            if concept.revision != revision:
                 raise InputError(
-                    f"The found concept {min(names)!r} belongs to the encoder {about['model']}. "
+                    f"The found concept {key!r} belongs to the encoder {concept.encoder}. "
                     "Go back to that, or remove the lines on found concepts."
                 )
-            classes = about["found"] | about["struck"]
-            every = maps_in(tensors, "concepts.found") + maps_in(tensors, "struck")
-            maps = {key: every[[row]] for row, key in enumerate(classes)}
-        for key in sorted(names.keys() - maps.keys()):
-            hint = f" (the nearest is {nearest(key, maps)!r})" if maps else ""
-            raise InputError(
-                f"The last run in {runs[0]} has no found concept {key!r}{hint}. Mend that line "
-                "of the concepts, or remove it."
-            )
-        return cls(dict(sorted(names.items())), classes, maps)
 
     @property
     def struck(self) -> list[str]:
@@ -65,24 +66,38 @@ class FoundDecisions:
         return [key for key, name in self.names.items() if name not in STRIKE]
 
     def joined(self, keys: Sequence[str]) -> Maps | None:
-        return sum((self.maps[key] for key in keys[1:]), self.maps[keys[0]]) if keys else None
+        maps = [self.concepts[key].map for key in keys]
+        return sum(maps[1:], maps[0]) if maps else None
 
-    def ids(self, found_in: Sequence[str], taken: Collection[str]) -> dict[str, str]:
-        """Each found concept of the new model, with its class. The kept ones come first."""
-        ids = {key: self.classes[key] for key in self.kept}
-        for name in found_in:
-            title = " ".join(re.findall(r"\w[\w+-]*", class_title(name)))
-            keys = (concept_text(f"{title} feature {number}") for number in count(1))
-            ids[next(k for k in keys if not (k in ids or k in self.names or k in taken))] = name
-        return ids
-
-    def concepts(self, named: Sequence[str], ids: Collection[str]) -> list[str]:
+    def concept_names(self, named: Sequence[str], ids: Collection[str]) -> list[str]:
         """The names of all the model's concepts. One that is taken gets a number."""
         concepts = list(named)
         for name in (self.names.get(key, key) for key in ids):
-            numbered = (name + f" {number}" * (number > 1) for number in count(1))
+            numbered = chain([name], (f"{name} {number}" for number in count(2)))
             concepts.append(next(one for one in numbered if one not in concepts))
         return concepts
+
+
+def _archive_of(file: Path, out: Path, archive: Archive) -> Archive:
+    """That of the run which the file names, or lies in, or else this run's."""
+    candidates = [archive]
+    if file.parent.resolve() != out.resolve() and (beside := Archive.read(file.parent)).concepts:
+        candidates.insert(0, beside)
+    run_id = run_id_in(file)
+    for candidate in candidates:
+        if run_id in (None, candidate.run_id):
+            return candidate
+    raise InputError(
+        f"{file} names or strikes found concepts of another run. Give the file in that run's own "
+        "folder as --concepts. If they are this run's, remove the comment with the run's number."
+    )
+
+
+def _unknown(key: str, file: Path, archive: Archive) -> InputError:
+    hint = f" (the nearest is {nearest(key, archive.concepts)!r})" if archive.concepts else ""
+    return InputError(
+        f"{file}: its run has no found concept {key!r}{hint}. Mend or remove that line."
+    )
 
 
 def remembered(

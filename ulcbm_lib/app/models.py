@@ -13,7 +13,7 @@ from torch import Tensor
 
 from ulcbm_lib.app.older_formats import OlderLocated, OlderProb
 from ulcbm_lib.app.stored import Box, Explanation, StoredModel, dino_of, encoder_of
-from ulcbm_lib.files import read_tensors, reading, write_tensors
+from ulcbm_lib.files import read_tensors, reading
 from ulcbm_lib.method.class_sets import class_sets
 from ulcbm_lib.method.located.classes import ClassLayer
 from ulcbm_lib.method.located.config import Config
@@ -24,16 +24,29 @@ from ulcbm_lib.pretrained.dino import Dino
 from ulcbm_lib.study.self_check import located_answers, prob_answers, require_unchanged
 
 
+def as_tensor(about: Mapping[str, Any]) -> Tensor:
+    return torch.frombuffer(bytearray(json.dumps(about).encode()), dtype=torch.uint8)
+
+
+def _parted(stored: Mapping[str, Tensor]) -> tuple[dict[str, Any], dict[str, Tensor]]:
+    tensors = dict(stored)
+    return json.loads(tensors.pop("about").numpy().tobytes()), tensors
+
+
 def read_model(path: Path) -> tuple[dict[str, Any], dict[str, Tensor]]:
     with reading(path):
-        tensors = read_tensors(path)
-        return json.loads(tensors.pop("about").numpy().tobytes()), tensors
+        return _parted(read_tensors(path))
 
 
 def open_model(path: Path) -> StoredModel:
-    about, tensors = read_model(path)
+    with reading(path):
+        return model_from(read_tensors(path))
+
+
+def model_from(stored: Mapping[str, Tensor]) -> StoredModel:
+    about, tensors = _parted(stored)
     located = about.get("method") == "located"
-    with reading(path), torch.random.fork_rng(devices=[]):
+    with torch.random.fork_rng(devices=[]):
         if "self_check" in tensors:
             return (LocatedModel if located else ProbModel)(about, tensors)
         return (OlderLocated if located else OlderProb)(about, tensors)
@@ -43,10 +56,10 @@ def maps_in(tensors: Mapping[str, Tensor], name: str) -> Maps:
     return Maps(tensors[f"{name}.weight"], tensors[f"{name}.bias"])
 
 
-def store_located(
-    path: Path, model: Located, unused: Maps, novelty: NoveltyDetector, dino: Dino, **about: Any
-) -> None:
-    """`unused` holds the maps of the struck concepts, which the next run must know again."""
+def packed_located(
+    model: Located, unused: Maps, novelty: NoveltyDetector, dino: Dino, **about: Any
+) -> dict[str, Tensor]:
+    """All that its file holds. `unused` has the maps of the struck concepts."""
     about |= {
         "method": "located",
         "model": dino.weights.pinned,
@@ -58,9 +71,9 @@ def store_located(
     others = {
         "references": novelty.references,
         "self_check": located_answers(model, novelty),
-        "about": torch.frombuffer(bytearray(json.dumps(about).encode()), dtype=torch.uint8),
+        "about": as_tensor(about),
     }
-    write_tensors(path, model.state_dict() | unused.state_dict(prefix="struck.") | others)
+    return model.state_dict() | unused.state_dict(prefix="struck.") | others
 
 
 class Encoded(NamedTuple):

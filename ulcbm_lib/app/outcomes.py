@@ -1,8 +1,13 @@
 """What became of a phrase, in words: which of its words were checked, and what to do next."""
 
+import pandas as pd
+
+from ulcbm_lib.data.images import Dataset
+from ulcbm_lib.data.own.labels import Answers
 from ulcbm_lib.method.located.config import Config
 from ulcbm_lib.method.located.named import Outcome
 from ulcbm_lib.method.located.phrases import read_phrase
+from ulcbm_lib.method.located.training import Trained
 
 LABEL = f"say yes to it in {Config.enough} photos"
 NOTES = {
@@ -22,15 +27,29 @@ NOTES = {
 }
 
 
+def outcome_table(trained: Trained, dataset: Dataset, answers: Answers) -> pd.DataFrame:
+    """A yes confirms a concept of the model for a class, also where the detector missed it."""
+    confirmed = {(dataset.train.classes[image], c) for (image, c), yes in answers.items() if yes}
+    rows = []
+    for label, of_class in enumerate(trained.outcomes):
+        for phrase, outcome in of_class.items():
+            if (label, phrase) in confirmed and phrase in trained.named:
+                outcome = Outcome("confirmed", phrase)
+            name = dataset.class_names[label]
+            rows.append((name, phrase, outcome.kind, outcome.concept, note(phrase, outcome)))
+    return pd.DataFrame(rows, columns=["class", "concept", "outcome", "shown_as", "note"])
+
+
 def note(text: str, outcome: Outcome) -> str:
     phrase = read_phrase(text)
     colours = " and ".join(phrase.colours)
-    checked = f"The detector found “{phrase.noun}”" + f", and its pixels are {colours}" * bool(
-        colours
-    )
-    merged = outcome.kind == "verified" and outcome.concept != text
+    checked = f"The detector found “{phrase.noun}”"
+    if colours:
+        checked += f", and its pixels are {colours}"
+    if outcome.kind == "verified" and outcome.concept != text:
+        checked += f". It reads like “{outcome.concept}”, and is merged with that"
     return NOTES[outcome.kind].format(
-        checked=checked + f". It reads like “{outcome.concept}”, and is merged with that" * merged,
+        checked=checked,
         unchecked=" ".join(phrase.unchecked),
         concept=outcome.concept,
         noun=phrase.noun,

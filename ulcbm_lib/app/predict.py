@@ -3,7 +3,7 @@
 import io
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from itertools import chain, count
@@ -12,12 +12,12 @@ from pathlib import Path
 from PIL import Image
 
 from ulcbm_lib.app.classifier import Classifier
-from ulcbm_lib.app.inputs.layout import DRAWN, images_under, printable
-from ulcbm_lib.app.inputs.photos import SIGNATURE
-from ulcbm_lib.app.inputs.sources import Embedded
 from ulcbm_lib.app.prediction import UNFAMILIAR, Prediction
+from ulcbm_lib.data.own.layout import DRAWN, images_under, printable
+from ulcbm_lib.data.own.photos import SIGNATURE
+from ulcbm_lib.data.own.sources import Embedded
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import content_hash, csv_bytes, private, write_bytes
+from ulcbm_lib.files import content_hash, csv_bytes, is_edited, private, write_bytes
 from ulcbm_lib.places import cache_root
 
 
@@ -30,7 +30,7 @@ def predict(
     if table:
         if table.suffix.lower() in (".xls", ".xlsm", ".ods", ".numbers"):
             raise InputError(f"Cannot write {table} in that format. End it in .csv or .xlsx.")
-        _refuse_foreign(table, "--csv")
+        _refuse_foreign([table], "--csv")
     classifier, rows, failures = Classifier(run), [], 0
     if doubtful := len(classifier.unverified):
         print(
@@ -103,30 +103,29 @@ def _targets(files: dict[Path, Path], folder: Path) -> dict[Path, Path]:
         names = (folder / below.parent / (stem + DRAWN) for stem in stems)
         targets[file] = target = next(name for name in names if str(name).casefold() not in taken)
         taken.add(str(target).casefold())
-        _refuse_foreign(target, "--pictures")
+    _refuse_foreign(targets.values(), "--pictures")
     return targets
 
 
-def _receipt(content: bytes) -> Path:
-    """An empty file in the cache, which says that this command wrote `content`."""
-    return private(cache_root() / "written") / content_hash(content)
+def _receipts() -> Path:
+    """In the cache, an empty file is named by the hash of each that this command wrote."""
+    return private(cache_root() / "written")
 
 
-def _refuse_foreign(path: Path, flag: str) -> None:
-    if path.exists() and not (path.is_file() and _is_ours(path.read_bytes())):
-        raise InputError(
-            f"{path} exists, and ulcbm predict did not write it as it is now. Move it, or choose "
-            f"another {flag}."
-        )
-
-
-def _is_ours(content: bytes) -> bool:
-    return not content or _receipt(content).exists()
+def _refuse_foreign(paths: Iterable[Path], flag: str) -> None:
+    existing = [path for path in paths if path.exists()]
+    written = {receipt.name for receipt in _receipts().glob("*")} if existing else set()
+    for path in existing:
+        if not path.is_file() or is_edited(path, written):
+            raise InputError(
+                f"{path} exists, and ulcbm predict did not write it as it is now. Move it, or "
+                f"choose another {flag}."
+            )
 
 
 def _write(path: Path, content: bytes) -> None:
     with suppress(OSError):  # without it, the next call only refuses the file
-        _receipt(content).touch()
+        (_receipts() / content_hash(content)).touch()
     write_bytes(path, content)
 
 

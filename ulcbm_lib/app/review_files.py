@@ -10,17 +10,26 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from ulcbm_lib.app.inputs.concept_file import pools_as_yaml
-from ulcbm_lib.app.inputs.finder import ImageFinder, Row
-from ulcbm_lib.app.inputs.labels import Answers, read_labels
-from ulcbm_lib.app.inputs.tables import COLUMNS, CORNERS, PIXELS
 from ulcbm_lib.data.images import Dataset, Picture
+from ulcbm_lib.data.own.boxes import CORNERS, PERCENT
+from ulcbm_lib.data.own.concept_file import pools_as_yaml
+from ulcbm_lib.data.own.finder import ImageFinder, Row
+from ulcbm_lib.data.own.labels import Answers, read_labels
+from ulcbm_lib.data.own.tables import COLUMNS, PIXELS
 from ulcbm_lib.data.spec import Lists
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import FORMULA, content_hash, digest, read_kept, write_bytes, write_json
+from ulcbm_lib.files import (
+    FORMULA,
+    content_hash,
+    digest,
+    is_edited,
+    read_kept,
+    write_bytes,
+    write_json,
+)
 from ulcbm_lib.method.calibration import images_needed
-from ulcbm_lib.places import CONCEPTS, HANDOUTS, SHEET
-from ulcbm_lib.run.settings import Settings
+from ulcbm_lib.places import CONCEPTS, HANDOUTS, LABELS, MANIFEST, SHEET
+from ulcbm_lib.settings.schema import Settings
 
 SHEET_IMAGES, SHEET_CONCEPTS = 25, 6
 
@@ -39,10 +48,14 @@ class Sheet:
 
 
 def sheet_bytes(rows: Iterable[Row], boxes: bool = False) -> bytes:
-    words, corners = {True: "yes", False: "no", None: ""}, CORNERS * boxes
+    words = {True: "yes", False: "no", None: ""}
+    corners = CORNERS if boxes else ()
     lines = [[*COLUMNS, PIXELS, *corners]]
     for row in rows:
-        box = [f"{x:g}" for x in row.box] or [""] * len(corners)
+        box = [""] * len(corners)
+        if row.box:
+            unit = "" if row.mark and row.box.unit != PERCENT else row.box.unit
+            box = [f"{edge:g}{unit}" for edge in row.box.edges]
         for concept, said in row.answers.items():
             cells = row.image, concept, words[said], row.mark
             lines.append([*(re.sub(f"^{FORMULA}", "'", cell) for cell in cells), *box])
@@ -62,8 +75,7 @@ class ReviewFiles:
 
     def edited(self, name: str, ours: bytes = b"") -> bool:
         """`ours` is what this run would write, which needs no record to be recognised."""
-        content = (self.out / name).read_bytes() if (self.out / name).exists() else b""
-        return content not in (b"", ours) and content_hash(content) not in self.record.get(name, [])
+        return is_edited(self.out / name, [*self.record.get(name, []), content_hash(ours)])
 
     def seen(self, dataset: Dataset) -> dict[str, list[str]]:
         """Each name that the run's sheets have held, and the marks of the pictures behind it.
@@ -80,26 +92,41 @@ class ReviewFiles:
             seen[name] = [pictures[name].mark if same else "unknown"]
         return seen
 
-    def copy_is_newer(self, given: Lists) -> bool:
-        """Whether the edited copy of the concepts changed after the list that was `given`."""
-        now = content_hash((self.out / CONCEPTS).read_bytes())
-        return self.record.get("given") == digest(given) and self.record.get("passed_over") != now
+    def copied(self, given: Lists, phrases: Lists) -> Lists:
+        """The lists in the copy as a run wrote it. It now holds `phrases`.
 
-    def struck(self, pools: Lists) -> Lists:
-        """Each class's phrases that an earlier run used, and that `pools` lack."""
-        used = self.record.get("used", {})
-        return {name: sorted({*used.get(name, ())} - {*pool}) for name, pool in pools.items()}
+        Formats 1 to 4 did not record them. They recorded all phrases that runs had used, and
+        whether the copy was passed over, in which case its edits until then stay without effect.
+        """
+        if "copied" in self.record:
+            return dict(self.record["copied"])
+        if self.record.get("passed_over") == content_hash((self.out / CONCEPTS).read_bytes()):
+            return phrases
+        used = self.record.get("used", given)
+        return {name: [c for c in pool if c in used.get(name, ())] for name, pool in given.items()}
+
+    def added_since_copy(self, name: str) -> list[str]:
+        """A class's phrases in the last run, which the copy has never held."""
+        copied = self.record.get("copied", {}).get(name, ())
+        return [c for c in self.record.get("from_file", {}).get(name, ()) if c not in copied]
 
     def write_pools(
-        self, pools: Lists, source: str, found: Mapping[str, str] | None = None
+        self,
+        pools: Lists,
+        source: str,
+        found: Mapping[str, str] | None = None,
+        run_id: str = "",
+        copied: Lists | None = None,
     ) -> None:
-        """A copy of what the run used. The record says what it copies, and if it lies idle."""
-        self.record["used"] = {name: pools[name] + old for name, old in self.struck(pools).items()}
+        """A copy of what the run used. If it is edited, the record keeps what it first held."""
         if source != CONCEPTS:
-            self.record |= {"given": digest(pools), "source": source}
-        content = pools_as_yaml(pools, self.record.get("source", source), found).encode()
-        idle = source != CONCEPTS and self.edited(CONCEPTS, content)
-        self.record["passed_over"] = idle and content_hash((self.out / CONCEPTS).read_bytes())
+            self.record["source"] = source
+        content = pools_as_yaml(pools, self.record.get("source", source), found, run_id).encode()
+        self.record["from_file"] = {} if copied is None else pools
+        if not self.edited(CONCEPTS, content):
+            self.record["copied"] = pools
+        elif copied is not None:
+            self.record["copied"] = copied
         self._write(CONCEPTS, content)
         write_json(self.path, self.record)
 
@@ -190,3 +217,16 @@ class ReviewFiles:
             self.record[name] = sorted({*self.record.get(name, []), content_hash(content)})
             write_json(self.path, self.record)
             write_bytes(self.out / name, content)
+
+
+def refuse_other_method(out: Path) -> None:
+    """Another method's run would replace the model and the settings that decisions rest on."""
+    settings = read_kept(out / MANIFEST).get("settings", {})
+    if not (settings.get("images") and settings.get("papers") == ["located"]):
+        return
+    decided = ReviewFiles(out).edited(CONCEPTS) or (out / LABELS).exists()
+    if decided or settings.get("labels") or settings.get("checked"):
+        raise InputError(
+            f"{out} holds a model of located, with your names, strikes or answers. Choose another "
+            "--out for this run."
+        )

@@ -18,7 +18,7 @@ DATASETS = {
     "blood": "ulcbm_lib.data.blood:SPEC",
     "things": "ulcbm_lib.data.boxed:THINGS",
     "leaves": "ulcbm_lib.data.boxed:LEAVES",
-    "own": "ulcbm_lib.app.inputs.own:SPEC",
+    "own": "ulcbm_lib.data.own.dataset:SPEC",
 }
 
 

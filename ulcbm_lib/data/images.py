@@ -91,6 +91,7 @@ class Dataset:
     notes: Sequence[str] = ()  # what else its owner should know
     splits: Mapping[str, str] = field(default_factory=dict)  # digest: train or test, if drawn
     hashes: Mapping[str, str] = field(default_factory=dict)  # digest: a perceptual hash
+    groups: Mapping[str, str] = field(default_factory=dict)  # digest: its subject, if known
     root: Path = Path()  # below which a user's photos have their names
     origin: str = ""  # for captions, where the name does not say it all
 

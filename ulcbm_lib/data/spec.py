@@ -1,6 +1,6 @@
 """`DatasetSpec`: all that differs between data sets."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,6 +24,7 @@ class Source:
     recipe: Recipe | None = None
     images: Path | None = None  # the user's own folder of classes
     runs: Sequence[Path] = ()  # that may have split it before
+    columns: Mapping[str, str | None] | None = None  # of a table of images: the headings to use
 
     @property
     def root(self) -> Path:

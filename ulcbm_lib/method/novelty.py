@@ -4,10 +4,11 @@ from dataclasses import dataclass
 from torch import Tensor
 from ulcbm_lib.method.located.cells import PIXELS
 import math
+import torch
 import torch.nn.functional as F
 
 
-FLAGGED, NEAREST, MOST_REFERENCES = 0.04, 3, 4096
+FLAGGED, NEAREST, MOST_REFERENCES, FEWEST_SUBJECTS = 0.04, 3, 4096, 19
 
 
 def summary_of(patches: Tensor) -> Tensor:
@@ -20,11 +21,15 @@ class NoveltyDetector:
     limit: float
 
     @classmethod
-    def of(cls, summaries: Tensor) -> "NoveltyDetector":
-        cosines = (summaries @ summaries.T).fill_diagonal_(-1)
-        distances = (1 - cosines.topk(NEAREST).values.mean(dim=1)).sort(descending=True).values
-        rank = math.floor(FLAGGED * (len(distances) + 1) + 1e-9) or int(len(distances) >= 19)
-        return cls(summaries, float(distances[rank - 1]) if rank else 2)
+    def of(cls, summaries: Tensor, subjects: Tensor | None = None) -> "NoveltyDetector":
+        subjects = torch.arange(len(summaries)) if subjects is None else subjects
+        same = subjects[:, None] == subjects
+        cosines = (summaries @ summaries.T).masked_fill(same, -1)
+        distances, order = (1 - cosines.topk(NEAREST).values.mean(dim=1)).sort(descending=True)
+        count = len(subjects.unique())
+        rank = math.floor(FLAGGED * (count + 1) + 1e-9) or int(count >= FEWEST_SUBJECTS)
+        beyond = (1 / same.sum(dim=1).double())[order].cumsum(dim=0)  # in subjects
+        return cls(summaries, float(distances[beyond > rank - 1 + 1e-9][0]) if rank else 2)
 
     def distances(self, summaries: Tensor) -> Tensor:
         return 1 - (summaries @ self.references.T).topk(NEAREST).values.mean(dim=1)

@@ -13,23 +13,11 @@ from matplotlib.figure import Figure
 from ulcbm_lib.data import DATASETS, spec_of
 from ulcbm_lib.data.spec import DatasetSpec
 from ulcbm_lib.files import read_table, write_bytes, write_table
+from ulcbm_lib.plots.catalogue import FIGURES
 from ulcbm_lib.plots.narrow import in_one_column
 from ulcbm_lib.plots.style import caption
-from ulcbm_lib.run.out import DPI, ENDINGS
+from ulcbm_lib.store.out import DPI, ENDINGS
 
-DRAWN_IN = {  # each module of `plots`, and the tables that it has a function for
-    "concepts": "concept_pools detector_scores concept_counts pastes",
-    "validity": "validity binding_loss level_sweep dropped_concepts",
-    "pictures": "concept_set",
-    "accuracy": "accuracy concept_auc class_sets prediction_accuracy",
-    "compliance": "cca_vs_nec",
-    "intervals": "intervals leads backbone backbone_leads",
-    "uncertainty": "occlusion_uncertainty occlusion_sizes occlusion_parts transformations "
-    "uncertainty_changes uncertainty_deciles intervention",
-    "truth": "concept_truth located_designs located_checks located_shortcut",
-    "ablations": "ablations occlusion_trunks",
-}
-FIGURES = {name: module for module, names in DRAWN_IN.items() for name in names.split()}
 WITH_ADDITIONS = ("validity", "cca_vs_nec", "accuracy", "intervention")
 OF_THE_PAPERS = (*WITH_ADDITIONS, "occlusion_uncertainty")
 PHONE_DPI = 170

@@ -1,69 +1,26 @@
-"""The images, concept lists and pretrained models that the settings ask for."""
+"""What the papers' notebooks read beside the images: concept lists, and ProbCBM's labels."""
 
 from collections.abc import Mapping
-from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 import torch
 
 from ulcbm_lib.data import spec_of
 from ulcbm_lib.data.images import Dataset
+from ulcbm_lib.data.own.concept_file import phrases_in, read_pools
 from ulcbm_lib.data.spec import Lists, Source
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.files import FORMAT, content_hash, digest
-from ulcbm_lib.places import cache_root
-from ulcbm_lib.pretrained import DETECTORS, ENCODERS
-from ulcbm_lib.pretrained.backbones import Backbones
-from ulcbm_lib.pretrained.cached import CachedDetector, CachedEncoder
-from ulcbm_lib.pretrained.dino import Dino
 from ulcbm_lib.pretrained.hub import pick_dtype
-from ulcbm_lib.pretrained.passes import Cluster
-from ulcbm_lib.run.settings import Settings
+from ulcbm_lib.settings.schema import Settings
 
 LEAST_CONCEPTS = 2  # a class, for ULCBM's loss on pairs of concepts
-
-
-def source_of(name: str, settings: Settings, data: Path | None, out: Path | None = None) -> Source:
-    """The runs that may know a user's images are this one, and the one that its sheet is in."""
-    sheet = Path(settings.checked).expanduser().parent if settings.checked else None
-    images = Path(settings.images).expanduser() if settings.images else None
-    recipe = getattr(settings.probcbm, name, None)
-    return Source(data, settings.of(name), recipe, images, [run for run in (out, sheet) if run])
-
-
-def load_dataset(name: str, source: Source) -> Dataset:
-    return subset_of(spec_of(name).load(source), name, source)
-
-
-def subset_of(whole: Dataset, name: str, source: Source) -> Dataset:
-    """A user's own images are capped by the subset. Any other data set must fill it."""
-    subset = source.subset
-    names, splits = whole.class_names[: subset.classes], []
-    if subset.classes and subset.classes > len(names):
-        raise InputError(f"{name} has {len(names)} classes. Lower subset.{name}.classes to that.")
-    for part, wanted in ("train", subset.train_per_class), ("test", subset.test_per_class):
-        splits.append(getattr(whole, part).subset(len(names), wanted))
-        for index, class_name in enumerate(names):
-            if not source.images and (found := splits[-1].classes.count(index)) < (wanted or 1):
-                remedy = f"subset.{name}.{part}_per_class" if found else f"subset.{name}.classes"
-                raise InputError(
-                    f"{name} has {found} {part} images of '{class_name}' in {source.root}, and "
-                    f"needs {wanted or 1}. Add images, or lower {remedy}."
-                )
-    taken = subset.train_per_class or len(whole.train)
-    extra = whole.train.subset(len(names), subset.extra_per_class, skip=taken)
-    train, test = splits
-    return replace(whole, name=name, class_names=names, train=train, test=test, extra=extra)
 
 
 def given_answers(dataset: Dataset, settings: Settings, source: Source) -> tuple[str, Lists] | None:
     """Who proposed each class's phrases, and those; None if a language model is to be asked."""
     if settings.concepts.file:
-        from ulcbm_lib.app.inputs.concept_file import phrases_in, read_pools
-
         path = Path(settings.concepts.file).expanduser()
         return path.name, phrases_in(read_pools(path, dataset.class_names, LEAST_CONCEPTS))
     if settings.concepts.source == "none":
@@ -90,27 +47,6 @@ def fingerprint(paper: str, dataset: Dataset, settings: Settings, source: Source
     return f"{dataset.fingerprint()} {digest(given)}"
 
 
-def language_model(settings: Settings) -> Any:
-    from ulcbm_lib.pretrained.answers import CachedLanguageModel
-
-    chosen = settings.concepts.model_dump(exclude={"file"})
-    chosen |= settings.model_dump(include={"device", "precision"})
-    return CachedLanguageModel(cache_root(), **chosen)
-
-
-def encoder(settings: Settings) -> CachedEncoder:
-    return CachedEncoder(*_cached(ENCODERS, settings.encoder, settings))
-
-
-def detector(settings: Settings, size: int = 768) -> CachedDetector:
-    return CachedDetector(*_cached(DETECTORS, settings.detector, settings), size)
-
-
-def backbones(settings: Settings, size: int = 768) -> Backbones:
-    dino = Dino(settings.located.model, "", settings.device, settings.precision)
-    return Backbones(dino, partial(detector, settings, size), cache_root(), cluster(settings))
-
-
 def trainer(
     dataset: Dataset,
     settings: Settings,
@@ -135,16 +71,3 @@ def trainer(
         out / dataset.name / "models",
         stored_format,
     )
-
-
-def cluster(settings: Settings) -> Cluster | None:
-    chosen = Cluster(settings.ray.address, settings.ray.workers, settings.device != "cpu")
-    return chosen if settings.engine == "ray" else None
-
-
-def _cached(
-    registry: Mapping[str, str], chosen: Any, settings: Settings
-) -> tuple[str, Any, Path, Cluster | None]:
-    kind = resolve_name(registry[chosen.backend])
-    model = kind(chosen.model, chosen.architecture, settings.device, settings.precision)
-    return chosen.backend, model, cache_root(), cluster(settings)

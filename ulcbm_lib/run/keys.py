@@ -8,8 +8,8 @@ from ulcbm_lib.files import digest
 from ulcbm_lib.run import older_results
 from ulcbm_lib.run.results import Results
 from ulcbm_lib.run.saved import SavedNotebooks
-from ulcbm_lib.run.settings import Settings
 from ulcbm_lib.run.stages import needed_by, settings_of
+from ulcbm_lib.settings.schema import Settings
 
 
 @dataclass(frozen=True)

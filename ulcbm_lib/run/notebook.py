@@ -15,6 +15,7 @@ from IPython.display import Image, display
 from matplotlib.figure import Figure
 from tqdm import tqdm
 
+from ulcbm_lib import resources
 from ulcbm_lib.data import spec_of
 from ulcbm_lib.data.images import Picture, Split
 from ulcbm_lib.data.names import class_title
@@ -30,12 +31,12 @@ from ulcbm_lib.run.captions import captions
 from ulcbm_lib.run.catching_up import catch_up
 from ulcbm_lib.run.export import export
 from ulcbm_lib.run.keys import Keys, keys_in
-from ulcbm_lib.run.out import claim, refuse_foreign, refuse_foreign_results
-from ulcbm_lib.run.profile import load_settings
 from ulcbm_lib.run.results import Results
 from ulcbm_lib.run.runner import ROOT_VARIABLE
 from ulcbm_lib.run.saved import SavedNotebooks, checked_changes, code_of
 from ulcbm_lib.run.stages import PAPERS, after, before, needed_by, paper_of, runs_on
+from ulcbm_lib.settings.profile import load_settings
+from ulcbm_lib.store.out import claim, refuse_foreign, refuse_foreign_results
 from ulcbm_lib.study.records import Record
 
 T = TypeVar("T")
@@ -87,8 +88,8 @@ class Run:
         self.device = pick_device(self.settings.device)
         self.spec = spec_of(dataset)
         root = Path(data).expanduser() if data else None
-        self.source = inputs.source_of(dataset, self.settings, root, self.out)
-        self.dataset = inputs.load_dataset(dataset, self.source)
+        self.source = resources.source_of(dataset, self.settings, root, self.out)
+        self.dataset = resources.load_dataset(dataset, self.source)
         self.stored = self.spec.stored and stored.Outputs(self.spec.stored, self.dataset)
         self.trials = range(self.settings.trained_trials(dataset))
 
@@ -130,19 +131,19 @@ class Run:
 
     @cached_property
     def encoder(self) -> CachedEncoder:
-        return inputs.encoder(self.settings)
+        return resources.encoder(self.settings)
 
     @cached_property
     def detector(self) -> CachedDetector:
-        return inputs.detector(self.settings, self.source.subset.detector_size)
+        return resources.detector(self.settings, self.source.subset.detector_size)
 
     @cached_property
     def backbones(self) -> Backbones:
-        return inputs.backbones(self.settings, self.source.subset.detector_size)
+        return resources.backbones(self.settings, self.source.subset.detector_size)
 
     @cached_property
     def language_model(self) -> Any:
-        return inputs.language_model(self.settings)
+        return resources.language_model(self.settings)
 
     def embed(self, split: Split) -> torch.Tensor:
         """[images, d]"""
@@ -253,8 +254,8 @@ class Run:
         self._seen_saved.update(code_of(notebooks.sources(self.stage)))
         if not self._seen_saved.issuperset(self._unsaved_cells()):
             print("You ran cells that are not saved. These figures are of the saved notebook.")
-        source = inputs.source_of("birds", self.settings, None)
-        birds = inputs.load_dataset("birds", source)
+        source = resources.source_of("birds", self.settings, None)
+        birds = resources.load_dataset("birds", source)
         data = inputs.fingerprint(paper_of(self.stage), birds, self.settings, source)
         keys = Keys(notebooks, self.settings, Results(self._root / "birds"), data)
         catch_up([*needed_by(self.stage, "birds"), self.stage], keys, self._parameters)

@@ -9,7 +9,7 @@ from typing import Any
 
 from ulcbm_lib.files import digest
 from ulcbm_lib.run.saved import SavedNotebooks
-from ulcbm_lib.run.settings import Settings
+from ulcbm_lib.settings.schema import Settings
 
 # What format 4 recorded as `code` for the released cells. Earlier formats recorded none.
 RELEASED = {

@@ -15,16 +15,17 @@ import torch
 from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.places import NOTEBOOKS, SETTINGS, UNFINISHED
+from ulcbm_lib.plots.catalogue import FIGURES
 from ulcbm_lib.pretrained.hub import pick_device
 from ulcbm_lib.run import figures, tables
 from ulcbm_lib.run.keys import keys_in
-from ulcbm_lib.run.manifest import write_manifest, write_settings
 from ulcbm_lib.run.preflight import stages_for
 from ulcbm_lib.run.results import Results
 from ulcbm_lib.run.runner import Kernel
 from ulcbm_lib.run.saved import SavedNotebooks
-from ulcbm_lib.run.settings import Settings, dotted
 from ulcbm_lib.run.stages import paper_of
+from ulcbm_lib.settings.schema import Settings, dotted
+from ulcbm_lib.store.manifest import write_manifest, write_settings
 
 AT_ONCE = 3  # kernels; each may hold a few GB
 
@@ -72,7 +73,7 @@ def run_all(settings: Settings, datasets: list[Dataset], data: Path | None, out:
         for stage in plans.get(of_dataset.results.folder.name, ()):
             if not of_dataset.matches(stage, of_dataset.results.record(stage)):
                 raise InputError(f"The code of {stage}.ipynb was edited during the run. Run again.")
-    for name in figures.FIGURES:
+    for name in FIGURES:
         figures.save(name, tables.gather(name, keys), work / "figures")
     records: dict[str, Any] = {}
     for dataset in datasets:

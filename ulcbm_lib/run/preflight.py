@@ -4,17 +4,18 @@ import math
 import sys
 from pathlib import Path
 
+from ulcbm_lib import resources
 from ulcbm_lib.data import spec_of
 from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.method.calibration import images_needed
+from ulcbm_lib.plots.catalogue import FIGURES
 from ulcbm_lib.pretrained.cluster import require_ray
 from ulcbm_lib.pretrained.hub import pick_device
 from ulcbm_lib.run import inputs, stored
-from ulcbm_lib.run.figures import FIGURES
-from ulcbm_lib.run.out import refuse_foreign_results
-from ulcbm_lib.run.settings import Settings
 from ulcbm_lib.run.stages import STAGES, paper_of, runs_on
+from ulcbm_lib.settings.schema import Settings
+from ulcbm_lib.store.out import refuse_foreign_results
 
 MIN_TRAINING_IMAGES = 10
 ON_REQUEST = {  # the values of the setting `appendix` that ask for a notebook
@@ -42,8 +43,8 @@ def load_datasets(settings: Settings, data: Path | None, out: Path) -> list[Data
     for name in settings.datasets:
         if not (stages := stages_for(name, settings)):
             continue
-        spec, source = spec_of(name), inputs.source_of(name, settings, data, out)
-        datasets.append(dataset := inputs.load_dataset(name, source))
+        spec, source = spec_of(name), resources.source_of(name, settings, data, out)
+        datasets.append(dataset := resources.load_dataset(name, source))
         if "01_concepts" in stages:
             inputs.given_answers(dataset, settings, source)
             if spec.labo:
@@ -67,12 +68,12 @@ def check(settings: Settings, datasets: list[Dataset], out: Path) -> None:
             _check_size(dataset, settings)
     refuse_foreign_results(out / "figures", FIGURES)
     pick_device(settings.device)
-    if cluster := inputs.cluster(settings):
+    if cluster := resources.cluster(settings):
         require_ray(cluster)
     if any("02_grounding" in stages_for(dataset.name, settings) for dataset in datasets):
         # These find the models and load nothing, so a wrong name stops the run now.
-        inputs.encoder(settings)
-        inputs.detector(settings)
+        resources.encoder(settings)
+        resources.detector(settings)
     for name in settings.datasets:
         if problem := stored.obstacle(name, settings):
             print(f"Left out: {problem}", file=sys.stderr)

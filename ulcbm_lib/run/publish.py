@@ -9,11 +9,12 @@ import pandas as pd
 from ulcbm_lib.data import DATASETS
 from ulcbm_lib.files import read_json, read_table, write_json
 from ulcbm_lib.places import MANIFEST
+from ulcbm_lib.plots.catalogue import FIGURES
 from ulcbm_lib.plots.style import METHODS
 from ulcbm_lib.run import figures
-from ulcbm_lib.run.out import refuse_foreign_results
-from ulcbm_lib.run.settings import dotted
 from ulcbm_lib.run.stages import PAPERS, paper_of, read_by
+from ulcbm_lib.settings.schema import dotted
+from ulcbm_lib.store.out import refuse_foreign_results
 
 
 def obstacle(folder: Path, settings: Mapping[str, Any], ran: Mapping[str, Iterable[str]]) -> str:
@@ -22,7 +23,7 @@ def obstacle(folder: Path, settings: Mapping[str, Any], ran: Mapping[str, Iterab
     Results of other settings are not the same results made again, and never share a figure.
     The precision, like the device, goes with the machine, and each manifest records its own.
     """
-    refuse_foreign_results(folder, figures.FIGURES)
+    refuse_foreign_results(folder, FIGURES)
     ours = dotted(settings)
     for paper, made in _by_paper(ran).items():
         for name in DATASETS:
@@ -47,7 +48,7 @@ def publish(out: Path, folder: Path) -> str:
     ran = {name: record["seconds"] for name, record in manifest["datasets"].items()}
     if problem := obstacle(folder, manifest["settings"], ran):
         return problem
-    for name in figures.FIGURES:
+    for name in FIGURES:
         if (table := out / "figures" / f"{name}.csv").exists():
             figures.save(name, _merged(read_table(table), folder / table.name), folder)
     for paper, made in _by_paper(ran).items():

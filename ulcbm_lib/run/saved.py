@@ -16,13 +16,13 @@ from ulcbm_lib.files import digest
 from ulcbm_lib.fingerprint import without_prose
 from ulcbm_lib.places import PACKAGE
 from ulcbm_lib.run.export import defined, modules
-from ulcbm_lib.run.settings import dotted
 from ulcbm_lib.run.stages import STAGES, before
+from ulcbm_lib.settings.schema import dotted
 
 Name = tuple[str, str]  # a module below `ulcbm_lib.method`, and a name in it
 PARAMETERS = {"profile", "dataset", "data", "out", "changes"}
-# The exported cells are followed name by name, and the other two folders make no result.
-NOT_OF_THE_LIBRARY = ("method", "plots", "app")
+# The exported cells are followed name by name, and the other folders make no result.
+NOT_OF_THE_LIBRARY = ("method", "plots", "app", "commands")
 
 
 class SavedNotebooks:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from ulcbm_lib.data import DATASETS, spec_of
-from ulcbm_lib.run.settings import Settings, dotted
+from ulcbm_lib.settings.schema import Settings, dotted
 
 OF_LOCATED = (
     "subset seed precision detector located calibration_share training.steps training.min_steps "

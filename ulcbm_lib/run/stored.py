@@ -11,7 +11,7 @@ from ulcbm_lib.data import spec_of
 from ulcbm_lib.data.birds import about, proposals_of
 from ulcbm_lib.data.images import Dataset, Split
 from ulcbm_lib.files import read_tensors
-from ulcbm_lib.run.settings import Settings, dotted
+from ulcbm_lib.settings.schema import Settings, dotted
 from ulcbm_lib.study.records import Candidates, Detections, Pasted, Record
 
 R = TypeVar("R", bound=Record)

@@ -85,3 +85,17 @@ def test_at_most_a_twentieth_of_familiar_images_is_flagged():
     flagged = torch.stack([NoveltyDetector.of(own[:49]).flags(own[49:]) for own in draws])
     assert 0.025 < flagged.double().mean() <= 0.05
     assert NoveltyDetector.of(draws[0]).flags(-draws[1]).all()
+
+
+@pytest.mark.parametrize("count", [16, 60])
+def test_new_subjects_are_flagged_no_more_often_than_is_promised(count):
+    generator = torch.Generator().manual_seed(0)
+    flagged = []
+    for _ in range(30):
+        subjects = torch.arange(count + 20).repeat_interleave(4)
+        views = torch.randn(count + 20, 16, generator=generator)[subjects]
+        views += 0.05 * torch.randn(views.shape, generator=generator)
+        views = torch.nn.functional.normalize(views, dim=1)
+        known = subjects < count
+        flagged.append(NoveltyDetector.of(views[known], subjects[known]).flags(views[~known]))
+    assert (count > 19) * 0.005 <= torch.cat(flagged).float().mean() <= 0.05

@@ -16,6 +16,7 @@ import torch
 class Bound(NamedTuple):
     checked: Tensor  # [images, phrases]: the answers on images that were drawn at random
     alpha: float
+    originals: Photos | None = None  # which calibrate, if the training photos are painted over
 
 
 def held_out(bound: Bound, sample_keys: Tensor, classes: Tensor) -> Tensor:
@@ -38,7 +39,8 @@ def calibrate_named(
     """The second set, and each concept's threshold, or 0. `full` holds each phrase's concept."""
     held = held_out(bound, photos.sample_keys, task.classes)
     named = learn_named(sample_of(photos, task, held, config), config)[0]
-    scores = torch.cat([named(patches, config)[0][:, full] for patches in photos.patches(held)])
+    batches = (bound.originals or photos).patches(held)
+    scores = torch.cat([named(patches, config)[0][:, full] for patches in batches])
     threshold = calibrate_presence(scores, bound.checked[held], bound.alpha).require().threshold
     asked = torch.isin(torch.arange(len(task.names)), full)
     return named, threshold * (asked & ~exempt(task, config))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from collections.abc import Sequence
 from itertools import compress
+from torch import Tensor
 from typing import NamedTuple
 from ulcbm_lib.method.located.bound import Bound
 from ulcbm_lib.method.located.bound import calibrate_named
@@ -14,7 +15,6 @@ from ulcbm_lib.method.located.found import find_concepts
 from ulcbm_lib.method.located.maps import Maps
 from ulcbm_lib.method.located.model import ConceptLayer
 from ulcbm_lib.method.located.model import Located
-from ulcbm_lib.method.located.model import probabilities
 from ulcbm_lib.method.located.named import Outcome
 from ulcbm_lib.method.located.named import Verdicts
 from ulcbm_lib.method.located.named import learn_named
@@ -22,6 +22,7 @@ from ulcbm_lib.method.located.named import outcome_of
 from ulcbm_lib.method.located.sample import sample_of
 from ulcbm_lib.method.located.task import Task
 from ulcbm_lib.method.located.task import as_concepts
+from ulcbm_lib.method.novelty import summary_of
 from ulcbm_lib.tensors import seeded
 import torch
 
@@ -31,7 +32,9 @@ class Trained(NamedTuple):
     named: list[str]  # the model's first concepts. Then come the kept found ones, and the new ones
     found_in: list[int]  # the class of each new found concept
     outcomes: list[dict[str, Outcome]]  # for each class, those of its phrases
-    exempt: Sequence[str] = ()  # the named concepts that a bound leaves out
+    exempt: Sequence[str]  # the named concepts that a bound leaves out
+    uncertainty: Tensor  # of each training image's class
+    summaries: Tensor  # of each, for the test of familiarity
 
 
 def outcomes_of(given: Task, verdicts: Verdicts, config: Config) -> list[dict[str, Outcome]]:
@@ -64,8 +67,11 @@ def train_located(
         found = find(sample.cells, sample.task.classes, sample.white, kept, config)
     second = (second[0][rows], second[1][rows]) if second else None
     layer = ConceptLayer(named[rows], sum(found, kept), config, *(second or ()))
-    probability = probabilities(layer, photos.patches(everything))
+    each = [(*layer(batch)[:2], summary_of(batch)) for batch in photos.patches(everything)]
+    probability, uncertainty, summaries = map(torch.cat, zip(*each, strict=True))
     model = Located(layer, train_class_layer(probability, task.classes, int(rows.sum()), config))
     found_in = [label for label, maps in enumerate(found) for _ in range(len(maps))]
     unbounded = [*compress(task.names, rows & exempt(task, config))] if bound else []
-    return Trained(model, [*compress(task.names, rows)], found_in, outcomes, unbounded)
+    unsure = model.class_uncertainty(uncertainty)
+    used = [*compress(task.names, rows)]
+    return Trained(model, used, found_in, outcomes, unbounded, unsure, summaries)

@@ -1,0 +1,1 @@
+"""The settings, and the profiles that change them."""
