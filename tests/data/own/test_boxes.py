@@ -62,6 +62,7 @@ def test_a_later_file_outranks_an_earlier_one(read):
             "concepts: left, top",
         ),
         ("image,concept,present,xmin,ymin,xmax\na.jpg,ear,yes,2,2,6", "give no box"),
+        (HEADER + "a.jpg,ear,.1,.2,.3,.4\na.jpg,ear,2,2,600,400", "line 2 has shares, and others"),
         (HEADER + "a.jpg,ear,30,20,70,60", "in percent or in pixels"),
         ("image,concept,x,y,w,h\na.jpg,ear,.5,.5,.2,.2", "corner or its centre"),
         (

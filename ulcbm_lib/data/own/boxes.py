@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from ulcbm_lib.data.own.words import filled
 from ulcbm_lib.errors import InputError
 
 CORNERS = "left", "top", "right", "bottom"
@@ -58,13 +59,17 @@ def box_in(cells: Mapping[str, str], headings: Mapping[str, str], where: str) ->
         if form[-1] == "height":
             right += left
             bottom += top
-        size = [_number(cells[role]) for role in size_in(cells) if cells[role]]
         if left < right and top < bottom and len(units) < 2:
-            stated = (size[0], size[1]) if len(size) == 2 and min(size) > 0 else None
-            return Box([left, top, right, bottom], "".join(units), stated)
+            box = Box([left, top, right, bottom], "".join(units))
+            size = filled(dict(enumerate(cells[role] for role in size_in(cells))))
+            typed += size.values()
+            if len(size) < 2:
+                return box
+            width, height = map(_number, size.values())
+            return box._replace(image_size=(width, height) if width and height else None)
     raise InputError(
         f"{where}: {', '.join(typed)} is no box. Give {', '.join(headings[r] for r in form)} as "
-        "numbers, from the top left corner."
+        "numbers from the top left corner, and any size as numbers too."
     )
 
 
@@ -85,6 +90,10 @@ def as_shares(path: Path, boxes: Mapping[int, tuple[Box, Size]]) -> dict[int, li
         elif not box.unit and largest <= OVERHANG:
             whole = (1, 1)
         else:
+            if not box.unit and max(box.edges) <= OVERHANG:
+                raise InputError(
+                    f"{path}, line {line} has shares, and others do not. Use one unit."
+                )
             whole = _stated_size(box, size, f"{path}, line {line}")
         edges = [edge / side for edge, side in zip(box.edges, whole * 2, strict=True)]
         if max(edges) > OVERHANG or min(edges) < 1 - OVERHANG:

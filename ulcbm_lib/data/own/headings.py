@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 
 IMAGE = {"image", "img", "photo", "picture", "file", "filename", "filepath", "fname", "path"}
 CLASS = {"class", "classe", "label", "category", "species", "target", "classname"}
@@ -46,6 +47,7 @@ def words_of(heading: str) -> list[str]:
     return [word if word == "species" else re.sub(r"(?<=\w\w[^s])s$", "", word) for word in words]
 
 
+@lru_cache(maxsize=4096)  # a search for the header asks about every cell
 def role_of_heading(heading: str) -> str | None:
     """A key of `EXACT`, or image, class, split, group, number or remark. None for a concept."""
     parts = words_of(heading)
