@@ -14,6 +14,7 @@ import pytest
 import yaml
 from nbformat.v4 import new_code_cell
 
+from ulcbm_lib.files import read_json
 from ulcbm_lib.places import NOTEBOOKS, PACKAGE
 from ulcbm_lib.run.runner import Kernel
 
@@ -174,6 +175,7 @@ def test_an_edited_loss_shows_in_the_birds_when_03_runs_on_from_its_cell(lab, us
     before = risk().item()
     with lab.edited("03_calibration", DIVERSITY):
         assert "not saved" not in lab.run_from("03_calibration", "def diversity")
+    assert not read_json(lab.results / "scenes" / "03_calibration.json")["unsaved"]
     assert risk().item() < before
 
 

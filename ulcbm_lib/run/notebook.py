@@ -194,7 +194,7 @@ class Run:
         if self.settings.images:
             write_json(self.folder / SPLIT, {"sides": dict(self.dataset.splits)})
         values = (vars(record) if record else {}) | more
-        unsaved = self._by_hand and bool(self._unsaved_cells() or not self._first_cell_saved)
+        unsaved = self._by_hand and (self._ran_unsaved_edits() or not self._first_cell_saved)
         earlier = self.results.record(self.stage)
         self.results.save(self.stage, values, key=self._key(), data=self._data, unsaved=unsaved)
         if self.results.record(self.stage) != earlier:
@@ -205,7 +205,7 @@ class Run:
 
         Each result is kept under the notebook's key, so that a stopped run resumes.
         """
-        unsaved = self._unsaved_cells()
+        unsaved = self._cells_if_not_as_saved()
         results = []
         for item in tqdm(list(items), f"{self.dataset.name}: {title}", leave=False, position=0):
             path = self.kept / "checkpoints" / f"{digest(self._saved_key, title, item)}.json"
@@ -220,7 +220,7 @@ class Run:
         The files in figures/ also hold the other rows whose key matches. `ulcbm run` draws those
         at its end.
         """
-        unsaved = self._unsaved_cells()
+        unsaved = self._cells_if_not_as_saved()
         rows = table.assign(dataset=self.dataset.name)[["dataset", *table]]
         rows = rows.assign(**captions(self), code=self._notebooks.label(self.stage, unsaved))
         self._tables[name] = rows
@@ -251,8 +251,7 @@ class Run:
             print(problem)
             return
         notebooks = SavedNotebooks(NOTEBOOKS)  # which may have been saved since the first cell
-        self._seen_saved.update(code_of(notebooks.sources(self.stage)))
-        if not self._seen_saved.issuperset(self._unsaved_cells()):
+        if self._ran_unsaved_edits():
             print("You ran cells that are not saved. These figures are of the saved notebook.")
         source = resources.source_of("birds", self.settings, None)
         birds = resources.load_dataset("birds", source)
@@ -262,16 +261,23 @@ class Run:
         for name in names:
             display(figures.preview(name, tables.gather(name, [keys])))
 
-    def _unsaved_cells(self) -> list[str]:
+    def _cells_if_not_as_saved(self) -> list[str]:
         """What this kernel has executed, unless that is just what the saved notebook would."""
         since = _history()[len(self._until_run) :]
         if self._notebooks.were_executed(self.stage, self._until_run, since):
             return []
         return code_of([self._until_run[-1], *since])
 
+    def _ran_unsaved_edits(self) -> bool:
+        """For a message alone: whether it ran a cell that was in no saved version that we saw."""
+        if not (cells := self._cells_if_not_as_saved()):
+            return False
+        self._seen_saved.update(code_of(SavedNotebooks(NOTEBOOKS).sources(self.stage)))
+        return not self._seen_saved.issuperset(cells)
+
     def _key(self) -> str:
         """The results of unsaved cells get a key that no notebook has."""
-        unsaved = self._unsaved_cells()
+        unsaved = self._cells_if_not_as_saved()
         return digest(self._saved_key, unsaved) if unsaved else self._saved_key
 
     def _gathered(self, name: str) -> pd.DataFrame:
