@@ -32,6 +32,7 @@ def test_all_three_work_from_their_lines(tmp_path, monkeypatch):
     monkeypatch.setitem(DETECTORS, "centre", f"{__name__}:Centre")
     changes = {
         "datasets": "shapes",
+        "concepts.source": "local",
         "subset.shapes": {"classes": 2, "train_per_class": 1, "test_per_class": 1},
         "encoder": {"backend": "constant", "model": str(tmp_path)},
         "detector": {"backend": "centre", "model": str(tmp_path)},

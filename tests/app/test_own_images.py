@@ -705,8 +705,8 @@ def test_a_name_stays_with_the_map_that_was_shown_across_runs_and_folders(again,
     explorer = Explorer(Classifier(again), "my photos")
     shown = list(explorer.classifier.transform("my photos/=SUM(A1)")[key])
     other = shutil.copytree(again, tmp_path / "other")
-    (other / "found_concepts.safetensors").unlink()  # so that it is another run
-    shutil.rmtree(other / "own")
+    for file in "found_concepts.safetensors", "own/model.safetensors", "concepts.yaml":
+        (other / file).unlink()  # so that it is another run
     fewer = {"subset.own.train_per_class": 7, "concepts.source": "none"}  # which finds other maps
     assert key not in refit(again, None, **fewer)[0].found
     assert key in refit(other, None, **fewer)[0].found

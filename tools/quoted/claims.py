@@ -1,12 +1,18 @@
 """The table of both papers' claims."""
 
 import json
-from itertools import starmap
 
 from tools.quoted import claims_probcbm, claims_ulcbm
-from tools.quoted.lookup import ROOT, grid
+from tools.quoted.lookup import ROOT, grid, title_of
 from tools.quoted.verdicts import Verdict
 
+CHECK_TITLES = {
+    "the reading of Equation 1": "Rescaled loss",
+    "joint training": "Concept layer first",
+    "CCA's set": "The concepts used",
+    "the encoder": "ResNet-18 trained on CUB",
+    "the pools": "VLG-CBM's pools",
+}
 # For each of a report's main figures: its claims in short, and how their rows in the table begin.
 OF_THE_REPORT = {
     "validity": {"The guarantee": "At one threshold"},
@@ -34,18 +40,21 @@ def _verdict(verdict: Verdict | str) -> tuple[str, str]:
     return " to ".join(f"{end:+.4f}" for end in verdict.interval or ()), verdict.text
 
 
-def checks() -> str:
-    """Each of ULCBM's leads on CUB, under the protocol and under each check."""
+def checks(dataset: str) -> str:
+    """Each of ULCBM's leads, under the protocol and under each check that ran on the data set."""
 
     def cell(verdict: Verdict | None) -> str:
         return "{1}: {0}".format(*_verdict(verdict)) if verdict else ""
 
-    def row(claim: str, lead: claims_ulcbm.Lead) -> list[str]:
-        others = map(lead.checks("cub").get, claims_ulcbm.CHECKS)
-        return [claim, cell(lead.under(claims_ulcbm.PROTOCOL, "cub")), *map(cell, others)]
-
-    made = "Rescaled loss", "Concept layer first", "The concepts used", "ResNet-18 trained on CUB"
-    return grid(["Claim on CUB", "The protocol", *made], starmap(row, claims_ulcbm.LEADS.items()))
+    leads = {claim: claims_ulcbm.LEADS[claim] for claim in claims_ulcbm.CHECKED_ON[dataset]}
+    found = {claim: lead.checks(dataset) for claim, lead in leads.items()}
+    choices = [choice for choice in CHECK_TITLES if any(choice in own for own in found.values())]
+    rows = []
+    for claim, lead in leads.items():
+        verdicts = [lead.under(claims_ulcbm.PROTOCOL, dataset), *map(found[claim].get, choices)]
+        rows.append([claim, *map(cell, verdicts)])
+    titles = [CHECK_TITLES[choice] for choice in choices]
+    return grid([f"Claim on {title_of(dataset)}", "The protocol", *titles], rows)
 
 
 def claims() -> str:

@@ -66,7 +66,10 @@ def _accuracy() -> Iterator[Claim]:
         ("CEM's class accuracy is above it", "0.759, 0.718 at 299 px", cem, label, above),
         ("Concept accuracy is above CEM's", "0.956, 0.954 at 299 px", concept, cem_concept, above),
     ):
-        yield Claim("Table 1", claim, paper, _both(ours, other), "CUB", "06", holds(ours, other))
+        verdict = holds(ours, other)
+        if other is cbm:
+            verdict = _unless_behind(verdict, "class_accuracy", ["occlusion_trunks"])
+        yield Claim("Table 1", claim, paper, _both(ours, other), "CUB", "06", verdict)
     large = partial(values, "earlier/occlusion_trunks.class_accuracy", trunk="299 px")
     pair = large(method="probcbm"), large(method="cbm")
     claim, setting = "Class accuracy is above a CBM's", f"{FIFTY}, at 299 px"
@@ -202,8 +205,9 @@ def _most_often(where: str, dataset: str, setting: str) -> Iterator[Claim]:
     for level in LEVELS:
         ours, *theirs = (share(method=method, level=level) for method in COMPARED)
         verdict = every(*(above(ours, other) for other in theirs))
-        if dataset == "cub" and verdict.outcome is Outcome.HOLDS and _behind_on_a_trunk(level):
-            verdict = Verdict(Outcome.DEPENDS, verdict.interval, "the trunk")
+        if dataset == "cub":
+            tables = "occlusion_trunks", "earlier/occlusion_trunks"
+            verdict = _unless_behind(verdict, "share_increased", tables, level=level)
         yield Claim(
             where,
             f"A patch raises {level} uncertainty most often: ProbCBM, CBM, MC dropout, CEM",
@@ -215,11 +219,13 @@ def _most_often(where: str, dataset: str, setting: str) -> Iterator[Claim]:
         )
 
 
-def _behind_on_a_trunk(level: str) -> bool:
-    """Each trunk has one trial, which reverses a lead if it has the other sign."""
-    rows = rows_of("earlier/occlusion_trunks", level=level)
-    shares = rows.pivot_table("share_increased", "trunk", ["method", "measure"])
-    return bool((shares["probcbm", "variance"] < shares["cbm", "entropy"]).any())
+def _unless_behind(verdict: Verdict, measure: str, tables: Iterable[str], **where: str) -> Verdict:
+    """Each trunk has one trial, which reverses a lead over CBM if it has the other sign."""
+    for name in tables if verdict.outcome is Outcome.HOLDS else ():
+        found = rows_of(name, **where).pivot_table(measure, "trunk", ["method", "measure"])
+        if (found["probcbm", "variance"] < found["cbm", "entropy"]).any():
+            return Verdict(Outcome.DEPENDS, verdict.interval, "the trunk")
+    return verdict
 
 
 def _deciles(where: str, dataset: str, setting: str) -> Iterator[Claim]:

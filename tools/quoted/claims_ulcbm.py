@@ -14,6 +14,7 @@ READINGS = {"dis_per_box": "every box counted", "dis_printed": "Equation 1 as pr
 RIVALS = ("vlg-cbm", "labo")
 THREE = "ULCBM, VLG-CBM, LaBo"
 NECS = (10, 15, 20, 25)
+BY_THE_PROTOCOL = ("cub", "cifar100")
 
 
 class Reading(NamedTuple):
@@ -30,6 +31,7 @@ CHECKS = {  # each choice, and the leads with it made the other way
     "joint training": Reading(method="ulcbm-sequential"),
     "CCA's set": Reading(cca="cca_of_terms"),
     "the encoder": Reading("backbone_leads"),
+    "the pools": Reading("pools/leads"),
 }
 
 
@@ -77,26 +79,34 @@ LEADS = {
     "The highest worst-class accuracy": Lead("worst_class_accuracy"),
     "Pasting lifts the worst class": Lead("worst_class_accuracy", rivals=["ulcbm-no-aug"]),
 }
+CHECKED_ON = {
+    "cub": list(LEADS),
+    "cifar100": [
+        "The highest CCA from NEC 10 to 25",
+        "The highest accuracy",
+        "The highest worst-class accuracy",
+    ],
+}
 
 
 def claims() -> Iterator[Claim]:
-    yield _validity()
+    yield from map(_validity, BY_THE_PROTOCOL)
     yield from _discriminability()
     yield _false_concepts()
-    yield from map(_compliance, ("cub", "cifar100"))
+    yield from map(_compliance, BY_THE_PROTOCOL)
     yield _compliance_at_10()
     yield from _accuracy()
     yield from map(_pasting, DATASETS)
 
 
-def _validity() -> Claim:
-    risk = partial(values, "validity.risk", dataset="cub", method="ulcbm")
+def _validity(name: str) -> Claim:
+    risk = partial(values, "validity.risk", dataset=name, method="ulcbm")
     return Claim(
         "Theorem 1, Figure 1",
         "At one threshold, discriminability, coverage and diversity meet their levels",
         "At most 0.7, 0.2, 0.2",
         ", ".join(with_spread(risk(loss=loss)) for loss in LEVELS),
-        "CUB",
+        title_of(name),
         "03",
         every(*(at_most(risk(loss=loss), level) for loss, level in LEVELS.items())),
     )

@@ -7,13 +7,15 @@ as it has. `<!-- given -->` follows a number that is no result of ours.
 
 import re
 import shlex
+from functools import partial
 
 from tools.quoted import claims, cost, headlines, located, probcbm, ulcbm
 from tools.quoted.lookup import ROOT, mean
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TABLES = ulcbm.TABLES | probcbm.TABLES | cost.TABLES | located.TABLES | headlines.TABLES
-TABLES |= {"claims": claims.claims, "checks": claims.checks}
+TABLES["claims"] = claims.claims
+TABLES |= {f"checks_{name}": partial(claims.checks, name) for name in ("cub", "cifar100")}
 BLOCK = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 NUMBER = re.compile(r"\d+(?:\.(\d+))?(<!-- ([\w/]+\.\w+) (.*?)-->)")
 

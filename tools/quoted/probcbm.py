@@ -66,10 +66,10 @@ def parts() -> str:
     )
 
 
-def trunks() -> str:
+def trunks(name: str) -> str:
     def row(trunk: str) -> list[str]:
-        share = partial(mean, "earlier/occlusion_trunks.share_increased", 2, trunk=trunk)
-        right = partial(mean, "earlier/occlusion_trunks.class_accuracy", trunk=trunk)
+        share = partial(mean, f"{name}.share_increased", 2, trunk=trunk)
+        right = partial(mean, f"{name}.class_accuracy", trunk=trunk)
         readings = ("probcbm", "variance"), ("probcbm", "entropy"), ("cbm", "entropy")
         return [
             trunk[0].upper() + trunk[1:],
@@ -81,7 +81,7 @@ def trunks() -> str:
         ]
 
     header = ["Trunk", "ProbCBM", "ProbCBM, read by its entropy", "CBM", "Class accuracy of both"]
-    return grid(header, map(row, table("earlier/occlusion_trunks")["trunk"].unique()))
+    return grid(header, map(row, table(name)["trunk"].unique()))
 
 
 def corrections() -> str:
@@ -116,7 +116,8 @@ TABLES: dict[str, Callable[[], str]] = {
     "prediction_accuracy": accuracy,
     "occlusion": occlusion,
     "occlusion_parts": parts,
-    "trunks": trunks,
+    "trunks": partial(trunks, "occlusion_trunks"),
+    "earlier_trunks": partial(trunks, "earlier/occlusion_trunks"),
     "corrections": corrections,
     "probcbm_sets": sets,
 }

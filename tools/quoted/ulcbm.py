@@ -43,17 +43,20 @@ def with_interval(table: str, column: str, sign: str = "", /, **where: object) -
 
 
 def encoders() -> str:
+    def cell(name: str, **where: object) -> str:
+        try:
+            return with_interval(name, "mean", dataset="cub", measure="accuracy", **where)
+        except NoRowsError:
+            return "not measured"
+
     def row(method: str, **at: int) -> list[str]:
-        where = {"dataset": "cub", "method": method, "measure": "accuracy", **at}
         title = METHODS[method].title + (" at NEC 5" if at else "")
-        return [
-            title,
-            *(with_interval(name, "mean", **where) for name in ("intervals", "backbone")),
-        ]
+        names = "intervals", "backbone", "siglip/intervals"
+        return [title, *(cell(name, method=method, **at) for name in names)]
 
     compared = "ulcbm", "vlg-cbm", "no-detector"
     rows = [*map(row, (*compared, "linear-probe")), *(row(method, nec=5) for method in compared)]
-    return grid(["Accuracy on CUB", "CLIP RN50", "ResNet-18, trained on CUB"], rows)
+    return grid(["Accuracy on CUB", "CLIP RN50", "ResNet-18, trained on CUB", "SigLIP"], rows)
 
 
 def risks() -> str:
