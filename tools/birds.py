@@ -29,7 +29,8 @@ from ulcbm_lib.study.records import Candidates, Detections
 
 def sample(settings: Settings) -> dict[str, Tensor]:
     picture = Picture.from_pixels(partial(scenes.draw, "train/beach/0"), "")
-    phrases, encoder = list(scenes.CLASSES["beach"]), resources.encoder(settings)
+    phrases = list(scenes.CLASSES["beach"])
+    encoder = resources.encoder(settings)
     detector = resources.detector(settings, settings.of("cub").detector_size)
     return {
         "sample_image": encoder.images([picture]),
@@ -44,7 +45,8 @@ def listed(split: Split) -> list[tuple[str, str, int]]:
 
 
 def pack(run: Run) -> dict[str, Tensor]:
-    pooled, grounded = run.load(Candidates), run.load(Detections)
+    pooled = run.load(Candidates)
+    grounded = run.load(Detections)
     about = {
         "class_names": list(run.dataset.class_names),
         "train": listed(run.dataset.train),

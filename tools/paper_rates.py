@@ -34,7 +34,8 @@ if __name__ == "__main__":
         encoder = resources.encoder(settings).model
     images = [scenes.draw(f"train/beach/{number}") for number in range(8)]
     pool = sorted({shape for shapes in scenes.CLASSES.values() for shape in shapes})
-    trunk, pixels = resnet18().to(encoder.device), torch.rand(32, 3, 224, 224).to(encoder.device)
+    trunk = resnet18().to(encoder.device)
+    pixels = torch.rand(32, 3, 224, 224).to(encoder.device)
 
     def step() -> float:
         trunk(pixels).sum().backward()

@@ -49,7 +49,8 @@ def write_random_dino(path: Path) -> None:
 
 
 def write_awa2(folder: Path) -> None:
-    names, predicates = ["beach", "night"], " ".join(awa2.GROUPS.values()).split()
+    names = ["beach", "night"]
+    predicates = " ".join(awa2.GROUPS.values()).split()
     for name in names:
         (folder / "JPEGImages" / name).mkdir(parents=True)
         for number in range(10):

@@ -36,7 +36,8 @@ def load_dataset(name: str, source: Source) -> Dataset:
 def subset_of(whole: Dataset, name: str, source: Source) -> Dataset:
     """A user's own images are capped by the subset. Any other data set must fill it."""
     subset = source.subset
-    names, splits = whole.class_names[: subset.classes], []
+    names = whole.class_names[: subset.classes]
+    splits = []
     if subset.classes and subset.classes > len(names):
         raise InputError(f"{name} has {len(names)} classes. Lower subset.{name}.classes to that.")
     for part, wanted in ("train", subset.train_per_class), ("test", subset.test_per_class):

@@ -10,7 +10,7 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_notebook
 
-from ulcbm_lib.run import notebook
+from ulcbm_lib.run import history, notebook
 from ulcbm_lib.run.results import Results
 from ulcbm_lib.run.runner import ROOT_VARIABLE, Kernel
 
@@ -37,7 +37,7 @@ class Project:
         )
         monkeypatch.setattr(notebook, "NOTEBOOKS", home)
         monkeypatch.setattr(notebook, "export", lambda _: None)
-        monkeypatch.setattr(notebook, "_history", lambda: list(self.histories[-1]))
+        monkeypatch.setattr(history, "executed_cells", lambda: list(self.histories[-1]))
         monkeypatch.setattr(Kernel, "execute", lambda *given: self.run_for_another(*given))
         for stage in STAGES:
             self.save(stage, 0, {})
@@ -62,10 +62,10 @@ class Project:
         nbformat.write(new_notebook(cells=cells), self.home / f"{stage}.ipynb")
 
     def execute(self, cells, kernel):
-        names, history = kernel
-        self.histories.append(history)
+        names, executed = kernel
+        self.histories.append(executed)
         for cell in cells:
-            history.append(cell)
+            executed.append(cell)
             exec(cell, names)
         self.histories.pop()
 

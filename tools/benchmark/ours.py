@@ -34,13 +34,18 @@ class Workload:
     """The results of notebooks 01 to 03, and the models, loaded beforehand."""
 
     def __init__(self, run: Run) -> None:
-        self.run, self.pooled, self.calibrated = run, run.load(Candidates), run.load(Calibrated)
-        grounded, self.classes = run.load(Detections), torch.tensor(run.dataset.train.classes)
+        self.run = run
+        self.pooled = run.load(Candidates)
+        self.calibrated = run.load(Calibrated)
+        grounded = run.load(Detections)
+        self.classes = torch.tensor(run.dataset.train.classes)
         self.pools = Pools.of(self.pooled.texts, self.pooled.members)
         self.examples = Examples(grounded.embeddings, self.classes)
-        self.boxes, self.scores = grounded.boxes, grounded.boxes[:, :, 0, 4].double()
+        self.boxes = grounded.boxes
+        self.scores = grounded.boxes[:, :, 0, 4].double()
         self.labels = self.pools.spread(self.scores >= self.calibrated.thresholds[0], self.classes)
-        self.encoder, self.detector = run.encoder, resources.detector(run.settings, 768)
+        self.encoder = run.encoder
+        self.detector = resources.detector(run.settings, 768)
         self.g = train_concept_layer(self.examples, self.labels, run.schedule(0))
 
     def some(self, count: int) -> Tensor:
@@ -64,7 +69,8 @@ class Workload:
 
     def later_stage(self, stage: str, count: int) -> Job:
         """A step after the models, on images that are drawn again and again."""
-        settings, generator = self.run.settings, stream(self.run.settings.seed, 0, "benchmark")
+        settings = self.run.settings
+        generator = stream(self.run.settings.seed, 0, "benchmark")
         images = torch.randint(len(self.classes), (count,), generator=generator)
         noise = NOISE * torch.randn(count, self.examples.embeddings.shape[1], generator=generator)
         drawn = Examples(normalize(self.examples.embeddings[images] + noise), self.classes[images])
@@ -89,9 +95,12 @@ def scaling(work: Workload) -> Iterator[dict[str, Any]]:
 
 def _growth(stage: str, job: Callable[[int], Job], count: int) -> Iterator[dict[str, Any]]:
     """The small size runs before and after the large one."""
-    small, large = job(count), job(10 * count)
+    small = job(count)
+    large = job(10 * count)
     small()
-    before, measured, after = cost(small), cost(large), cost(small)
+    before = cost(small)
+    measured = cost(large)
+    after = cost(small)
     seconds = statistics.mean([before["seconds"], after["seconds"]])
     yield {"stage": stage, "images": count, **before, "seconds": seconds}
     yield {"stage": stage, "images": 10 * count, **measured}

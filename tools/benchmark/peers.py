@@ -42,7 +42,8 @@ def _row(task: str, baseline: str, timed: Race, size: str, gap: float, tolerance
 
 
 def grounding(work: Workload) -> Iterator[Row]:
-    pinned, device = work.detector.model.weights.pinned, work.run.device
+    pinned = work.detector.model.weights.pinned
+    device = work.run.device
     processor = load("AutoProcessor", pinned)
     owlvit = load("AutoModelForZeroShotObjectDetection", pinned).to(device)
     parts = {"tokenizer": processor.tokenizer, "image_processor": processor.image_processor}
@@ -59,10 +60,8 @@ def grounding(work: Workload) -> Iterator[Row]:
     def one_pass(images: Tensor) -> Tensor:
         best = []
         for batch in images.split(work.detector.batch):
-            opened, pools = (
-                [picture.open() for picture in work.pictures(batch)],
-                work.phrases(batch),
-            )
+            opened = [picture.open() for picture in work.pictures(batch)]
+            pools = work.phrases(batch)
             tokens = processor(text=pools, images=opened, return_tensors="pt").to(device)
             found = owlvit(**tokens).logits.amax(dim=1).sigmoid().cpu()
             best += [row[: len(pool)] for row, pool in zip(found, pools, strict=True)]
@@ -82,12 +81,12 @@ def grounding(work: Workload) -> Iterator[Row]:
 
 def encoding(work: Workload) -> Row:
     """Also against bare matrix products in our precision, which no model can beat."""
-    pinned, device = work.encoder.model.weights.pinned, work.run.device
-    resize, siglip = (
-        load("AutoProcessor", pinned),
-        load("AutoModel", pinned).to(device).vision_model,
-    )
-    side, count = 2048 if device.type == "cpu" else 8192, 30
+    pinned = work.encoder.model.weights.pinned
+    device = work.run.device
+    resize = load("AutoProcessor", pinned)
+    siglip = load("AutoModel", pinned).to(device).vision_model
+    side = 2048 if device.type == "cpu" else 8192
+    count = 30
     matrix = torch.randn(side, side).to(device, work.encoder.model.dtype)
 
     @torch.no_grad()
@@ -107,10 +106,8 @@ def encoding(work: Workload) -> Row:
     siglip.requires_grad_(False).set_attn_implementation("eager")  # so that attention is counted
     with FlopCounterMode(display=False) as counter:
         plain(images[:1])
-    bare, operations = (
-        race(partial(work.encode, images), products, 7).summary(),
-        count * 2 * side**3,
-    )
+    bare = race(partial(work.encode, images), products, 7).summary()
+    operations = count * 2 * side**3
     gap = 1 - (timed.outputs[0] * timed.outputs[1]).sum(dim=1).min()
     return _row("encoding", "plain", timed, f"{len(images)} images", gap, 0.001) | {
         "share_of_peak": bare["speedup"] * len(images) * counter.get_total_flops() / operations,
@@ -119,8 +116,11 @@ def encoding(work: Workload) -> Row:
 
 
 def sparse_path(work: Workload) -> Row:
-    logits, classes, device = work.g(work.examples.embeddings), work.classes, work.run.device
-    concepts, shape = Scaler.of(logits)(logits), (work.examples.class_count, logits.shape[1])
+    logits = work.g(work.examples.embeddings)
+    classes = work.classes
+    device = work.run.device
+    concepts = Scaler.of(logits)(logits)
+    shape = (work.examples.class_count, logits.shape[1])
 
     def objective(layer: Linear, penalty: float) -> float:
         weight = layer.weight.double()
@@ -130,14 +130,16 @@ def sparse_path(work: Workload) -> Row:
     def newton() -> Iterator[Linear]:
         layer = Linear(torch.zeros(shape), torch.zeros(shape[0])).to(device)
         for penalty in PENALTIES:
-            l1, l2 = L1_SHARE * penalty, (1 - L1_SHARE) * penalty
+            l1 = L1_SHARE * penalty
+            l2 = (1 - L1_SHARE) * penalty
             layer = elastic_net(concepts.to(device), classes.to(device), layer, l1, l2)
             yield layer.to("cpu")
 
     def glm_saga(epochs: int) -> Iterator[Linear]:
         indexed = IndexedTensorDataset(concepts, classes)
         loader = torch.utils.data.DataLoader(indexed, 512, True, generator=stream(0, 0, "saga"))
-        layer, state = torch.nn.Linear(shape[1], shape[0], device=device), None
+        layer = torch.nn.Linear(shape[1], shape[0], device=device)
+        state = None
         layer.weight.data.zero_()
         layer.bias.data.zero_()
         for penalty in PENALTIES:
@@ -160,7 +162,8 @@ def sparse_path(work: Workload) -> Row:
 
 
 def calibration(work: Workload) -> Row:
-    samples, alpha = work.calibrated.calibration, work.calibrated.alpha
+    samples = work.calibrated.calibration
+    alpha = work.calibrated.alpha
 
     def exact() -> list[float]:
         curves = loss_curves(work.scores, work.examples.embeddings, work.classes, work.pools)
@@ -177,12 +180,16 @@ def calibration(work: Workload) -> Row:
 
 def _bisection(work: Workload, sample: np.ndarray) -> float:
     """The paper's search. Each step computes a loss anew, from similarities computed once."""
-    members, texts = work.pools.members.numpy(), work.pools.texts.double().numpy()
-    y, scores, n = work.classes.numpy()[sample], work.scores.numpy()[sample], len(sample)
+    members = work.pools.members.numpy()
+    texts = work.pools.texts.double().numpy()
+    y = work.classes.numpy()[sample]
+    scores = work.scores.numpy()[sample]
+    n = len(sample)
     real = members >= 0  # [classes, largest pool]
     phi = ((1 - texts[members] @ texts[members].mT) / 2 * (real[:, :, None] & real[:, None]))[y]
     sims = (1 + work.examples.embeddings.double().numpy()[sample] @ texts.T)[:, members] * real
-    of_class, spread = sims[range(n), y], phi.sum(axis=(1, 2))
+    of_class = sims[range(n), y]
+    spread = phi.sum(axis=(1, 2))
     rival = (sims.sum(axis=(1, 2)) - of_class.sum(axis=1)) / (len(members) - 1)
     losses: dict[str, Any] = {
         "dis": lambda kept: 1 - (of_class * kept).sum(axis=1) / rival,
@@ -191,7 +198,8 @@ def _bisection(work: Workload, sample: np.ndarray) -> float:
     }
     thresholds = []
     for name, level in work.calibrated.alpha.items():
-        low, high = 0.0, 1.0
+        low = 0.0
+        high = 1.0
         for _ in range(BISECTIONS):
             middle = (low + high) / 2
             passes = losses[name](scores >= middle).clip(0, 1).mean() <= level - (1 - level) / n

@@ -50,7 +50,8 @@ def race(
 
 def cost(work: Callable[[], Any]) -> dict[str, float]:
     """The seconds that `work` takes, and the most memory that the whole process holds meanwhile."""
-    process, done = psutil.Process(), threading.Event()
+    process = psutil.Process()
+    done = threading.Event()
     held = [process.memory_info().rss]
 
     def watch() -> None:

@@ -32,7 +32,8 @@ def scores(run: Path) -> dict[str, Any]:
 
 
 def blood(data: Path, home: Path) -> Iterator[dict[str, Any]]:
-    images, whole = data / "blood" / "images", data / "blood" / "attributes.csv"
+    images = data / "blood" / "images"
+    whole = data / "blood" / "attributes.csv"
     table = pd.read_csv(whole)
     table = table[table["img_name"].isin([path.name for path in images.glob("train/*/*")])]
     table.groupby("label").sample(10, random_state=0).to_csv(home / "ten.csv", index=False)
@@ -43,7 +44,8 @@ def blood(data: Path, home: Path) -> Iterator[dict[str, Any]]:
         classifier = fit(images, None, labels, home / case, **changes)
         row = {"case": f"blood, {case}", **scores(home / case), "found": len(classifier.found)}
         if named := [name for name in classifier.concepts if name not in classifier.found]:
-            model, test = classifier.located("quality").model, cells.test
+            model = classifier.located("quality").model
+            test = cells.test
             seen = probabilities(
                 model.concepts, resources.backbones(Settings()).patches(test.pictures)
             )
@@ -70,7 +72,8 @@ def birds(data: Path, home: Path) -> Iterator[dict[str, Any]]:
     yield {"case": "birds", **scores(home / "run"), **shares, "found": len(classifier.found)}
 
     things = cifar.CIFAR10.load(Source(data))
-    few, generator = things.test.subset(10, 5), np.random.default_rng(0)
+    few = things.test.subset(10, 5)
+    generator = np.random.default_rng(0)
     noise = [
         Image.fromarray(generator.integers(256, size=(side, side, 3), dtype=np.uint8))
         for side in range(20, 420, 50)

@@ -49,7 +49,8 @@ def write_folder(data: Path, classes: int, home: Path) -> None:
 
 
 def commands(home: Path) -> Iterator[Row]:
-    run, photo = ("run", "--images", "photos", "--out", "run"), min(home.glob("new/*/*"))
+    run = ("run", "--images", "photos", "--out", "run")
+    photo = min(home.glob("new/*/*"))
     for task, arguments in {
         "A first run": (*run, "--concepts", "concepts.json"),
         "Again, with a concept fewer in each class": (*run, "--concepts", "fewer.json"),
@@ -70,8 +71,10 @@ def commands(home: Path) -> Iterator[Row]:
 
 
 def methods(home: Path) -> Iterator[Row]:
-    classifier, photos = Classifier(home / "run"), sorted(home.glob("new/*/*"))
-    embedded, concept = classifier.embed(photos[0]), classifier.concepts[0]
+    classifier = Classifier(home / "run")
+    photos = sorted(home.glob("new/*/*"))
+    embedded = classifier.embed(photos[0])
+    concept = classifier.concepts[0]
     calls: dict[str, Callable[[], object]] = {
         "(run)": lambda: Classifier(home / "run"),
         ".predict": lambda: classifier.predict(photos[1]),

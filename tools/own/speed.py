@@ -36,7 +36,8 @@ def timed(home: Path, cache: str, *arguments: object) -> tuple[float, float]:
 
 
 def commands(home: Path) -> Iterator[Row]:
-    ulcbm, photo = ("-m", "ulcbm_lib"), min(home.glob("birds/*/*"))
+    ulcbm = ("-m", "ulcbm_lib")
+    photo = min(home.glob("birds/*/*"))
     run = *ulcbm, "run", "--images", "birds", "--out"
     yield "first run", *timed(home, "cache", *run, "run", "--concepts", "birds.json")
     shutil.copytree(home / "run", home / "first")

@@ -54,9 +54,12 @@ def _accuracy() -> Iterator[Claim]:
         every(*(alike(found, 0.998) for found in digits)),
     )
     concept, label = (right(level, "probcbm") for level in LEVELS)
-    cbm, cbm_concept = right("class", "cbm"), right("concept", "cbm")
-    point, means = right("class", "probcbm-deterministic"), right("class", "probcbm-no-sampling")
-    cem, cem_concept = right("class", "cem"), right("concept", "cem")
+    cbm = right("class", "cbm")
+    cbm_concept = right("concept", "cbm")
+    point = right("class", "probcbm-deterministic")
+    means = right("class", "probcbm-no-sampling")
+    cem = right("class", "cem")
+    cem_concept = right("concept", "cem")
 
     for claim, paper, ours, other, holds in (
         ("Concept accuracy is like a CBM's", "0.949, 0.950", concept, cbm_concept, alike),
@@ -72,7 +75,8 @@ def _accuracy() -> Iterator[Claim]:
         yield Claim("Table 1", claim, paper, _both(ours, other), "CUB", "06", verdict)
     large = partial(values, "earlier/occlusion_trunks.class_accuracy", trunk="299 px")
     pair = large(method="probcbm"), large(method="cbm")
-    claim, setting = "Class accuracy is above a CBM's", f"{FIFTY}, at 299 px"
+    claim = "Class accuracy is above a CBM's"
+    setting = f"{FIFTY}, at 299 px"
     yield Claim(
         "Table 1", claim, "0.718, 0.708", _both(*pair), setting, "appendix/trunks", above(*pair)
     )
@@ -122,7 +126,8 @@ def _errors() -> Iterator[Claim]:
         where = {"dataset": "cub", "method": "probcbm", "groups": groups, "order": order}
         return values(f"intervention.{column}", **where)
 
-    full, pair = after("accuracy", 28), (after("accuracy", 7), after("accuracy", 7, "random"))
+    full = after("accuracy", 28)
+    pair = (after("accuracy", 7), after("accuracy", 7, "random"))
     left = after("class_uncertainty", 0), after("class_uncertainty", 7)
     for where, claim, paper, ours, holds in (
         (
@@ -231,7 +236,8 @@ def _unless_behind(verdict: Verdict, measure: str, tables: Iterable[str], **wher
 def _deciles(where: str, dataset: str, setting: str) -> Iterator[Claim]:
     tenth = partial(values, "uncertainty_deciles.accuracy", dataset=dataset, method="probcbm")
     for level in LEVELS:
-        sure, unsure = tenth(level=level, decile=1), tenth(level=level, decile=10)
+        sure = tenth(level=level, decile=1)
+        unsure = tenth(level=level, decile=10)
         claim = f"Uncertain {level} predictions are worse: the most and least certain tenth"
         ours = _both(sure, unsure, digits=2)
         yield Claim(where, claim, "Falls", ours, setting, "06", above(sure, unsure))

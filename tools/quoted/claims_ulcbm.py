@@ -60,7 +60,8 @@ class Lead(NamedTuple):
         measure = reading.cca if self.measure == "cca" else self.measure
         rows = rows_of(reading.table, dataset=dataset, method=reading.method, measure=measure)
         rows = rows[rows["nec"].isin(self.necs) if self.necs else rows["nec"].isna()]
-        verdict, over_control = _over(rows, self.rivals), _over(rows, ["no-detector"])
+        verdict = _over(rows, self.rivals)
+        over_control = _over(rows, ["no-detector"])
         if verdict and over_control and self.rivals == RIVALS:
             return credited(verdict, over_control)
         return verdict

@@ -60,7 +60,8 @@ def ulcbm() -> Iterator[Cell]:
 
 
 def probcbm() -> Iterator[Cell]:
-    corrected, rises = "intervention.accuracy", "occlusion_uncertainty.share_increased"
+    corrected = "intervention.accuracy"
+    rises = "occlusion_uncertainty.share_increased"
     rows: dict[str, tuple[str, dict[str, object]]] = {
         "Concept accuracy": ("prediction_accuracy.concept_accuracy", {}),
         "Class accuracy": ("prediction_accuracy.class_accuracy", {}),
@@ -130,7 +131,8 @@ class Headline(NamedTuple):
     def _ours(self, cell: Mapping[Hashable, float]) -> str:
         if math.isnan(cell["mean"]):
             return ""
-        mean, reach = 100 * cell["mean"], 50 * (cell["high"] - cell["low"])
+        mean = 100 * cell["mean"]
+        reach = 50 * (cell["high"] - cell["low"])
         if math.isnan(reach):
             return f"{mean:.{self.digits}f}"
         return f"{mean:.{self.digits}f} ± {reach:.{self.digits}f}"

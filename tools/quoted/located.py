@@ -84,7 +84,8 @@ def checks() -> str:
 
 def shortcut() -> str:
     rows = table("located_shortcut")
-    names, source = rows["dataset"].unique(), "located_shortcut.class_accuracy"
+    names = rows["dataset"].unique()
+    source = "located_shortcut.class_accuracy"
     return grid(
         ["Training photos", *(f"`{name}`" for name in names)],
         (

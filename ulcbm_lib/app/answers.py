@@ -105,7 +105,8 @@ class Annotations:
     def table(self, answers: Answers) -> Tensor:
         """[training images, concepts]: 1 present, 0 absent, and -1 where nobody has looked."""
         table = torch.full((len(self.dataset.train), len(self.concepts)), -1, dtype=torch.int8)
-        cells, column = table.numpy(), {concept: n for n, concept in enumerate(self.concepts)}
+        cells = table.numpy()
+        column = {concept: n for n, concept in enumerate(self.concepts)}
         for (image, concept), present in answers.items():
             cells[image, column[concept]] = present
         return table
@@ -178,7 +179,8 @@ class Annotations:
                 f"{sheet.path}, line {sheet.lines[pair]}: no class has the concept {pair[1]!r} "
                 f"(the nearest is {nearest(pair[1], listed)!r}). Mend the name, or remove the row."
             )
-        pairs, answered = _pairs(pools), set(map(self._of_class, self.checks))
+        pairs = _pairs(pools)
+        answered = set(map(self._of_class, self.checks))
         if struck := answered - pairs:
             self.notes.append(f"Answers are left out for dropped concepts: {for_classes(struck)}.")
         self.checks = {pair: a for pair, a in self.checks.items() if self._of_class(pair) in pairs}

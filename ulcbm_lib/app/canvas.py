@@ -41,12 +41,14 @@ class Canvas:
         """`then` gets the next box, as shares of the photo. None stops asking."""
         if self._first is not None:
             self.buttons[self._first].style.button_color = "transparent"
-        self._first, self._then = None, then
+        self._first = None
+        self._then = then
         self.grid.layout.visibility = "visible" if then else "hidden"
 
     def _click(self, cell: int) -> None:
         if self._first is None:
-            self._first, self.buttons[cell].style.button_color = cell, "rgba(240, 228, 66, 0.6)"
+            self._first = cell
+            self.buttons[cell].style.button_color = "rgba(240, 228, 66, 0.6)"
         elif then := self._then:
             rows, columns = zip(divmod(self._first, CELLS), divmod(cell, CELLS), strict=True)
             self.ask(None)

@@ -131,7 +131,8 @@ class Predictor:
     def heatmap(self, image: ImageSource, concept: str) -> np.ndarray:
         """A concept's map, or its part's, as probabilities in the upright photo's shape."""
         self.located("heatmap")
-        column, embedded = self._column(concept), self.embed(image)
+        column = self._column(concept)
+        embedded = self.embed(image)
         cells = embedded.encoded.output.logits[column].sigmoid().view(GRID, GRID).numpy()
         return np.array(Image.fromarray(cells).resize(embedded.size, Image.Resampling.BILINEAR))
 
@@ -141,7 +142,8 @@ class Predictor:
         import pandas as pd  # which `predict` does without
 
         names, sources = listed(images)
-        rows, unknown = [], self._known({})
+        rows = []
+        unknown = self._known({})
         for embedded in self.embed_all(sources):
             if isinstance(embedded, InputError):
                 raise embedded

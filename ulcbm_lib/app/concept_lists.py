@@ -86,7 +86,8 @@ def _ask(names: list[str], settings: Settings, out: Path) -> ConceptLists:
             "No concepts are published for your images. Give --concepts FILE, or set "
             "concepts.source to local or openai."
         )
-    model, titles = language_model(settings), list(map(class_title, names))
+    model = language_model(settings)
+    titles = list(map(class_title, names))
     answered = (settings.checked or (out / LABELS).exists()) and (out / CONCEPTS).exists()
     earlier = read_text(out / CONCEPTS) if answered else ""
     kept = yaml.safe_load(earlier) if model.name in earlier.partition("\n")[0] else {}

@@ -144,7 +144,8 @@ def _files(folder: Path, class_names: Sequence[str]) -> tuple[Layout, dict[Path,
         layout = layout_of(folder, training=False)
     if layout.test:
         print(f"{folder} has a split, so this scores its test images.", file=sys.stderr)
-    classes, find = layout.test or layout.train, matcher(class_names)
+    classes = layout.test or layout.train
+    find = matcher(class_names)
     files = {
         path: known for name, paths in classes.items() if (known := find(name)) for path in paths
     }
@@ -159,7 +160,8 @@ def _files(folder: Path, class_names: Sequence[str]) -> tuple[Layout, dict[Path,
 
 def _aucs(answers: Answers, scores: pd.DataFrame) -> dict[str, float]:
     """Of each concept that the model has, and that people found both present and absent."""
-    table, aucs = pd.Series(answers, dtype=float).unstack(), {}
+    table = pd.Series(answers, dtype=float).unstack()
+    aucs = {}
     for concept in table.columns.intersection(scores.columns):
         if (known := table[concept].dropna()).nunique() == 2:
             aucs[concept] = float(roc_auc_score(known, scores.loc[known.index, concept]))

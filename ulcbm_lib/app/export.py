@@ -26,11 +26,13 @@ class ExportedModel(nn.Module):
     def __init__(self, stored: LocatedModel) -> None:
         super().__init__()
         self.network = dino_of(stored.about | {"precision": "float32"}, "cpu").network
-        self.model, self.novelty = stored.model, stored.novelty
+        self.model = stored.model
+        self.novelty = stored.novelty
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """[height, width, 3], in bytes"""
-        image, side = pixels.permute(2, 0, 1)[None].float(), GRID * self.network.config.patch_size
+        image = pixels.permute(2, 0, 1)[None].float()
+        side = GRID * self.network.config.patch_size
         smooth = F.interpolate(image, (side, side), mode="bicubic", antialias=True)
         centres = 2 * torch.arange(GRID * SAMPLES) + 1
         rows, columns = (centres * size // (2 * GRID * SAMPLES) for size in pixels.shape[:2])
@@ -46,7 +48,8 @@ def export(run: Path, file: Path) -> None:
     if file.exists():
         raise InputError(f"{file} exists. Move it, or choose another name.")
     classifier = Classifier(run)
-    exported, size = ExportedModel(classifier.located("export")).eval(), torch.export.Dim.DYNAMIC
+    exported = ExportedModel(classifier.located("export")).eval()
+    size = torch.export.Dim.DYNAMIC
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"), torch.no_grad():
         program: Any = torch.onnx.export(

@@ -87,10 +87,12 @@ class LocatedModel:
             part, colours, palette = (
                 tensors[f"{name}.{k}"] for k in ("part", "colours", "palette")
             )
-            maps, reader = maps_in(tensors, f"{name}.maps"), maps_in(tensors, f"{name}.reader")
+            maps = maps_in(tensors, f"{name}.maps")
+            reader = maps_in(tensors, f"{name}.reader")
             return NamedConcepts(maps, part, reader, colours, palette)
 
-        config, found = Config(**about["config"]), maps_in(tensors, "concepts.found")
+        config = Config(**about["config"])
+        found = maps_in(tensors, "concepts.found")
         second = named("concepts.calibrated") if "concepts.calibrated.part" in tensors else None
         self.model = Located(
             ConceptLayer(
@@ -98,7 +100,8 @@ class LocatedModel:
             ),
             ClassLayer(tensors["classes.weight"], tensors["classes.bias"], config.sharpness),
         )
-        self.about, self.novelty = about, NoveltyDetector(tensors["references"], about["limit"])
+        self.about = about
+        self.novelty = NoveltyDetector(tensors["references"], about["limit"])
         now = located_answers(self.model, self.novelty)
         require_unchanged(tensors["self_check"], now, "notebooks/located/model.ipynb")
 
@@ -113,7 +116,8 @@ class LocatedModel:
 
     def explain(self, encoded: Encoded, known: Tensor) -> Explanation:
         probability = encoded.output.probability.where(known < 0, known)[None]
-        unsure, layer = encoded.output.uncertainty * (known < 0), self.model.classes
+        unsure = encoded.output.uncertainty * (known < 0)
+        layer = self.model.classes
         classes = layer(probability).softmax(dim=1)
         return Explanation(
             classes[0],
@@ -125,10 +129,8 @@ class LocatedModel:
 
     def boxes(self, encoded: Encoded) -> list[list[Box]]:
         """Of each concept whose part is seen. Concepts of one part share them."""
-        config, (maps, rows) = (
-            self.model.concepts.config,
-            encoded.output.logits.unique(dim=0, return_inverse=True),
-        )
+        config = self.model.concepts.config
+        (maps, rows) = encoded.output.logits.unique(dim=0, return_inverse=True)
         shown = (pooled(maps[None], config.top_cells)[0] >= 0).tolist()
         boxes = [boxes_of(own, config) if yes else [] for own, yes in zip(maps, shown, strict=True)]
         return [boxes[row] for row in rows]
@@ -141,7 +143,8 @@ class ProbModel:
         from ulcbm_lib.method.prob_ulcbm import ProbULCBM
         from ulcbm_lib.method.probcbm.base import Sizes
 
-        self.about, stored = about, tensors.pop("self_check")
+        self.about = about
+        stored = tensors.pop("self_check")
         self.model = ProbULCBM(len(tensors["embed.centre"]), Sizes(**about["sizes"]))
         self.model.load_state_dict(tensors)
         self.model.eval().requires_grad_(False)
@@ -155,7 +158,9 @@ class ProbModel:
     def explain(self, encoded: Tensor, known: Tensor) -> Explanation:
         from ulcbm_lib.method.prob_ulcbm import contributions
 
-        model, code, known = self.model, self.model.encode(encoded), known[None]
+        model = self.model
+        code = self.model.encode(encoded)
+        known = known[None]
         concepts = [
             model.concept_probabilities(code).where(known < 0, known),
             model.concept_uncertainty(code) * (known < 0),

@@ -22,7 +22,8 @@ CENTRES = (torch.cartesian_prod(torch.arange(20), torch.arange(20)).flip(1) + 0.
 
 class _Older:
     def __init__(self, about: dict[str, Any], tensors: dict[str, Tensor]) -> None:
-        self.about, self.tensors = about, tensors
+        self.about = about
+        self.tensors = tensors
 
     def linear(self, name: str, inputs: Tensor) -> Tensor:
         return F.linear(inputs, self.tensors[f"{name}.weight"], self.tensors[f"{name}.bias"])
@@ -39,7 +40,8 @@ class OlderLocated(_Older):
 
     def encode(self, images: list[Image.Image]) -> list[Any]:
         patches = self.encoder.patches(images).float()
-        cells, summary = patches[:, 1:, :-48], patches[:, 0, :-48]
+        cells = patches[:, 1:, :-48]
+        summary = patches[:, 0, :-48]
         logits = self.linear("maps.out", F.gelu(self.linear("maps.hidden", cells)))
         logits = F.pad(logits.transpose(1, 2), (0, 0, 0, 1))  # the last part is the whole image
         shown = F.pad((1.5 * logits[:, :-1].logsumexp(dim=2) + 1.2).sigmoid(), (0, 1), value=1)
@@ -55,7 +57,8 @@ class OlderLocated(_Older):
             allowed = allowed * guarded.sigmoid() / (2 * self.about["threshold"] + 1e-12)
             probability = probability.minimum(allowed)
         part = self.tensors["reader.part"]
-        boxes, whole = _boxes(logits.softmax(dim=2))[:, part], part == logits.shape[1] - 1
+        boxes = _boxes(logits.softmax(dim=2))[:, part]
+        whole = part == logits.shape[1] - 1
         boxes[:, whole] = torch.tensor([0.0, 0, 1, 1])
         boxes[probability.where(whole, seen) < 0.5] = torch.nan
         rows = torch.stack([probability, entropy, seen * (read / 6).clamp(-1, 1)], dim=2)
@@ -75,7 +78,8 @@ class OlderLocated(_Older):
     def explain(self, encoded: Any, known: Tensor) -> Explanation:
         said = torch.stack([known, 0 * known, 2 * known - 1], dim=1)
         probability, entropy, evidence = encoded[0].where(known[:, None] < 0, said).T
-        weight, logits = self.tensors["head.weight"], self.linear("head", evidence).double()
+        weight = self.tensors["head.weight"]
+        logits = self.linear("head", evidence).double()
         without = (logits - evidence[:, None] * weight.T).log_softmax(dim=1)[:, logits.argmax()]
         concepts = torch.stack([probability, entropy, logits.log_softmax(0).max() - without], 1)
         uncertainty = float(entropy @ F.normalize(weight.norm(dim=0), p=1, dim=0))
@@ -120,10 +124,12 @@ class OlderProb(_Older):
         return list(self.encoder.images(images))
 
     def explain(self, encoded: Any, known: Tensor) -> Explanation:
-        stored, free = self.tensors, known < 0
+        stored = self.tensors
+        free = known < 0
 
         def each(name: str, inputs: Tensor) -> Tensor:
-            weight, bias = stored[f"embed.{name}.weight"], stored[f"embed.{name}.bias"]
+            weight = stored[f"embed.{name}.weight"]
+            bias = stored[f"embed.{name}.bias"]
             return (weight @ inputs[..., None] + bias)[..., 0]
 
         def log_classes(h: Tensor) -> Tensor:  # [..., samples, Dy] -> [..., classes]
@@ -138,10 +144,8 @@ class OlderProb(_Older):
         absent, present = anchors = F.normalize(stored["raw_anchors"], dim=-1)
         nearer = stored["a"] * ((z - absent).norm(dim=-1) - (z - present).norm(dim=-1))
         z = z.where(free[:, None], present.where(known[:, None] == 1, absent))
-        h, weight = (
-            self.linear("classifier.project", z.flatten(1)),
-            stored["classifier.project.weight"],
-        )
+        h = self.linear("classifier.project", z.flatten(1))
+        weight = stored["classifier.project.weight"]
         moves = torch.einsum("ycd,scd->csy", weight.unflatten(1, z.shape[1:]), anchors.mean(0) - z)
         falls = log_classes(h).max() - log_classes(h + moves)[:, log_classes(h).argmax()]
         spread = log_variance.double().mean(dim=1).exp() * free

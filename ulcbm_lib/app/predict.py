@@ -31,7 +31,9 @@ def predict(
         if table.suffix.lower() in (".xls", ".xlsm", ".ods", ".numbers"):
             raise InputError(f"Cannot write {table} in that format. End it in .csv or .xlsx.")
         _refuse_foreign([table], "--csv")
-    classifier, rows, failures = Classifier(run), [], 0
+    classifier = Classifier(run)
+    rows = []
+    failures = 0
     if doubtful := len(classifier.unverified):
         print(
             f"{doubtful} of this model's {len(classifier.concepts)} concepts could not be "
@@ -43,7 +45,8 @@ def predict(
             print(f"ulcbm: {embedded}", file=sys.stderr)
             failures += 1
             continue
-        name, prediction = printable(str(path)), classifier.explain(embedded)
+        name = printable(str(path))
+        prediction = classifier.explain(embedded)
         if as_json or not table:
             print((_json if as_json else _text)(name, prediction), flush=True)
         rows += [_row(name, prediction, classifier.concepts)] if table else []
@@ -61,9 +64,11 @@ def predict(
 def explained(embedded: Embedded, prediction: Prediction) -> Image.Image:
     from ulcbm_lib.plots.explained import with_boxes, with_words
 
-    drawn, reasons = prediction.drawn(), len(prediction.reasons)
+    drawn = prediction.drawn()
+    reasons = len(prediction.reasons)
     lines = [f"{n}  {c.statement}, {c.probability:.2f}" for n, (c, _) in enumerate(drawn, start=1)]
-    lines[reasons:reasons] = ["Also seen:"] * (len(drawn) > reasons)
+    if len(drawn) > reasons:
+        lines.insert(reasons, "Also seen:")
     heading = f"{prediction.class_name}, {prediction.probability:.2f}{_against(prediction)}"
     return with_words(
         with_boxes(embedded.photo, [embedded.shares(boxes) for _, boxes in drawn], 560),
@@ -97,9 +102,10 @@ def _files(paths: Sequence[Path], table: Path | None) -> dict[Path, Path]:
 def _targets(files: dict[Path, Path], folder: Path) -> dict[Path, Path]:
     if folder.is_file():
         raise InputError(f"{folder} is a file. Give a folder as --pictures.")
-    targets, taken = {}, set()
+    targets = {}
+    taken = set()
     for file, below in files.items():
-        stems = (below.stem + f"_{number}" * (number > 1) for number in count(1))
+        stems = chain([below.stem], (f"{below.stem}_{number}" for number in count(2)))
         names = (folder / below.parent / (stem + DRAWN) for stem in stems)
         targets[file] = target = next(name for name in names if str(name).casefold() not in taken)
         taken.add(str(target).casefold())
@@ -156,7 +162,7 @@ def _row(image: str, found: Prediction, concepts: Sequence[str]) -> dict[str, ob
         "named_share": found.named_share,
     }
     probability = {concept.name: concept.probability for concept in found.concepts}
-    return row | {name + " (concept)" * (name in row): probability[name] for name in concepts}
+    return row | {f"{c} (concept)" if c in row else c: probability[c] for c in concepts}
 
 
 def _json(image: str, prediction: Prediction) -> str:

@@ -70,7 +70,8 @@ def shuffled(picture: Picture, concepts: Iterable[str]) -> list[str]:
 
 class ReviewFiles:
     def __init__(self, out: Path) -> None:
-        self.out, self.path = out, out / HANDOUTS
+        self.out = out
+        self.path = out / HANDOUTS
         self.record: dict[str, Any] = read_kept(self.path)
 
     def edited(self, name: str, ours: bytes = b"") -> bool:
@@ -83,7 +84,8 @@ class ReviewFiles:
         Format 1 stored no mark. But it ordered an image's rows as `shuffled` does, so the order
         tells whether the picture is still the same.
         """
-        asked, seen = defaultdict(list), dict(self.record.get("seen", {}))
+        asked = defaultdict(list)
+        seen = dict(self.record.get("seen", {}))
         for name, concept in self.record.get("rows", []):
             asked[name].append(concept)
         pictures = {picture.name: picture for picture in dataset.train.pictures}
@@ -156,7 +158,8 @@ class ReviewFiles:
         They come as often as in a new sheet, and at least once if the class has an image in it.
         """
         answers = {(dataset.train.pictures[i], c): said for (i, c), said in checks.items()}
-        rows, met = [], set()
+        rows = []
+        met = set()
         for image in sorted({image for image, _ in checks}):
             picture = dataset.train.pictures[image]
             name = dataset.class_names[dataset.train.classes[image]]

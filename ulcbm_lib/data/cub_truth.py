@@ -26,7 +26,8 @@ def read(dataset: Dataset, source: Source) -> Truth:
         names = by_id(next(folder.rglob("attributes.txt"), folder.parent / "attributes.txt"))
         shares = np.loadtxt(folder / "attributes" / "class_attribute_labels_continuous.txt")
         numbers = {name: int(number) for number, name in by_id(folder / "images.txt").items()}
-        seen, birds = _definite(folder), np.loadtxt(folder / "bounding_boxes.txt")[:, 3:]
+        seen = _definite(folder)
+        birds = np.loadtxt(folder / "bounding_boxes.txt")[:, 3:]
     except (OSError, ValueError, KeyError) as error:
         raise InputError(
             f"CUB's labels of single images are missing or changed ({error}). "
@@ -70,8 +71,10 @@ def _of_split(
     if (marks := cub_parts.locate(root, split)) is None:
         return GroundTruth(known)
     side = np.stack([rows[p.name][1] / np.array(p.open().size) for p in split.pictures])
-    of_head, parts = cub_parts.of_concepts(HEAD).any(axis=0), cub_parts.of_concepts(concepts)
-    low, high = np.fmin.reduce(marks[:, of_head], axis=1), np.fmax.reduce(marks[:, of_head], axis=1)
+    of_head = cub_parts.of_concepts(HEAD).any(axis=0)
+    parts = cub_parts.of_concepts(concepts)
+    low = np.fmin.reduce(marks[:, of_head], axis=1)
+    high = np.fmax.reduce(marks[:, of_head], axis=1)
     return GroundTruth(
         known,
         np.where(parts[..., None], marks[:, None].astype(np.float32), np.nan),

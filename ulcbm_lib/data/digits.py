@@ -89,7 +89,8 @@ SPEC = DatasetSpec(
 def _split(part: str, handwriting: Handwriting, per_class: int | None) -> Split:
     digits, image = handwriting
     rows = [np.flatnonzero(np.array(digits) == digit) for digit in range(10)]
-    pictures, classes = [], []
+    pictures = []
+    classes = []
     for label, members in enumerate(CLASSES):
         rng = np.random.default_rng([part == "test", label])
         for number in range(per_class or PER_CLASS[part]):

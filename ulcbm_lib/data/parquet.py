@@ -37,7 +37,8 @@ class HubImages:
 
     def read(self, root: Path, split: str) -> tuple[list[str], list[bytes], list[int]]:
         """The class names, the encoded images, and their classes."""
-        folder, source = root / Path(self.repository).name, f"{HUB}/{self.repository}"
+        folder = root / Path(self.repository).name
+        source = f"{HUB}/{self.repository}"
         files = sorted(folder.rglob(f"{split}-*.parquet"))
         if not files:
             raise InputError(

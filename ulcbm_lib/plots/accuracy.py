@@ -26,14 +26,16 @@ ACCURACIES = {"accuracy": "Test accuracy", "worst_class_accuracy": "Worst-class 
 @styled
 def accuracy(table: pd.DataFrame) -> Figure:
     """ULCBM's Figure 4. An axis spans its panel's values, so that one point of accuracy shows."""
-    datasets, methods = by_dataset(table), methods_in(table)
+    datasets = by_dataset(table)
+    methods = methods_in(table)
     height = 0.7 + len(datasets) * (0.8 + 0.25 * len(methods))
     figure, axes = panels(len(datasets), len(ACCURACIES), height, JOURNAL_WIDTH, sharey=True)
     for row, (dataset, rows) in zip(axes, datasets, strict=True):
         for axis, (measure, label) in zip(row, ACCURACIES.items(), strict=True):
             percent_bars(axis, rows, measure, methods)
             each = rows.groupby("method")[measure]
-            means, spreads = each.mean(), each.std().fillna(0)
+            means = each.mean()
+            spreads = each.std().fillna(0)
             shares = [*(means - spreads), *(means + spreads), *published(rows, measure).values()]
             low = max(0, math.floor(100 * min(shares)) - 2)
             high = min(100, math.ceil(100 * max(shares)) + 1)

@@ -58,7 +58,8 @@ def _ellipses(
     names: Sequence[str],
 ) -> None:
     points = np.vstack([means, *anchors.values()])
-    means, covariances = np.asarray(means), np.asarray(covariances)
+    means = np.asarray(means)
+    covariances = np.asarray(covariances)
     origin = points.mean(axis=0)
     plane = np.linalg.svd(points - origin)[2][:2]
     styles = [(colour, line) for colour in (STRONG, WARNING) for line in ("-", "--")]

@@ -26,19 +26,23 @@ def with_boxes(
     numbered: bool = True,
 ) -> Image.Image:
     """Each concept's boxes, as shares of the photo. A shared box has all its concepts' numbers."""
-    image, numbers = scaled(photo, side), defaultdict(list)
+    image = scaled(photo, side)
+    numbers = defaultdict(list)
     for number, boxes in enumerate(places, start=1):
         for box in boxes:
             numbers[tuple(box)].append(number)
-    pen, font = ImageDraw.Draw(image), ImageFont.load_default(14)
+    pen = ImageDraw.Draw(image)
+    font = ImageFont.load_default(14)
     labels: list[tuple[float, float, float, str, str]] = []  # left, top, right, text and colour
     for box, sharing in numbers.items():
         corners = [share * (size - 1) for share, size in zip(box, image.size * 2, strict=True)]
-        colour, text = COLOURS[(sharing[0] - 1) % len(COLOURS)], ",".join(map(str, sharing))
+        colour = COLOURS[(sharing[0] - 1) % len(COLOURS)]
+        text = ",".join(map(str, sharing))
         pen.rectangle(corners, outline="black", width=3)
         pen.rectangle(corners, outline=colour, width=2)
         width = font.getlength(text) + 5
-        left, top = min(corners[0], image.width - width), max(0, corners[1] - LABEL)
+        left = min(corners[0], image.width - width)
+        top = max(0, corners[1] - LABEL)
         while any(x < left + width and left < r and abs(y - top) < LABEL for x, y, r, *_ in labels):
             top += LABEL
         labels.append((left, top, left + width, text, colour))
@@ -59,7 +63,8 @@ def crop(photo: Image.Image, box: Sequence[float], side: int) -> Image.Image:
 
 def with_words(image: Image.Image, lines: Sequence[str], warning: str = "") -> Image.Image:
     """A `warning` stands above the picture."""
-    lines, top = [part for line in lines for part in textwrap.wrap(line, 56)], 36 * bool(warning)
+    lines = [part for line in lines for part in textwrap.wrap(line, 56)]
+    top = 36 * bool(warning)
     page = Image.new(
         "RGB", (max(560, image.width), top + image.height + LINE * len(lines) + 16), "white"
     )

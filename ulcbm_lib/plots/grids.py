@@ -35,7 +35,8 @@ def write_at_the_side(axis: Axes, place: float, text: str) -> None:
 def percent_bars(axis: Axes, rows: pd.DataFrame, measure: str, methods: Sequence[str]) -> None:
     """Each method's mean and deviation over trials, and its published value."""
     for method, shares in rows.groupby("method")[measure]:
-        place, mean = methods.index(str(method)), 100 * shares.mean()
+        place = methods.index(str(method))
+        mean = 100 * shares.mean()
         axis.barh(
             place,
             mean,
@@ -70,7 +71,8 @@ def bars(axis: Axes, rows: pd.DataFrame, measure: str, titles: list[str], digits
 
 def bar_grid(table: pd.DataFrame, measures: Mapping[str, str], digits: int = 3) -> Figure:
     """A row of `bars` for each measure."""
-    datasets, titles = by_dataset(table), list(table["title"].unique())
+    datasets = by_dataset(table)
+    titles = list(table["title"].unique())
     height = 0.6 + len(measures) * (0.6 + 0.27 * len(titles))
     figure, axes = panels(len(measures), len(datasets), height, sharey=True)
     for column, (style, rows) in zip(axes.T, datasets, strict=True):
@@ -88,7 +90,8 @@ def bar_grid(table: pd.DataFrame, measures: Mapping[str, str], digits: int = 3) 
 def curves(axis: Axes, rows: pd.DataFrame, x: str, y: str) -> None:
     """Each method's mean and standard deviation at each x. An earlier curve lies above a later."""
     for method in methods_in(rows):
-        groups, style = rows[rows["method"] == method].groupby(x)[y], style_of(method)
+        groups = rows[rows["method"] == method].groupby(x)[y]
+        style = style_of(method)
         axis.errorbar(
             groups.mean().index,
             groups.mean(),

@@ -19,7 +19,8 @@ def intervals(table: pd.DataFrame, on_clip: bool = True) -> Figure:
     """The accuracy of each method's own model, and that at the smallest NEC."""
     table = table[table["measure"] == "accuracy"]
     smallest = table["nec"].min()
-    datasets, methods = by_dataset(table), methods_in(table)
+    datasets = by_dataset(table)
+    methods = methods_in(table)
     height = 0.7 + len(datasets) * (0.8 + 0.25 * len(methods))
     figure, axes = panels(len(datasets), 2, height, sharey=True)
     for (own, sparse), (dataset, rows) in zip(axes, datasets, strict=True):
@@ -37,7 +38,8 @@ def _accuracies(
     axis: Axes, rows: pd.DataFrame, measure: str, methods: list[str], theirs: dict[str, float]
 ) -> None:
     for row in rows.to_dict("records"):
-        place, style = methods.index(row["method"]), style_of(row["method"])
+        place = methods.index(row["method"])
+        style = style_of(row["method"])
         axis.hlines(place, 100 * row["low"], 100 * row["high"], style.colour)
         axis.plot(100 * row["mean"], place, style.marker, color=style.colour)
         write_at_the_side(axis, place, f"{100 * row['mean']:.1f}")
@@ -69,7 +71,8 @@ def _leads(table: pd.DataFrame) -> Figure:
     figure, axes = panels(1, len(datasets), 1.5 + 0.5 * len(names), sharey=True)
     for axis, (dataset, rows) in zip(axes[0], datasets, strict=True):
         for number, rival in enumerate(rivals):
-            found, style = rows[rows["method"] == rival], style_of(rival)
+            found = rows[rows["method"] == rival]
+            style = style_of(rival)
             shift = apart * (number - (len(rivals) - 1) / 2)
             y = [names.index(row) + shift for row in found["row"]]
             axis.hlines(y, found["low"], found["high"], style.colour)

@@ -82,7 +82,8 @@ warnings.filterwarnings(
 @functools.cache
 def families() -> list[str]:
     """DejaVu Sans, and then a font of the system for each script that it lacks."""
-    names, lacking = ["DejaVu Sans"], set(map(ord, SCRIPTS))
+    names = ["DejaVu Sans"]
+    lacking = set(map(ord, SCRIPTS))
     for path in sorted(font_manager.findSystemFonts(), key=lambda p: ("sans" not in p.lower(), p)):
         with suppress(OSError, RuntimeError):  # a font that matplotlib cannot use
             font = font_manager.get_font(path)

@@ -60,7 +60,8 @@ def _reported(table: pd.DataFrame) -> pd.DataFrame:
 
 def _side_by_side(table: pd.DataFrame, measures: list[str]) -> Figure:
     """A row for each data set, the most measured first, and a bar for each `title`."""
-    titles, datasets = list(table["title"].unique()), by_dataset(table)
+    titles = list(table["title"].unique())
+    datasets = by_dataset(table)
     datasets.sort(key=lambda pair: -pair[1].reindex(columns=measures).notna().any().sum())
     height = 0.6 + len(datasets) * (0.6 + 0.19 * len(titles))
     figure, axes = panels(len(datasets), len(measures), height, sharey=True)

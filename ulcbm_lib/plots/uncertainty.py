@@ -28,7 +28,8 @@ TRANSFORMS = {"patch": "Grey patch: its side in pixels", "hue": "Hue: share of a
 @styled
 def occlusion_uncertainty(table: pd.DataFrame) -> Figure:
     """The paper's Figures 6 and 17, whose values it does not print."""
-    datasets, methods = by_dataset(table), methods_in(table)
+    datasets = by_dataset(table)
+    methods = methods_in(table)
     height = 1 + len(datasets) * (0.45 + 0.27 * len(methods))
     figure, axes = panels(len(datasets), 2, height, JOURNAL_WIDTH, sharex=True, sharey=True)
     for row, (dataset, rows) in zip(axes, datasets, strict=True):
@@ -71,7 +72,9 @@ def transformations(table: pd.DataFrame) -> Figure:
     for (top, bottom), transform in zip(axes.T, TRANSFORMS, strict=True):
         for style, rows in by_dataset(table[table["transform"] == transform]):
             rows = rows.groupby("amount", as_index=False).mean(numeric_only=True)
-            x, mean, spread = rows["amount"], rows["concept_change"], rows["concept_spread"]
+            x = rows["amount"]
+            mean = rows["concept_change"]
+            spread = rows["concept_spread"]
             top.plot(x, mean, color=style.colour, marker=style.marker, label=style.title)
             top.fill_between(x, mean - spread, mean + spread, color=style.colour, alpha=0.15)
             bottom.plot(x, rows["class_change"], color=style.colour, marker=style.marker)
@@ -153,8 +156,10 @@ def intervention(table: pd.DataFrame) -> Figure:
 
 
 def _band(axis: Axes, rows: pd.DataFrame, measure: str, method: str, line: str) -> None:
-    groups, colour = rows.groupby("groups")[measure], style_of(method).colour
-    mean, spread = groups.mean(), groups.std().fillna(0)
+    groups = rows.groupby("groups")[measure]
+    colour = style_of(method).colour
+    mean = groups.mean()
+    spread = groups.std().fillna(0)
     axis.plot(mean, line, color=colour, linewidth=1.5)
     axis.fill_between(mean.index, mean - spread, mean + spread, color=colour, alpha=0.15, lw=0)
 

@@ -50,7 +50,8 @@ def _controlled(table: pd.DataFrame) -> "pd.Series[bool]":
 
 @styled
 def _risks(table: pd.DataFrame) -> Figure:
-    datasets, methods = by_dataset(table), methods_in(table)
+    datasets = by_dataset(table)
+    methods = methods_in(table)
     losses = list(table["loss"].unique())
     height = 1.1 + len(datasets) * (0.6 + 0.33 * len(methods))
     figure, axes = panels(

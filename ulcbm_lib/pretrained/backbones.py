@@ -73,7 +73,9 @@ class Backbones:
     @cached_property
     def patches(self) -> FeatureCache:
         folder = private(self.cache_root / "patches") / digest(self.dino.identity())
-        read, batch, device = self.dino.patches, self.dino.batch, self.dino.device
+        read = self.dino.patches
+        batch = self.dino.batch
+        device = self.dino.device
         return FeatureCache(read, batch, device, folder, "Encoding images", self.cluster)
 
     @cached_property
@@ -81,7 +83,8 @@ class Backbones:
         detector = self.detector
         read = partial(detector.model.proposals, size=detector.size)
         folder = private(self.cache_root / "proposals") / digest(detector.identity)
-        batch, device = detector.batch, detector.model.device
+        batch = detector.batch
+        device = detector.model.device
         return FeatureCache(read, batch, device, folder, "Looking for parts", self.cluster)
 
     def refuse_long(self, nouns: Sequence[str]) -> None:

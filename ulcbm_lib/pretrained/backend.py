@@ -18,7 +18,8 @@ class Backend:
     config: Any = None  # all that its outputs depend on, beside the weights and the precision
 
     def __init__(self, model: str, architecture: str, device: str, precision: str) -> None:
-        self.architecture, self.device = architecture, hub.pick_device(device)
+        self.architecture = architecture
+        self.device = hub.pick_device(device)
         self.dtype = hub.pick_dtype(precision, self.device)
         self.title = Path(model).name.partition("@")[0]
         self.weights = self.find(model)
@@ -38,7 +39,8 @@ class Backend:
         return hub.find_weights(model)
 
     def identity(self) -> dict[str, Any]:
-        revision, precision = self.weights.revision, str(self.dtype)
+        revision = self.weights.revision
+        precision = str(self.dtype)
         return {"architecture": self.config, "revision": revision, "precision": precision}
 
 

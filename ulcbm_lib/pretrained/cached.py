@@ -35,14 +35,16 @@ class CachedEncoder:
         return {"backend": self.backend, **self.model.identity()}
 
     def images(self, pictures: Sequence[Picture]) -> Tensor:
-        cache, keys = self._cache("images"), [digest(picture.digest) for picture in pictures]
+        cache = self._cache("images")
+        keys = [digest(picture.digest) for picture in pictures]
         new = {key: p for key, p in zip(keys, pictures, strict=True) if key not in cache}
         work = [([key], (picture, None)) for key, picture in new.items()]
         fill(cache.add, work, self._images, "Encoding images", self.cluster)
         return cache.rows(keys)
 
     def texts(self, texts: Sequence[str]) -> Tensor:
-        cache, keys = self._cache("texts"), [digest(text) for text in texts]
+        cache = self._cache("texts")
+        keys = [digest(text) for text in texts]
         new = {key: text for key, text in zip(keys, texts, strict=True) if key not in cache}
         fill(cache.add, [([key], text) for key, text in new.items()], self._texts, "Encoding texts")
         return cache.rows(keys)
@@ -102,7 +104,8 @@ class CachedDetector:
         if class_names and self.model.READS_POOL:
             named = [[name, *pool] for name, pool in zip(class_names, pools, strict=True)]
             return [found[:, 1:] for found in self.ground_all(pictures, named, selects)]
-        caches, keys = list(map(self._cache, selects)), list(map(self._keys, pictures, pools))
+        caches = list(map(self._cache, selects))
+        keys = list(map(self._keys, pictures, pools))
         work = []
         for picture, pool, pool_keys in zip(pictures, pools, keys, strict=True):
             pairs = zip(pool_keys, pool, strict=True)

@@ -58,7 +58,8 @@ class Clip(Encoder):
     @cached_property
     def parts(self) -> tuple[Any, Any, Any]:
         """The network, its preprocessing and its tokenizer."""
-        folder, pinned = self.weights.folder, self.weights.pinned
+        folder = self.weights.folder
+        pinned = self.weights.pinned
         name = f"local-dir:{folder}" if self.config else self.architecture
         checkpoint = None if self.config else str(folder / CHECKPOINT)
         with loading(pinned if self.config else f"{pinned} as {name}"):

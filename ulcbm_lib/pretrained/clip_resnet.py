@@ -19,9 +19,11 @@ class FirstTokenPool(nn.Module):
         self.pool = pool
 
     def forward(self, features: Tensor) -> Tensor:
-        pool, tokens = self.pool, features.flatten(2).mT
+        pool = self.pool
+        tokens = features.flatten(2).mT
         tokens = torch.cat([tokens.mean(dim=1, keepdim=True), tokens], dim=1)
-        tokens, heads = tokens + pool.positional_embedding, (pool.num_heads, -1)
+        tokens = tokens + pool.positional_embedding
+        heads = (pool.num_heads, -1)
         query = pool.q_proj(tokens[:, 0]).unflatten(1, heads)  # [images, heads, width of a head]
         sought = torch.einsum("nhd,hdc->nhc", query, pool.k_proj.weight.unflatten(0, heads))
         mixed = (sought @ tokens.mT / query.shape[2] ** 0.5).softmax(dim=2) @ tokens

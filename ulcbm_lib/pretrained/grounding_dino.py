@@ -72,7 +72,8 @@ class PhraseBert(nn.Module):
     def __init__(self, bert_model: Any) -> None:
         super().__init__()
         self.config = bert_model.config
-        self.embeddings, self.encoder = bert_model.embeddings, bert_model.encoder
+        self.embeddings = bert_model.embeddings
+        self.encoder = bert_model.encoder
         self.pooler = bert_model.pooler
 
     def forward(self, attention_mask: Tensor, **tokens: Tensor) -> dict[str, Tensor]:
@@ -110,10 +111,12 @@ class GroundingDino(Detector):
     The image is stretched to a square, and a phrase scores the geometric mean of its tokens.
     """
 
-    STANDS_IN, READS_POOL = False, True
+    STANDS_IN = False
+    READS_POOL = True
 
     def find(self, model: str) -> Weights:
-        self.config, self.dtype = self.architecture, torch.float32
+        self.config = self.architecture
+        self.dtype = torch.float32
         return find_weights(model, (FILES[self.architecture],))
 
     def identity(self) -> dict[str, Any]:
@@ -121,7 +124,8 @@ class GroundingDino(Detector):
 
     @cached_property
     def network(self) -> Any:
-        network, checkpoint = build(self.config), self.weights.folder / FILES[self.config]
+        network = build(self.config)
+        checkpoint = self.weights.folder / FILES[self.config]
         with loading(checkpoint):
             stored = torch.load(checkpoint, map_location="cpu", weights_only=True)["model"]
         weights = {key.removeprefix("module."): value for key, value in stored.items()}
@@ -146,7 +150,8 @@ class GroundingDino(Detector):
         pixels = transforms.normalize(
             transforms.to_tensor(resized), (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
         )
-        scores, boxes = [], []
+        scores = []
+        boxes = []
         for prompt in prompts(pool, self.network.tokenizer):
             with _quietly():
                 output = self.network(pixels[None].to(self.device), captions=[prompt.caption])

@@ -29,7 +29,8 @@ class HostedLlm:
             )
         # Servers that people run themselves often need no key, but the client insists on one.
         self.client = openai.OpenAI(base_url=base_url, api_key=key or "none", max_retries=4)
-        self.model, self.server = model, endpoint(str(self.client.base_url))
+        self.model = model
+        self.server = endpoint(str(self.client.base_url))
         self.takes_temperature = True
 
     def chats(

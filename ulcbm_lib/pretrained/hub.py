@@ -63,7 +63,8 @@ def find_weights(model: str, files: tuple[str, ...] = ()) -> Weights:
     the rest. The repository is never listed, which mirrors of the Hub may refuse.
     """
     if Path(model).is_dir():
-        digest, patterns = hashlib.sha256(), files or TRANSFORMERS_FILES
+        digest = hashlib.sha256()
+        patterns = files or TRANSFORMERS_FILES
         for path in sorted(path for pattern in patterns for path in Path(model).glob(pattern)):
             with path.open("rb") as file:
                 digest.update(hashlib.file_digest(file, "sha256").digest())
@@ -81,7 +82,8 @@ def quiet_transformers() -> Iterator[None]:
     """Without its bars, and its reports on token ids and heads that we never use."""
     from transformers.utils import logging
 
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    verbosity = logging.get_verbosity()
+    bars = logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
     logging.disable_progress_bar()
     try:
@@ -111,7 +113,8 @@ def load_network(kind: str, model: str | Path, **options: Any) -> Any:
 def pick_device(name: str) -> torch.device:
     """`auto` is the accelerator, if there is one. Every process that computes asks here first."""
     # So that reruns on CUDA agree, and its convolutions do not cut float32 to 10 bits.
-    torch.backends.cudnn.deterministic, torch.backends.cudnn.allow_tf32 = True, False
+    torch.backends.cudnn.deterministic = True
+    torch.backends.cudnn.allow_tf32 = False
     accelerator = torch.accelerator.current_accelerator(check_available=True)
     if name == "auto":
         return accelerator or torch.device("cpu")

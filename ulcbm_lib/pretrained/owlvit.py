@@ -40,7 +40,8 @@ class OwlVit(Detector):
     def propose(
         self, images: list[Image.Image], pools: list[list[str]], size: int
     ) -> list[tuple[Tensor, Tensor]]:
-        head, (patches, boxes) = self.network.class_predictor, self._see(images, size)
+        head = self.network.class_predictor
+        (patches, boxes) = self._see(images, size)
         if new := sorted(set().union(*pools) - set(self.queries)):
             self.queries.update(zip(new, self._embed(new), strict=True))
         queries = [torch.stack([self.queries[phrase] for phrase in pool]) for pool in pools]
@@ -54,7 +55,8 @@ class OwlVit(Detector):
         A row is a box's corners, and then a vector whose product with a phrase's is its logit.
         """
         self.network.set_attn_implementation(hub.pick_attention(self.device, self.dtype))
-        head, (patches, boxes) = self.network.class_head, self._see(images, size)
+        head = self.network.class_head
+        (patches, boxes) = self._see(images, size)
         vectors = torch.cat([normalize(head.dense0(patches), dim=2), head.logit_shift(patches)], 2)
         corners = box_convert(boxes, "cxcywh", "xyxy").clamp(0, 1)
         return torch.cat([corners, vectors * (elu(head.logit_scale(patches)) + 1)], 2).half().cpu()
@@ -79,7 +81,8 @@ class OwlVit(Detector):
         return owl.text_projection(embedded)
 
     def _tokens(self, phrases: list[str]) -> Any:
-        tokenizer, limit = self.processor.tokenizer, self.limit
+        tokenizer = self.processor.tokenizer
+        limit = self.limit
         tokens = tokenizer(phrases, padding="max_length", max_length=limit, verbose=False)
         hub.refuse_long_phrases(phrases, [len(row) for row in tokens.input_ids], limit, "OWL-ViT")
         return tokens.convert_to_tensors("pt")

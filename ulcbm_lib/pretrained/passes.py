@@ -74,7 +74,8 @@ def in_threads(
     That is faster than sharing out each small operation. Loading a model is not safe beside other
     work, so batches go singly until one has given rows.
     """
-    batches, cores = iter(batches), torch.get_num_threads()
+    batches = iter(batches)
+    cores = torch.get_num_threads()
     each = math.ceil(cores / AT_ONCE) if device.type == "cpu" else cores
     workers = cores // each
     for batch in batches:
@@ -110,7 +111,8 @@ def fill(
     """
     if not work:
         return
-    items, shards = [item for _, item in work], chunks(work, SHARD)
+    items = [item for _, item in work]
+    shards = chunks(work, SHARD)
     bar = partial(tqdm, total=len(work), desc=title, mininterval=1, leave=False, position=0)
 
     def keep(number: int, rows: list[Tensor]) -> None:

@@ -23,9 +23,10 @@ def captions(run: "Run") -> dict[str, str]:
 
 
 def ulcbm_words(run: "Run") -> tuple[str, str]:
-    detector, encoder = run.detector.model, run.encoder.model
+    detector = run.detector.model
+    encoder = run.encoder.model
     concepts = f"concepts from {run.results.record('01_concepts')['values']['source']}"
-    seen = f" on {len(run.dataset.train):,} training images" * bool(run.dataset.extra)
+    seen = f" on {len(run.dataset.train):,} training images" if run.dataset.extra else ""
     return (
         f"detector at {run.detector.size} px{seen}, {concepts}",
         f"Detector: {detector.title}{' (stand-in for Grounding DINO)' * detector.STANDS_IN}. "
@@ -40,7 +41,8 @@ def _backbone(run: "Run") -> tuple[str, str]:
 
 
 def _located(run: "Run") -> tuple[str, str]:
-    detector, encoder = run.detector.model, f"Encoder: {run.backbones.dino.title}."
+    detector = run.detector.model
+    encoder = f"Encoder: {run.backbones.dino.title}."
     if run.stage == "located/model":
         return "found concepts alone", encoder
     if run.stage == "located/evaluation":

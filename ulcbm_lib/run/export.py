@@ -22,7 +22,8 @@ MARK = re.compile(r"#\| *export +([\w.]+) *\n")
 def modules(notebooks: Path = NOTEBOOKS) -> dict[str, str]:
     """The text of each module, by its name below `ulcbm_lib.method`."""
     imports: dict[str, set[str]] = defaultdict(set)
-    homes, bodies = defaultdict(set), defaultdict(list)
+    homes = defaultdict(set)
+    bodies = defaultdict(list)
     folders = notebooks, notebooks / "located", notebooks / "appendix"
     for path in sorted(path for folder in folders for path in folder.glob("[!.]*.ipynb")):
         if re.search(r"-Copy\d+$", path.stem):  # JupyterLab's name for a duplicate
@@ -56,7 +57,8 @@ def export(texts: dict[str, str] | None = None) -> None:
 @lru_cache(maxsize=32)
 def _read(path: Path, content: bytes) -> tuple[dict[str, str], list[tuple[str, str, set[str]]]]:
     """The import that provides each name, and each marked cell with the names that it uses."""
-    providers, exported = {}, []
+    providers = {}
+    exported = []
     for number, cell in enumerate(json.loads(content)["cells"], start=1):
         source = "".join(cell["source"]) if cell["cell_type"] == "code" else ""
         mark = MARK.match(source)

@@ -55,7 +55,8 @@ def save(name: str, table: pd.DataFrame, folder: Path) -> None:
 
 def draw(path: Path) -> None:
     """Draw a table. A figure of the papers leaves our additions to a second one, NAME_additions."""
-    name, table = path.stem, read_table(path)
+    name = path.stem
+    table = read_table(path)
     write_figure(plot(name, table), path.with_name(name))
     if name in WITH_ADDITIONS:
         write_figure(plot(name, table, additions=True), path.with_name(f"{name}_additions"))

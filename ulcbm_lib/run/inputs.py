@@ -58,7 +58,8 @@ def trainer(
 ) -> Any:
     from ulcbm_lib.study.trainer import Trainer
 
-    spec, usual = spec_of(dataset.name), settings.recipe(dataset.name)
+    spec = spec_of(dataset.name)
+    usual = settings.recipe(dataset.name)
     assert spec.attributes
     return Trainer(
         dataset,

@@ -16,7 +16,9 @@ from ulcbm_lib.study.self_check import prob_answers
 
 def store(run: Run, model: Any, concepts: list[str], tested: Tensor, set_threshold: float) -> None:
     """`tested` holds the class probabilities. One file holds all that predicting needs."""
-    encoder, names, test = run.encoder.model, run.dataset.class_names, run.dataset.test
+    encoder = run.encoder.model
+    names = run.dataset.class_names
+    test = run.dataset.test
     about = {
         "concepts": concepts,
         "class_names": list(names),

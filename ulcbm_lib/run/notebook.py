@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 
 import pandas as pd
 import torch
-from IPython.core.getipython import get_ipython
 from IPython.display import Image, display
 from matplotlib.figure import Figure
 from tqdm import tqdm
@@ -20,23 +19,25 @@ from ulcbm_lib.data import spec_of
 from ulcbm_lib.data.images import Picture, Split
 from ulcbm_lib.data.names import class_title
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import FORMAT, csv_bytes, digest, read_kept, write_json
+from ulcbm_lib.files import FORMAT, digest, read_kept, write_json
 from ulcbm_lib.places import BY_HAND, MANIFEST, NOTEBOOKS, SETTINGS, SPLIT, UNFINISHED
 from ulcbm_lib.plots.style import caption
 from ulcbm_lib.pretrained.backbones import Backbones
 from ulcbm_lib.pretrained.cached import CachedDetector, CachedEncoder, Select
 from ulcbm_lib.pretrained.hub import pick_device
 from ulcbm_lib.run import figures, inputs, stored, tables
+from ulcbm_lib.run.by_hand import FigureFolder, with_inherited
 from ulcbm_lib.run.captions import captions
 from ulcbm_lib.run.catching_up import catch_up
 from ulcbm_lib.run.export import export
-from ulcbm_lib.run.keys import Keys, keys_in
+from ulcbm_lib.run.history import History
+from ulcbm_lib.run.keys import Keys
 from ulcbm_lib.run.results import Results
 from ulcbm_lib.run.runner import ROOT_VARIABLE
-from ulcbm_lib.run.saved import SavedNotebooks, checked_changes, code_of
-from ulcbm_lib.run.stages import PAPERS, after, before, needed_by, paper_of, runs_on
+from ulcbm_lib.run.saved import SavedNotebooks, checked_changes
+from ulcbm_lib.run.stages import PAPERS, after, needed_by, paper_of, runs_on
 from ulcbm_lib.settings.profile import load_settings
-from ulcbm_lib.store.out import claim, refuse_foreign, refuse_foreign_results
+from ulcbm_lib.store.out import claim, refuse_foreign
 from ulcbm_lib.study.records import Record
 
 T = TypeVar("T")
@@ -66,7 +67,7 @@ class Run:
         self.out = Path(out)
         refuse_foreign(self.out)
         self._notebooks = SavedNotebooks(NOTEBOOKS)
-        self._until_run = _history()
+        self._history = History(stage, self._notebooks)
         export(self._notebooks.modules)
         for name in [name for name in sys.modules if name.startswith("ulcbm_lib.method")]:
             del sys.modules[name]  # so that the next import reads the cells as they are now
@@ -75,7 +76,10 @@ class Run:
         self._by_hand = not os.environ.get(ROOT_VARIABLE)
         if self._by_hand:
             self._root = self.out / BY_HAND if (self.out / MANIFEST).exists() else self.out
-            changes = self._with_inherited(changes)
+            self._first_cell_saved = changes == self._notebooks.changes(stage)
+            if after(stage) and not self._first_cell_saved:
+                print("Save this notebook, since later ones read the changes in the saved one.")
+            changes = with_inherited(changes, stage, self._notebooks)
         else:
             self._root = Path(os.environ[ROOT_VARIABLE])
         self._under_command = self._root == self.out.resolve() / UNFINISHED
@@ -102,22 +106,10 @@ class Run:
         self._data = inputs.fingerprint(paper_of(stage), self.dataset, self.settings, self.source)
         self._keys = Keys(self._notebooks, self.settings, self.results, self._data)
         self._tables: dict[str, pd.DataFrame] = {}
+        self._figures = FigureFolder(self._root, self._notebooks, self.settings)
         if catch_up(needed_by(stage, dataset), self._keys, self._parameters):
             self._renew_figures()
         self._saved_key = self._keys.of(stage)
-        self._seen_saved = set(code_of(self._notebooks.sources(stage)))
-
-    def _with_inherited(self, own: dict[str, Any]) -> dict[str, Any]:
-        """Say where each change comes from, since it may be in another notebook."""
-        each = {earlier: self._notebooks.changes(earlier) for earlier in before(self.stage)}
-        each[self.stage] = own
-        homes = {key: stage for stage, changes in each.items() for key in changes}
-        for key, stage in homes.items():
-            print(f"{key} is {each[stage][key]!r}, from the first cell of {stage}.ipynb.")
-        self._first_cell_saved = own == self._notebooks.changes(self.stage)
-        if after(self.stage) and not self._first_cell_saved:
-            print("Save this notebook, since later ones read the changes in the saved one.")
-        return {key: each[stage][key] for key, stage in homes.items()}
 
     def _check_dataset(self, dataset: str) -> None:
         fitting = [name for name in self.settings.datasets if runs_on(self.stage, name)]
@@ -155,7 +147,8 @@ class Run:
 
     def ground(self, pools: Sequence[Sequence[str]], *selects: Select) -> list[torch.Tensor]:
         """What each of `selects` keeps of each training image's proposals for its class's pool."""
-        train, names = self.dataset.train, list(map(class_title, self.dataset.class_names))
+        train = self.dataset.train
+        names = list(map(class_title, self.dataset.class_names))
         if self.stored:  # of which only notebook 03 asks
             return [self.stored.proposal_scores()]
         phrases = [pools[label] for label in train.classes]
@@ -166,7 +159,8 @@ class Run:
         """It has the steps of the settings, and enough more for so many passes over the extras."""
         from ulcbm_lib.method.fitting import Schedule
 
-        training, seed = self.settings.training, int(digest(self.settings.seed, trial)[:8], 16)
+        training = self.settings.training
+        seed = int(digest(self.settings.seed, trial)[:8], 16)
         enough = max(training.min_steps or training.steps, len(self.dataset.train) // 2)
         steps = min(training.steps, enough)
         steps += extra_passes * len(self.dataset.extra) // training.batch_size
@@ -194,7 +188,9 @@ class Run:
         if self.settings.images:
             write_json(self.folder / SPLIT, {"sides": dict(self.dataset.splits)})
         values = (vars(record) if record else {}) | more
-        unsaved = self._by_hand and (self._ran_unsaved_edits() or not self._first_cell_saved)
+        unsaved = self._by_hand and (
+            self._history.has_unsaved_edits() or not self._first_cell_saved
+        )
         earlier = self.results.record(self.stage)
         self.results.save(self.stage, values, key=self._key(), data=self._data, unsaved=unsaved)
         if self.results.record(self.stage) != earlier:
@@ -205,7 +201,7 @@ class Run:
 
         Each result is kept under the notebook's key, so that a stopped run resumes.
         """
-        unsaved = self._cells_if_not_as_saved()
+        unsaved = self._history.unless_as_saved()
         results = []
         for item in tqdm(list(items), f"{self.dataset.name}: {title}", leave=False, position=0):
             path = self.kept / "checkpoints" / f"{digest(self._saved_key, title, item)}.json"
@@ -220,13 +216,13 @@ class Run:
         The files in figures/ also hold the other rows whose key matches. `ulcbm run` draws those
         at its end.
         """
-        unsaved = self._cells_if_not_as_saved()
+        unsaved = self._history.unless_as_saved()
         rows = table.assign(dataset=self.dataset.name)[["dataset", *table]]
         rows = rows.assign(**captions(self), code=self._notebooks.label(self.stage, unsaved))
         self._tables[name] = rows
         tables.write_rows(self.results, name, self.stage, rows, key=self._key(), data=self._data)
         if not self._under_command:
-            self._write_figure(name, rows if unsaved else self._gathered(name))
+            self._figures.write(name, rows if unsaved else self._figures.gathered(name))
         return figures.preview(name, rows) if len(rows) else None
 
     def additions(self, name: str) -> Image:
@@ -251,7 +247,7 @@ class Run:
             print(problem)
             return
         notebooks = SavedNotebooks(NOTEBOOKS)  # which may have been saved since the first cell
-        if self._ran_unsaved_edits():
+        if self._history.has_unsaved_edits():
             print("You ran cells that are not saved. These figures are of the saved notebook.")
         source = resources.source_of("birds", self.settings, None)
         birds = resources.load_dataset("birds", source)
@@ -261,45 +257,13 @@ class Run:
         for name in names:
             display(figures.preview(name, tables.gather(name, [keys])))
 
-    def _cells_if_not_as_saved(self) -> list[str]:
-        """What this kernel has executed, unless that is just what the saved notebook would."""
-        since = _history()[len(self._until_run) :]
-        if self._notebooks.were_executed(self.stage, self._until_run, since):
-            return []
-        return code_of([self._until_run[-1], *since])
-
-    def _ran_unsaved_edits(self) -> bool:
-        """For a message alone: whether it ran a cell that was in no saved version that we saw."""
-        if not (cells := self._cells_if_not_as_saved()):
-            return False
-        self._seen_saved.update(code_of(SavedNotebooks(NOTEBOOKS).sources(self.stage)))
-        return not self._seen_saved.issuperset(cells)
-
     def _key(self) -> str:
         """The results of unsaved cells get a key that no notebook has."""
-        unsaved = self._cells_if_not_as_saved()
+        unsaved = self._history.unless_as_saved()
         return digest(self._saved_key, unsaved) if unsaved else self._saved_key
 
-    def _gathered(self, name: str) -> pd.DataFrame:
-        return tables.gather(name, keys_in(self._root, self._notebooks, self.settings))
-
     def _renew_figures(self) -> None:
-        """After a result is replaced, this paper's other figures lose the rows that it outdates."""
-        if not self._by_hand:
-            return
-        stages = PAPERS[paper_of(self.stage)]
-        names = {name for stage in stages for name in self.results.tables_of(stage)}
-        for name in sorted(names - self._tables.keys()):
-            path = self._root / "figures" / f"{name}.csv"
-            if path.exists() and csv_bytes(table := self._gathered(name)) != path.read_bytes():
-                self._write_figure(name, table)
-
-    def _write_figure(self, name: str, table: pd.DataFrame) -> None:
-        refuse_foreign_results(self._root / "figures", [name])
-        figures.save(name, table, self._root / "figures")
-
-
-def _history() -> list[str]:
-    """The cells that this kernel has executed, down to the one at work."""
-    shell: Any = get_ipython()
-    return [cell for cell in shell.history_manager.input_hist_raw if cell] if shell else []
+        if self._by_hand:
+            stages = PAPERS[paper_of(self.stage)]
+            names = {name for stage in stages for name in self.results.tables_of(stage)}
+            self._figures.renew(sorted(names - self._tables.keys()))

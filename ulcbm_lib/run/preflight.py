@@ -43,7 +43,8 @@ def load_datasets(settings: Settings, data: Path | None, out: Path) -> list[Data
     for name in settings.datasets:
         if not (stages := stages_for(name, settings)):
             continue
-        spec, source = spec_of(name), resources.source_of(name, settings, data, out)
+        spec = spec_of(name)
+        source = resources.source_of(name, settings, data, out)
         datasets.append(dataset := resources.load_dataset(name, source))
         if "01_concepts" in stages:
             inputs.given_answers(dataset, settings, source)

@@ -53,7 +53,8 @@ def publish(out: Path, folder: Path) -> str:
             figures.save(name, _merged(read_table(table), folder / table.name), folder)
     for paper, made in _by_paper(ran).items():
         for name in made:
-            path, record = _manifest(folder, paper, name), dict(manifest["datasets"][name])
+            path = _manifest(folder, paper, name)
+            record = dict(manifest["datasets"][name])
             earlier = read_json(path)["datasets"][name] if path.exists() else {}
             for key in "models", "seconds":  # of notebooks that did not run this time, too
                 record[key] = earlier.get(key, {}) | record.get(key, {})

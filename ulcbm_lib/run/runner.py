@@ -112,7 +112,8 @@ def _attach_figures(source: Path, executed: Path) -> None:
     for cell in (cell for cell in notebook["cells"] if cell["cell_type"] == "markdown"):
         text = "".join(cell["source"])
         for whole, title, link in re.findall(r"(!\[([^]]*)\]\((\.\./[^)]+\.png)\))", text):
-            figure, shown = source.parent / link, f"*{title}: see the project's README.*"
+            figure = source.parent / link
+            shown = f"*{title}: see the project's README.*"
             if figure.exists():  # which it does not in a wheel
                 content = {"image/png": base64.b64encode(figure.read_bytes()).decode()}
                 cell.setdefault("attachments", {})[figure.name] = content

@@ -84,18 +84,6 @@ class SavedNotebooks:
         """The column `code` of a result table, which covers the earlier notebooks too."""
         return "x" + digest([self.code(name) for name in [*before(stage), stage]], unsaved)[:8]
 
-    def were_executed(self, stage: str, until_run: Sequence[str], since: Sequence[str]) -> bool:
-        """Whether a kernel has executed the saved cells from the first on, each once, in order.
-
-        `until_run` ends with the cell that opened the `Run`. It is empty if no history is kept.
-        """
-        if not until_run:
-            return True
-        cells = code_of(self.sources(stage))
-        opening = next((number for number, cell in enumerate(cells, 1) if "Run(" in cell), 1)
-        executed = code_of(until_run)[-opening:] + code_of(since)
-        return executed == cells[: len(executed)]
-
 
 def checked_changes(changes: object, stage: str) -> dict[str, Any]:
     if not isinstance(changes, Mapping):

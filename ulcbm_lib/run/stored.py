@@ -39,7 +39,9 @@ class Outputs:
     """The file's rows for the images and classes of `dataset`. Embeddings are stored as halves."""
 
     def __init__(self, path: Path, dataset: Dataset) -> None:
-        self.about, self.tensors, self.dataset = about(path), read_tensors(path), dataset
+        self.about = about(path)
+        self.tensors = read_tensors(path)
+        self.dataset = dataset
         self.path = path
         names = (name for name, _, _ in [*self.about["train"], *self.about["test"]])
         self.places = {name: row for row, name in enumerate(names)}
@@ -50,8 +52,10 @@ class Outputs:
         return self._unit("images")[self._rows(split)]
 
     def load(self, kind: type[R], labo_candidates: int | None) -> R:
-        train, count = self.dataset.train, len(self.dataset.class_names)
-        texts, members = self._unit("texts"), self.about["members"][:count]
+        train = self.dataset.train
+        count = len(self.dataset.class_names)
+        texts = self._unit("texts")
+        members = self.about["members"][:count]
         names = [f"concept {number}" for number in range(len(texts))]
         pools = [[names[index] for index in pool] for pool in members]
         sentences = [pool[:labo_candidates] for pool in self.about["labo_members"][:count]]
@@ -66,7 +70,8 @@ class Outputs:
 
     def proposal_scores(self) -> Tensor:
         """[images, largest pool, proposals]. Beyond an image's best few hundred they are -1."""
-        best, rows = read_tensors(proposals_of(self.path)), self._rows(self.dataset.train)
+        best = read_tensors(proposals_of(self.path))
+        rows = self._rows(self.dataset.train)
         width = max(map(len, self.about["members"][: len(self.dataset.class_names)]))
         chosen = best["slots"][rows, None] == torch.arange(width)[:, None]
         return best["scores"][rows, None].where(chosen, -1)

@@ -18,7 +18,8 @@ from ulcbm_lib.store.out import ENDINGS, MARK, claim, edited, is_result, refuse_
 
 def default_out(name: str, images: Path | None) -> Path:
     """runs/NAME, unless that belongs to other images: then a hash of the path follows the name."""
-    plain, here = Path("runs", name), images and images.resolve()
+    plain = Path("runs", name)
+    here = images and images.resolve()
     tagged = Path("runs", f"{name}-{content_hash(os.fsencode(here or name))[:8]}")
     taken = _owners(plain) - {here} or (images and name in PROFILES)
     out = tagged if taken or tagged.exists() else plain
@@ -69,11 +70,13 @@ def finish(out: Path, results: Iterable[str], watched: str = "") -> None:
     So a kill in between leaves a part of one run, which has no manifest, and never a mixture.
     The settings, and files with the ending `watched`, are left alone once someone edits them.
     """
-    work, kept = out / UNFINISHED, [path.relative_to(out) for path in edited(out)]
+    work = out / UNFINISHED
+    kept = [path.relative_to(out) for path in edited(out)]
     new = [path.relative_to(work) for path in work.rglob("*") if path.is_file()]
     for path in (path for path in new if path.parent.name == "figures"):
         refuse_foreign_results(out / "figures", [path.name], [""])
-    earlier, hashes = read_kept(out / MARK).get("written", {}), {}
+    earlier = read_kept(out / MARK).get("written", {})
+    hashes = {}
     for path in (path for path in new if path == Path(SETTINGS) or path.suffix == watched):
         fresh = [] if path in kept else [content_hash((work / path).read_bytes())]
         hashes[path.as_posix()] = earlier.get(path.as_posix(), [])[-1:] + fresh

@@ -58,7 +58,8 @@ class Benchmark:
     @cached_property
     def covered(self) -> list[Picture]:
         """The test images, each under its cover if it has one."""
-        pictures, covers = self.dataset.test.pictures, self.seen.covers
+        pictures = self.dataset.test.pictures
+        covers = self.seen.covers
         boxes = np.full((len(pictures), 4), np.nan) if covers is None else covers
         return [
             altered(picture, [[round(x, 4) for x in box.tolist()]], GREY)

@@ -44,7 +44,8 @@ def stored_epochs(
     if done and not moments:  # only a finished stage is stored without its optimiser
         done = epochs
 
-    title, written = kept.stem.rpartition("-")[0], time.monotonic()
+    title = kept.stem.rpartition("-")[0]
+    written = time.monotonic()
     for epoch in tqdm(range(done, epochs), title, epochs, False, initial=done, position=0, delay=1):
         yield epoch
         last = epoch + 1 == epochs or finished()

@@ -25,7 +25,8 @@ def located_answers(model: Any, novelty: Any) -> Tensor:
     features = novelty.references.shape[1]
     patches = _waves(2, 1 + GRID**2, features + PIXELS)
     patches[..., features:] = (patches[..., features:].abs() * 15).round() / 15
-    output, config = model.concepts(patches), model.concepts.config
+    output = model.concepts(patches)
+    config = model.concepts.config
     probability = _waves(*output.probability.shape).abs()
     peak = -(torch.arange(GRID**2) - 150).abs() / 30 + _waves(GRID**2)
     answers = [
@@ -45,7 +46,8 @@ def located_answers(model: Any, novelty: Any) -> Tensor:
 def prob_answers(model: Any) -> Tensor:
     from ulcbm_lib.method.prob_ulcbm import contributions
 
-    centre, spread = model.embed.centre, model.embed.spread
+    centre = model.embed.centre
+    spread = model.embed.spread
     code = model.encode(centre + spread * _waves(2, len(centre)))
     answers = [
         model.concept_probabilities(code),

@@ -60,7 +60,8 @@ class Trainer:
         revision = self.weights and self.weights.revision
         self.identity = {"revision": revision, "bfloat16": self.bfloat16}
         self.first_trained = FIRST_TRAINED[self.photo.trained] if self.photo else 0
-        self.names, groups = self.attributes.names, list(dict.fromkeys(self.attributes.groups))
+        self.names = self.attributes.names
+        groups = list(dict.fromkeys(self.attributes.groups))
         self.groups = torch.tensor([groups.index(group) for group in self.attributes.groups])
         self.test_labels = torch.tensor(self.attributes.labels(self.dataset.test))
         self.test_classes = torch.tensor(self.dataset.test.classes)
@@ -106,7 +107,8 @@ class Trainer:
         first. A change to the data, the recipe or the code that these name trains a new one.
         """
         recipe = type(self.recipe).model_validate(self.recipe.model_dump() | changes)
-        seed, feed = int(digest(self.seed, trial)[:8], 16), self._feed(augment)
+        seed = int(digest(self.seed, trial)[:8], 16)
+        feed = self._feed(augment)
         counts = len(self.names), len(self.dataset.class_names)
         sizes = Sizes(
             *counts, recipe.concept_dim, recipe.class_dim, recipe.samples, recipe.training_samples
@@ -194,7 +196,8 @@ class Trainer:
 
     def _new_feed(self, augment: Augment) -> Feed:
         """Pixels and views are made when first asked for, so a stored model needs neither."""
-        side, train = self.photo.image_size if self.photo else None, self.dataset.train
+        side = self.photo.image_size if self.photo else None
+        train = self.dataset.train
         apart = torch.arange(len(train)) % 5 == 4  # a class's images stand together, by digest
         learnt, held = (list(compress(train.pictures, part)) for part in (~apart, apart))
         pixels = cache(lambda: pixels_of(learnt, side and RESIZED[side]))

@@ -124,7 +124,8 @@ def _pools(entries: Entries, class_names: Sequence[str], path: Path) -> dict[str
 
 
 def _check_size(pools: dict[str, set[str]], path: Path) -> None:
-    largest, total = max(map(len, pools.values())), len(set().union(*pools.values()))
+    largest = max(map(len, pools.values()))
+    total = len(set().union(*pools.values()))
     if largest > limits.CONCEPTS_A_CLASS or total > limits.CONCEPTS:
         raise InputError(
             f"{path} has {total:,} concepts, and {largest:,} for one class. The limits are "

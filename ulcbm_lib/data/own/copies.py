@@ -56,7 +56,8 @@ def originals(thumbnails: Sequence[Thumbnail], classes: Sequence[str]) -> list[i
     """
     if not thumbnails:
         return []
-    tree, found = KDTree([_coarse(thumbnail) for thumbnail in thumbnails]), list[int]()
+    tree = KDTree([_coarse(thumbnail) for thumbnail in thumbnails])
+    found = list[int]()
 
     def copied(index: int) -> Iterator[int]:
         for turned, view in enumerate(thumbnails[index].views()):

@@ -37,11 +37,13 @@ class ImageFinder:
     """`images` lie below `root`. A row follows its pixels where they are known."""
 
     def __init__(self, images: Sequence[KnownImage], root: Path, seen: Marks | None = None) -> None:
-        self.images, self.root = images, root
+        self.images = images
+        self.root = root
         self.class_of = matcher({image.class_name for image in images} - {""})
         self._seen = {_key(name): list(marks) for name, marks in (seen or {}).items()}
         self._marked = {image.mark: index for index, image in enumerate(images) if image.mark}
-        self._named, base = defaultdict(list), _key(printable(root.resolve().as_posix()))
+        self._named = defaultdict(list)
+        base = _key(printable(root.resolve().as_posix()))
         self._folder = base.rpartition("/")[2]
         for index, image in enumerate(images):
             steps = f"{base}/{_key(image.name)}".split("/")

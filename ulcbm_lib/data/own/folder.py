@@ -111,14 +111,16 @@ def _readable(layout: Layout, thumbnail_of: Callable[[Path], Thumbnail]) -> list
 
 def _precedence(known: Mapping[str, str], file: _File) -> tuple[bool, bool, int, str]:
     """Which of some near copies stays: one that a run knows, a test image, the largest."""
-    digest, (width, height) = file.picture.digest, file.thumbnail.size
+    digest = file.picture.digest
+    (width, height) = file.thumbnail.size
     return digest not in known, known.get(digest, file.split) != "test", -width * height, digest
 
 
 def _once(layout: Layout, files: list[_File], first: list[int], relation: str) -> list[_File]:
     """Skip each file that repeats its `first`, and that one too if two classes claim it."""
     for index, (file, original) in enumerate(zip(files, first, strict=True)):
-        name, kept = file.picture.name, files[original]
+        name = file.picture.name
+        kept = files[original]
         if original != index:
             layout.skipped[name] = f"it is {relation} {kept.picture.name}"
         if file.class_name != kept.class_name:

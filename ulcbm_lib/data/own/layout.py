@@ -78,7 +78,8 @@ class Layout:
         self.train = self.classes_in(train)
         find = matcher(self.train)
         labelled = [path for path in top if any(find(name) for name in _inside(path))]
-        test, validation = _the(labelled, "test"), _the(labelled, "val")
+        test = _the(labelled, "test")
+        validation = _the(labelled, "val")
         for folder in top:
             if folder in (test, validation):
                 self.join(folder, self.train if folder != (test or validation) else self.test)
@@ -126,7 +127,8 @@ def read_layout(root: Path) -> Layout:
     declared = False  # a folder called train says that those inside it are classes
     while len(top) == 1 and _inside(top[0]) and not _has_images(top[0]):
         declared = role_of(top[0].name) == "train"
-        root, top = top[0], layout.subfolders(top[0])
+        root = top[0]
+        top = layout.subfolders(top[0])
     if _splits(opened := list(map(_undoubled, top))):
         layout.split_above(opened)
     else:
@@ -197,10 +199,8 @@ def _splits(top: Sequence[Path]) -> bool:
 def _refuse_doubt(root: Path, top: Sequence[Path]) -> None:
     """Stop where the would-be classes could as well be splits, or could hold splits."""
     inside = [{class_key(name) for name in _inside(folder)} for folder in top]
-    counts, roles = (
-        Counter(name for names in inside for name in names),
-        [role_of(f.name) for f in top],
-    )
+    counts = Counter(name for names in inside for name in names)
+    roles = [role_of(f.name) for f in top]
     shared = sorted(name for name, count in counts.items() if count > max(1, len(top) / 2))
     if len(shared) > 1 and (len(top) <= MOST_SPLITS or any(map(role_of, shared))):
         doubt = f"hold the same subfolders, such as {shared[0]!r} and {shared[1]!r}"

@@ -140,10 +140,13 @@ def _eight_bits(values: NDArray[Any]) -> NDArray[np.uint8]:
         return np.zeros(values.shape, np.uint8)
     low, high = map(float, np.quantile(finite, [1e-4, 1 - 1e-4], method="nearest"))
     if high == low:
-        low, high = float(finite.min()), float(finite.max())
-    black, white = 0.0, high or 1
+        low = float(finite.min())
+        high = float(finite.max())
+    black = 0.0
+    white = high or 1
     if low < high and not 0 <= low <= 0.75 * high:
-        black, white = low, high
+        black = low
+        white = high
     elif values.dtype.itemsize == 2:
         white = next(4**bits - 1 for bits in range(1, 9) if 4**bits > high)
     elif 0.25 <= high <= 1:

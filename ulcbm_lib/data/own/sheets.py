@@ -111,7 +111,10 @@ def _delimited(path: Path, text: str, delimiter: str) -> Table:
     def parsed(lines: list[str], strict: bool = False) -> Any:
         return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
-    lines, rows, open_quotes, start = io.StringIO(text).readlines(), {}, [], 0
+    lines = io.StringIO(text).readlines()
+    rows = {}
+    open_quotes = []
+    start = 0
     reader = parsed(lines)
     try:
         for row in reader:
@@ -120,7 +123,8 @@ def _delimited(path: Path, text: str, delimiter: str) -> Table:
                     list(parsed(lines[start : reader.line_num], strict=True))
                 except csv.Error:
                     open_quotes.append(start + 1)
-            rows[start + 1], start = row, reader.line_num
+            rows[start + 1] = row
+            start = reader.line_num
     except csv.Error as error:
         raise InputError(f"{path}, line {start + 1} is not CSV ({error}). Mend it.") from None
     return Table(_cleaned(rows), open_quote(path, open_quotes[0]) if open_quotes else None)
@@ -140,7 +144,8 @@ def _worksheets(path: Path) -> list[Table]:
 
 def _worksheet(path: Path, stored: Any, typed: Any) -> Table:
     """`stored` has the values that a spreadsheet last worked out, and `typed` the formulas."""
-    rows, fault = {}, None
+    rows = {}
+    fault = None
     for line, cells in enumerate(stored.iter_rows(min_row=1, min_col=1), start=1):
         rows[line] = ["" if cell.value is None else str(cell.value) for cell in cells]
         for cell in (cell for cell in cells if cell.value is None and cell.data_type == "n"):

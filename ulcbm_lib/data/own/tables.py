@@ -154,7 +154,10 @@ def _concepts(
     path: Path, given: list[Column], classes: dict[int, str]
 ) -> tuple[dict[str, dict[int, bool]], list[str]]:
     """A column of yes and no is a concept, and so is each value of an attribute."""
-    binary, attributes, unused, names = {}, {}, [], set()
+    binary = {}
+    attributes = {}
+    unused = []
+    names = set()
     for place, heading, cells in given:
         name = concept_text(heading.replace("_", " "))
         role = role_of_heading(heading)
