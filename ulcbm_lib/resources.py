@@ -26,7 +26,9 @@ def source_of(name: str, settings: Settings, data: Path | None, out: Path | None
     images = Path(settings.images).expanduser() if settings.images else None
     recipe = getattr(settings.probcbm, name, None)
     runs = [run for run in (out, sheet) if run]
-    return Source(data, settings.of(name), recipe, images, runs, settings.columns.model_dump())
+    labels = [Path(file).expanduser() for file in settings.label_files]
+    columns = settings.columns.model_dump()
+    return Source(data, settings.of(name), recipe, images, runs, columns, labels)
 
 
 def load_dataset(name: str, source: Source) -> Dataset:

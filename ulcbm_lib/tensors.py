@@ -20,6 +20,11 @@ def seeded(*key: object) -> Iterator[None]:
         yield
 
 
+def waves(*shape: int) -> Tensor:
+    """Like noise from -1 to 1, but the same on every machine."""
+    return torch.arange(torch.Size(shape).numel()).double().square().sin().view(shape).float()
+
+
 def precise(values: Tensor) -> Tensor:
     return (values if values.is_cuda else values.cpu()).double()  # Apple's GPUs have no doubles
 

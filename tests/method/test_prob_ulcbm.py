@@ -3,7 +3,8 @@ import torch
 
 from ulcbm_lib.method.bottleneck import Examples
 from ulcbm_lib.method.fitting import Schedule
-from ulcbm_lib.method.prob_ulcbm import contributions, train_prob_ulcbm
+from ulcbm_lib.method.prob_ulcbm import train_prob_ulcbm
+from ulcbm_lib.method.probcbm.contributions import contributions
 from ulcbm_lib.method.probcbm.readings import Predictions, encode
 
 

@@ -154,8 +154,8 @@ class Predictor:
         """The model, if it is of the kind that `what` needs."""
         if not isinstance(self.model, LocatedModel):
             raise InputError(
-                f"{what} needs a model that ulcbm run --images has trained in this release, and "
-                "this one is of another kind. Repeat that run."
+                f"{what} needs a model of located from release 0.2.0 or later, and this one is of "
+                "another kind. Repeat that run, with --images and without papers."
             )
         return self.model
 

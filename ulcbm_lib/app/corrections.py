@@ -53,7 +53,8 @@ class Corrections:
         self.run = model.absolute().parents[1]
         self.class_names = class_names
         self.found: Mapping[str, str] = about.get("found", {})  # each one's class
-        self.possible = model.parent.name == "own" and (self.run / SETTINGS).exists()
+        in_its_run = model.parent.name == "own" and (self.run / SETTINGS).exists()
+        self.possible = in_its_run and about.get("method") == "located"  # no other reads the files
 
     def of(self, picture: Picture) -> list[Row]:
         return [row for row in self._rows() or [] if row.mark == picture.mark]

@@ -116,9 +116,7 @@ def _packed(
         found={key: inputs.archive.concepts[key].class_name for key in ids},
         struck={key: decisions.concepts[key].class_name for key in decisions.struck},
         set_threshold=class_threshold(on_test.classes, truth, inputs.settings.set_coverage),
-        trained_on=sorted(picture.mark for picture in dataset.train.pictures),
-        hashes=sorted(dataset.hashes[picture.digest] for picture in dataset.train.pictures),
-        tested_hashes=sorted(dataset.hashes[picture.digest] for picture in dataset.test.pictures),
+        **dataset.marks(),
     )
 
 

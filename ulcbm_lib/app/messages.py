@@ -9,7 +9,9 @@ import torch
 from ulcbm_lib.app.answers import for_classes, some
 from ulcbm_lib.app.reading import Inputs
 from ulcbm_lib.app.results import Results
+from ulcbm_lib.app.scores import score
 from ulcbm_lib.data.images import Dataset
+from ulcbm_lib.files import read_table
 from ulcbm_lib.method.located.detection import ALL_TEACHERS, teachers
 from ulcbm_lib.places import CONCEPTS
 from ulcbm_lib.pretrained.backbones import FeatureDataset
@@ -86,6 +88,13 @@ def summarise(inputs: Inputs, results: Results, out: Path) -> None:
     _say(f"To change, name or strike concepts, edit {out / CONCEPTS} and run again.")
     if inputs.dataset.skipped:
         _say(f"Files skipped: {len(inputs.dataset.skipped):,}. The report lists them.")
+
+
+def summarise_predictions(method: str, path: Path) -> None:
+    """For a model of the papers, which its notebook has tested."""
+    tested = read_table(path, ["class", "predicted"])
+    found = score(list(tested["class"]), list(tested["predicted"]))
+    _say(f"Accuracy on {len(tested):,} test images:", f"  {method}  {found}", found.doubt)
 
 
 def _on_concepts(inputs: Inputs, results: Results) -> None:

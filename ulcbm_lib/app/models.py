@@ -5,14 +5,15 @@ from collections.abc import Mapping
 from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
+from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 import torch
 from PIL import Image
 from torch import Tensor
 
-from ulcbm_lib.app.older_formats import OlderLocated, OlderProb
-from ulcbm_lib.app.stored import Box, Explanation, StoredModel, dino_of, encoder_of
+from ulcbm_lib.app.older_formats import OlderLocated
+from ulcbm_lib.app.stored import Box, Explanation, StoredModel, dino_of
 from ulcbm_lib.files import read_tensors, reading
 from ulcbm_lib.method.class_sets import class_sets
 from ulcbm_lib.method.located.classes import ClassLayer
@@ -21,11 +22,15 @@ from ulcbm_lib.method.located.maps import Maps, boxes_of, pooled
 from ulcbm_lib.method.located.model import ConceptLayer, ConceptOutput, Located, NamedConcepts
 from ulcbm_lib.method.novelty import NoveltyDetector, summary_of
 from ulcbm_lib.pretrained.dino import Dino
-from ulcbm_lib.study.self_check import located_answers, prob_answers, require_unchanged
+from ulcbm_lib.study.layers import json_tensor
+from ulcbm_lib.study.self_check import located_answers, require_unchanged
 
-
-def as_tensor(about: Mapping[str, Any]) -> Tensor:
-    return torch.frombuffer(bytearray(json.dumps(about).encode()), dtype=torch.uint8)
+KINDS = {
+    "located": "models:LocatedModel",
+    "ulcbm": "paper_models:UlcbmModel",
+    "probcbm": "paper_models:ProbcbmModel",
+    "prob-ulcbm": "older_formats:OlderProb",
+}
 
 
 def _parted(stored: Mapping[str, Tensor]) -> tuple[dict[str, Any], dict[str, Tensor]]:
@@ -45,11 +50,12 @@ def open_model(path: Path) -> StoredModel:
 
 def model_from(stored: Mapping[str, Tensor]) -> StoredModel:
     about, tensors = _parted(stored)
-    located = about.get("method") == "located"
+    method = about.get("method", "prob-ulcbm")  # which formats 1 to 4 stored for ULCBM
+    if method == "located" and "self_check" not in tensors:
+        return OlderLocated(about, tensors)
     with torch.random.fork_rng(devices=[]):
-        if "self_check" in tensors:
-            return (LocatedModel if located else ProbModel)(about, tensors)
-        return (OlderLocated if located else OlderProb)(about, tensors)
+        model: StoredModel = resolve_name(f"ulcbm_lib.app.{KINDS[method]}")(about, tensors)
+    return model
 
 
 def maps_in(tensors: Mapping[str, Tensor], name: str) -> Maps:
@@ -71,7 +77,7 @@ def packed_located(
     others = {
         "references": novelty.references,
         "self_check": located_answers(model, novelty),
-        "about": as_tensor(about),
+        "about": json_tensor(about),
     }
     return model.state_dict() | unused.state_dict(prefix="struck.") | others
 
@@ -134,42 +140,3 @@ class LocatedModel:
         shown = (pooled(maps[None], config.top_cells)[0] >= 0).tolist()
         boxes = [boxes_of(own, config) if yes else [] for own, yes in zip(maps, shown, strict=True)]
         return [boxes[row] for row in rows]
-
-
-class ProbModel:
-    """`prob-ulcbm`, which its notebook stores. It has no boxes, and no test of familiarity."""
-
-    def __init__(self, about: dict[str, Any], tensors: dict[str, Tensor]) -> None:
-        from ulcbm_lib.method.prob_ulcbm import ProbULCBM
-        from ulcbm_lib.method.probcbm.base import Sizes
-
-        self.about = about
-        stored = tensors.pop("self_check")
-        self.model = ProbULCBM(len(tensors["embed.centre"]), Sizes(**about["sizes"]))
-        self.model.load_state_dict(tensors)
-        self.model.eval().requires_grad_(False)
-        require_unchanged(stored, prob_answers(self.model), "06_uncertainty or prob_ulcbm")
-
-    encoder = cached_property(lambda self: encoder_of(self.about))
-
-    def encode(self, images: list[Image.Image]) -> list[Any]:
-        return list(self.encoder.images(images).split(1))
-
-    def explain(self, encoded: Tensor, known: Tensor) -> Explanation:
-        from ulcbm_lib.method.prob_ulcbm import contributions
-
-        model = self.model
-        code = self.model.encode(encoded)
-        known = known[None]
-        concepts = [
-            model.concept_probabilities(code).where(known < 0, known),
-            model.concept_uncertainty(code) * (known < 0),
-            contributions(model, code, known),
-        ]
-        classes = model.class_log_probabilities(code, known).exp()
-        in_set = class_sets(classes, self.about["set_threshold"])
-        uncertainty = float(model.class_uncertainty(code, known))
-        return Explanation(classes[0], in_set[0], uncertainty, torch.cat(concepts).T, None)
-
-    def boxes(self, encoded: Tensor) -> list[list[Box]]:
-        return [[] for _ in self.about["concepts"]]

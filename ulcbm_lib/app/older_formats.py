@@ -1,4 +1,4 @@
-"""The models of formats 1 to 3, as they predicted. Nothing here comes from a notebook's cell."""
+"""The models that no run makes today, as they predicted. None of this comes from a cell."""
 
 import math
 from functools import cached_property
@@ -10,6 +10,8 @@ from PIL import Image
 from torch import Tensor
 
 from ulcbm_lib.app.stored import Box, Explanation, dino_of, encoder_of
+from ulcbm_lib.errors import InputError
+from ulcbm_lib.tensors import waves
 
 SWATCHES = (
     "0a0a0a 232323 1a1c28 2a221c 5a5a5a 808080 a0a0a0 606a78 8a929e ffffff dcdcdc c4c8d0 e6e2d6 "
@@ -116,7 +118,28 @@ def _boxes(heat: Tensor) -> Tensor:
 
 
 class OlderProb(_Older):
-    """`prob-ulcbm`. It has no boxes, and no test of familiarity."""
+    """`prob-ulcbm`, of formats 1 to 4. It has no boxes, and no test of familiarity."""
+
+    def __init__(self, about: dict[str, Any], tensors: dict[str, Tensor]) -> None:
+        super().__init__(about, tensors)
+        if "self_check" in tensors and not self._answers_as_stored():
+            raise InputError(
+                "This model was trained by edited cells, which this release cannot run. Use the "
+                "release that trained it, or repeat the run."
+            )
+
+    def _answers_as_stored(self) -> bool:
+        """Format 4's check starts with these answers on two generated embeddings."""
+        centre = self.tensors["embed.centre"]
+        unknown = torch.full((len(self.about["concepts"]),), -1)
+        embeddings = centre + self.tensors["embed.spread"] * waves(2, len(centre))
+        try:
+            said = [self.explain(embedding, unknown) for embedding in embeddings]
+        except (KeyError, RuntimeError):  # it has other layers
+            return False
+        probabilities, uncertainties, _ = torch.cat([one.concepts for one in said]).T
+        now = torch.cat([probabilities, uncertainties, *(one.classes for one in said)]).float()
+        return now.allclose(self.tensors["self_check"][: len(now)], rtol=1e-3, atol=1e-3)
 
     encoder = cached_property(lambda self: encoder_of(self.about))
 

@@ -173,29 +173,32 @@ def _json(image: str, prediction: Prediction) -> str:
         "unfamiliar": fields.pop("unfamiliar"),
         "class": fields.pop("class_name"),
     }
-    reasons = [concept.name for concept in prediction.reasons]
-    return json.dumps(first | fields | {"reasons": reasons, "named_share": prediction.named_share})
+    last = {
+        "reasons": [concept.name for concept in prediction.reasons],
+        "named_share": prediction.named_share,
+        "correct_first": prediction.correct_first,
+    }
+    return json.dumps(first | fields | last)
 
 
 def _text(image: str, prediction: Prediction) -> str:
-    rows = [
-        f"  {c.contribution:+12.2f}  {c.probability:11.2f}  {c.uncertainty:11.2f}  {c.statement}"
-        for c in prediction.reasons
-    ]
-    why = f"why {prediction.class_name}{_against(prediction)}"
-    heading = f"  contribution  probability  uncertainty  {why}"
     warning = f"{UNFAMILIAR}. The nearest is " if prediction.unfamiliar else ""
-    others = ", ".join(concept.name for concept in prediction.also_seen)
-    return "\n".join(
-        [
-            f"{image}: {warning}{prediction.class_name}",
-            f"  probability {prediction.probability:.2f}, uncertainty "
-            f"{prediction.uncertainty:.2g}, class set: {', '.join(prediction.class_set)}",
-            *([heading, *rows] if rows else ["  No concept of that class is seen."]),
-            *(
-                f"  {line}"
-                for line in (others and f"Also seen: {others}", _sorts(prediction))
-                if line
-            ),
-        ]
-    )
+    lines = [
+        f"{image}: {warning}{prediction.class_name}",
+        f"probability {prediction.probability:.2f}, uncertainty {prediction.uncertainty:.2g}, "
+        f"class set: {', '.join(prediction.class_set)}",
+    ]
+    if prediction.reasons:
+        why = f"why {prediction.class_name}{_against(prediction)}"
+        lines.append(f"contribution  probability  uncertainty  {why}")
+    else:
+        lines.append("No concept of that class is seen.")
+    for c in prediction.reasons:
+        numbers = f"{c.contribution:+12.2f}  {c.probability:11.2f}  {c.uncertainty:11.2g}"
+        lines.append(f"{numbers}  {c.statement}")
+    if prediction.also_seen:
+        lines.append(f"Also seen: {', '.join(c.name for c in prediction.also_seen)}")
+    if prediction.correct_first:
+        lines.append(f"Least sure of: {prediction.correct_first}")
+    lines.append(_sorts(prediction))
+    return "\n  ".join(filter(None, lines))

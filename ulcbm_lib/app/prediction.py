@@ -54,6 +54,12 @@ class Prediction:
         others = [concept for concept in self.concepts if concept.seen and concept not in reasons]
         return sorted(others, key=lambda concept: concept.contribution >= 0)
 
+    @property
+    def correct_first(self) -> str | None:
+        """The most uncertain concept, or None once the caller has set them all."""
+        unsure = max(self.concepts, key=lambda concept: concept.uncertainty, default=None)
+        return unsure.name if unsure and unsure.uncertainty > 0 else None
+
     def drawn(self) -> list[tuple[Concept, list[list[int]]]]:
         """The reasons and a few other concepts, each with the boxes that a picture shows."""
         reasons = [(c, c.boxes[: DRAWN * c.seen]) for c in self.reasons]

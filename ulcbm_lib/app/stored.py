@@ -35,7 +35,7 @@ class StoredModel(Protocol):
 
 def dino_of(about: dict[str, Any], device: str = "auto") -> Dino:
     dino = Dino(about["model"], "", device, about["precision"])
-    _require_same(dino.weights.revision == about["revision"], about["model"])
+    require_same(dino.weights.revision == about["revision"], about["model"])
     return dino
 
 
@@ -46,11 +46,11 @@ def encoder_of(about: dict[str, Any]) -> Encoder:
     if "config" not in about:  # format 1 learnt from the architecture's preprocessing
         encoder.config = None
     stored = about["revision"], about.get("config")
-    _require_same((encoder.weights.revision, encoder.config) == stored, chosen["model"])
+    require_same((encoder.weights.revision, encoder.config) == stored, chosen["model"])
     return encoder
 
 
-def _require_same(same: bool, model: str) -> None:
+def require_same(same: bool, model: str) -> None:
     if not same:
         raise InputError(
             f"The files in {model} have changed since the run. Restore them, or repeat the run."

@@ -12,7 +12,7 @@ from ulcbm_lib.data.own.image_table import AUTO, layout_of
 from ulcbm_lib.data.own.paths import as_path
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.files import read_kept
-from ulcbm_lib.places import CONCEPTS, MANIFEST, SETTINGS
+from ulcbm_lib.places import CONCEPTS, MANIFEST, PREDICTIONS, SETTINGS
 from ulcbm_lib.run.export import export
 from ulcbm_lib.settings.profile import load_settings
 from ulcbm_lib.settings.schema import Settings, dotted
@@ -31,6 +31,7 @@ REMEMBERED = {
     "labels": {"labels"},
     "checked": {"checked"},
 }
+READ_BY = {"located": [*REMEMBERED], "ulcbm": ["concepts.file"], "probcbm": ["labels"]}
 
 
 def fit(
@@ -89,6 +90,8 @@ def start(
         if not repeats:
             changes = _remembered(out, settings, typed) | changes
             settings = load_settings(profile, changes)
+        if settings.papers == ["probcbm"]:
+            _check_probcbm(settings, lists)
         layout = layout_of(images, settings.columns.model_dump())
         if lists is not None:
             pools = pools_from(lists, list(layout.train))
@@ -109,6 +112,10 @@ def start(
 
         refuse_other_method(out)
         run(settings, data, out, publish)
+        if images:
+            from ulcbm_lib.app.messages import summarise_predictions
+
+            summarise_predictions(settings.papers[0], out / "own" / PREDICTIONS)
     return settings, out
 
 
@@ -132,7 +139,7 @@ def _remembered(out: Path, settings: Settings, typed: set[str]) -> dict[str, Any
             if now[key] == AUTO != earlier[key] and key not in typed:
                 kept[key] = earlier[key]
                 print(f"{key}={kept[key] or 'null'} still applies.", file=sys.stderr)
-    for key in REMEMBERED if settings.papers == ["located"] else ["concepts.file"]:
+    for key in READ_BY[settings.papers[0]]:
         if not earlier.get(key) or now[key] or typed & REMEMBERED[key]:
             continue
         kept[key] = earlier[key]
@@ -147,6 +154,18 @@ def _remembered(out: Path, settings: Settings, typed: set[str]) -> dict[str, Any
                 )
             print(f"{file} still applies. To drop it, add --set {key}=null.", file=sys.stderr)
     return kept | ({"control": earlier["control"]} if "checked" in kept else {})
+
+
+def _check_probcbm(settings: Settings, lists: object) -> None:
+    if not settings.labels:
+        raise InputError(
+            "ProbCBM learns its concepts from people's labels. Give --labels FILE, or leave out "
+            "papers for a model that needs none."
+        )
+    if settings.concepts.file or settings.checked or lists is not None:
+        raise InputError(
+            "ProbCBM's concepts are those of --labels. Leave out --concepts and --checked."
+        )
 
 
 def _check_own(images: Path, out: Path, publish: Path | None) -> None:

@@ -40,4 +40,4 @@ def load(source: Source) -> Dataset:
     return Dataset("birds", held["class_names"], train, test, origin=" of CUB, as stored numbers")
 
 
-SPEC = DatasetSpec("Birds", load, vlg_balance=0, compares_prob_ulcbm=False, stored=FILE)
+SPEC = DatasetSpec("Birds", load, vlg_balance=0, stored=FILE)

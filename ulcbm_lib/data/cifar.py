@@ -53,7 +53,6 @@ CIFAR10, CIFAR100 = (
         partial(load, name),
         answers=label_free_answers,
         labo=labo_sentences,
-        compares_prob_ulcbm=False,
         absent_from=out,
     )
     for name, title, out in (("cifar10", "CIFAR-10", ["cca_vs_nec"]), ("cifar100", "CIFAR-100", []))

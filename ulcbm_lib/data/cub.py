@@ -16,7 +16,7 @@ def load(source: Source) -> Dataset:
 SPEC = DatasetSpec(
     "CUB",
     load,
-    papers=("ulcbm", "probcbm", "located"),
+    papers=("ulcbm", "probcbm", "located", "meaning"),
     answers=label_free_answers,
     labo=labo_sentences,
     attributes=lambda dataset, source: cub_attributes.read(source.root, dataset.class_names),
@@ -24,5 +24,4 @@ SPEC = DatasetSpec(
     recipe=PhotoRecipe,
     vlg_balance=0,
     trains_backbone=True,
-    compares_prob_ulcbm=False,
 )

@@ -95,6 +95,14 @@ class Dataset:
     root: Path = Path()  # below which a user's photos have their names
     origin: str = ""  # for captions, where the name does not say it all
 
+    def marks(self) -> dict[str, list[str]]:
+        """By which a stored model knows a user's photos again, and near copies of them."""
+        return {
+            "trained_on": sorted(picture.mark for picture in self.train.pictures),
+            "hashes": sorted(self.hashes[picture.digest] for picture in self.train.pictures),
+            "tested_hashes": sorted(self.hashes[picture.digest] for picture in self.test.pictures),
+        }
+
     def fingerprint(self) -> str:
         """A hash of the class names, and of every picture with its split and class."""
         lines = list(self.class_names)

@@ -11,6 +11,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from ulcbm_lib.data.images import Dataset, Picture, Split
+from ulcbm_lib.data.options import PhotoRecipe
 from ulcbm_lib.data.spec import Box, DatasetSpec, Generator, GroundTruth, Lists, Source, Truth
 
 SIDE = 384
@@ -139,7 +140,9 @@ OUTLINES = _outlines()
 SPEC = DatasetSpec(
     "scenes (generated)",
     load,
-    papers=("ulcbm", "located"),
+    papers=("ulcbm", "located", "meaning"),
+    recipe=PhotoRecipe,
+    centre_crop=False,
     truth=truth,
     answers=stored_answers,
     generator=Generator(draw, is_present, description, decoys),

@@ -25,6 +25,7 @@ class Source:
     images: Path | None = None  # the user's own folder of classes
     runs: Sequence[Path] = ()  # that may have split it before
     columns: Mapping[str, str | None] | None = None  # of a table of images: the headings to use
+    labels: Sequence[Path] = ()  # files of people's answers on the user's images
 
     @property
     def root(self) -> Path:
@@ -40,6 +41,7 @@ class Attributes:
     labels: Callable[[Split], np.ndarray]  # [images, concepts], true where present
     # [images, the named concepts, points, 2]: x and y as shares, or NaN. None if nothing is marked.
     places: Callable[[Split, Sequence[str]], np.ndarray | None] = lambda split, names: None
+    notes: Sequence[str] = ()  # on how they were read
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,6 @@ class DatasetSpec:
     centre_crop: bool = True  # of ProbCBM's test photographs
     occlusion: float = 64 / 299  # the share of a side, or of a digit, that ProbCBM's paper hides
     vlg_balance: float = 0.2  # VLG-CBM's share of the weight that would balance a concept's labels
-    compares_prob_ulcbm: bool = True  # which is slow where concepts are many
     trains_backbone: bool = False  # in the appendix, as a check on the paper's encoder
     stored: Path | None = None  # what the models gave, for a data set that comes with no pixels
     absent_from: Sequence[str] = ()  # the papers' figures that do not show it

@@ -1,9 +1,12 @@
 """Exported from notebooks/05_training.ipynb. Edit the cells there."""
 
 from collections.abc import Mapping
+from numpy.typing import ArrayLike
 from scipy import stats
 from torch import Tensor
 from typing import Any
+from ulcbm_lib.arrays import as_labels
+from ulcbm_lib.arrays import as_tensor
 from ulcbm_lib.method.bottleneck import Bottleneck
 from ulcbm_lib.method.bottleneck import Examples
 from ulcbm_lib.method.losses import LOSSES
@@ -54,16 +57,20 @@ SETS = {"top-concepts": top_concepts, "positive-terms": positive_terms}
 
 
 def compliance(
-    sets: Tensor,
-    texts: Tensor,
-    hits: Tensor,
+    sets: ArrayLike,
+    texts: ArrayLike,
+    hits: ArrayLike,
     examples: Examples,
     pools: Pools,
     alpha: Mapping[str, float],
     rivals: Tensor | None = None,
 ) -> dict[str, Tensor]:
-    """Each measure, for each image."""
-    controlled, classes = {name: LOSSES[name] for name in alpha}, examples.classes
+    """CCA and its parts, for each image. Its row of `sets` names rows of `texts`, or is -1."""
+    sets = as_tensor(sets, torch.long)
+    texts = as_tensor(texts, torch.float32)
+    hits = as_labels(hits).bool()
+    controlled = {name: LOSSES[name] for name in alpha}
+    classes = examples.classes
     losses = set_losses(sets, texts, examples.embeddings, classes, pools, controlled, rivals)
     passes = {f"pass_{name}": losses[name] <= level for name, level in alpha.items()}
     same_phrase = (texts @ pools.texts.T > 1 - 1e-4).float()

@@ -17,7 +17,6 @@ from ulcbm_lib.method.probcbm.base import Trunk
 from ulcbm_lib.method.probcbm.embedding import EachLinear
 from ulcbm_lib.method.probcbm.embedding import MAX_LOG_VARIANCE
 from ulcbm_lib.method.probcbm.model import ProbCBM
-from ulcbm_lib.method.probcbm.model import with_anchors
 from ulcbm_lib.method.probcbm.training import concept_stage
 from ulcbm_lib.method.probcbm.training import train_stage
 from ulcbm_lib.tensors import in_batches
@@ -100,15 +99,3 @@ def fit_prob_ulcbm(trial: Trial, noise: float) -> ProbULCBM:
 
 
 PROB_ULCBM = Method("prob-ulcbm", fit_prob_ulcbm, NOISES, concepts=None)
-
-
-def contributions(model: ProbCBM, code: Tensor, known: Tensor | None = None) -> Tensor:
-    """[images, concepts]"""
-    z, head, falls = model.sample(code), model.classifier, []
-    z = z if known is None else with_anchors(z, model.anchors(), known[:, None])
-    h, weight = head.project(z.flatten(2)), head.project.weight.unflatten(1, z.shape[2:])
-    best, predicted = head.log_probabilities(h).max(dim=1)
-    for image, moves in enumerate(model.anchors().mean(dim=0) - z):
-        neutral = h[image] + torch.einsum("ycd,scd->csy", weight, moves)
-        falls.append(best[image] - head.log_probabilities(neutral)[:, predicted[image]])
-    return torch.stack(falls)

@@ -11,5 +11,6 @@ DRAWN_IN = {  # each module of `plots`, and the tables that it has a function fo
     "uncertainty_changes uncertainty_deciles intervention",
     "truth": "concept_truth located_designs located_checks located_shortcut",
     "ablations": "ablations occlusion_trunks",
+    "meaning": "explanations label_truth corrections",
 }
 FIGURES = {name: module for module, names in DRAWN_IN.items() for name in names.split()}

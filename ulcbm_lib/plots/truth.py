@@ -20,7 +20,10 @@ MEASURES = {
     "stable": "Class stays on yes or no",
     "reasons_matter": "Reasons matter",
     "named_share": "Evidence from names",
+    "rounded_accuracy": "The same, from yes and no alone",
+    "new_class_auc": "AUC on new classes",
 }
+OF_MEANING = ["auc", "within_class_auc", "new_class_auc", "accuracy", "rounded_accuracy"]
 DRAWN = ["auc", "within_class_auc", "asserted_precision", "ghost_rate", "pointing", "accuracy"]
 CHECKS = {
     "asserts_planted": "Images that assert a planted concept",
@@ -58,33 +61,45 @@ def _reported(table: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _side_by_side(table: pd.DataFrame, measures: list[str]) -> Figure:
-    """A row for each data set, the most measured first, and a bar for each `title`."""
-    titles = list(table["title"].unique())
-    datasets = by_dataset(table)
-    datasets.sort(key=lambda pair: -pair[1].reindex(columns=measures).notna().any().sum())
-    height = 0.6 + len(datasets) * (0.6 + 0.19 * len(titles))
-    figure, axes = panels(len(datasets), len(measures), height, sharey=True)
-    for line, (style, rows) in zip(axes, datasets, strict=True):
-        for axis, measure in zip(line, measures, strict=True):
+def _side_by_side(*tables: tuple[pd.DataFrame, list[str]]) -> Figure:
+    """For each table and its measures: a row for each data set, and a bar for each `title`."""
+    blocks = []
+    for table, measures in tables:
+        datasets = by_dataset(table)
+        datasets.sort(key=lambda pair: -pair[1].reindex(columns=measures).notna().any().sum())
+        titles = list(table["title"].unique())
+        blocks += [(style.title, rows, measures, titles) for style, rows in datasets]
+    heights = [0.6 + 0.19 * len(titles) for *_, titles in blocks]
+    width = max(len(measures) for _, _, measures, _ in blocks)
+    figure, axes = panels(
+        len(blocks), width, 0.6 + sum(heights), sharey="row", height_ratios=heights
+    )
+    for line, (title, rows, measures, titles) in zip(axes, blocks, strict=True):
+        for axis, measure in zip(line, measures, strict=False):
             bars(axis, rows.reindex(columns=["title", "colour", measure]), measure, titles, 2)
             axis.set(xlim=(0, 1.45), xticks=[0, 1])
             axis.set_title(textwrap.fill(MEASURES[measure], 17), fontsize=10)
-        line[0].set_ylabel(style.title)
-    figure.suptitle(over_trials(table), fontsize=11)
+        for axis in line[len(measures) :]:
+            axis.set_visible(False)
+        line[0].set_ylabel(title)
     return figure
 
 
 @styled
 def concept_truth(table: pd.DataFrame) -> Figure:
-    return _side_by_side(of_methods(_reported(table)), DRAWN)
+    table = of_methods(table)
+    of_halves = table["classes"] == "first half"
+    halves = table.assign(dataset=table["dataset"] + ",\nhalf of its classes")[of_halves]
+    figure = _side_by_side((_reported(table[~of_halves]), DRAWN), (halves, OF_MEANING))
+    figure.suptitle(over_trials(table), fontsize=11)
+    return figure
 
 
 @styled
 def located_designs(table: pd.DataFrame) -> Figure:
     whole = table["design"] == table["design"].iloc[0]
     colours = whole.map({True: METHODS["located"].colour, False: WEAK})
-    figure = _side_by_side(table.assign(title=table["design"], colour=colours), DRAWN)
+    figure = _side_by_side((table.assign(title=table["design"], colour=colours), DRAWN))
     figure.suptitle("One run each, on the images by which we chose the design", size=11)
     return figure
 

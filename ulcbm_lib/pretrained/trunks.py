@@ -1,7 +1,11 @@
 """ProbCBM's feature extractors. Each reads uint8 pixels [B, 3, side, side]."""
 
+from collections.abc import Sequence
+
+import numpy as np
 import safetensors.torch
 import torch
+from PIL import Image
 from torch import Tensor, nn
 
 from ulcbm_lib.errors import InputError
@@ -20,6 +24,18 @@ class Normalise(nn.Module):
         mean, spread = 255 * torch.tensor(statistics).to(pixels.device)[..., None, None]
         scaled: Tensor = (pixels - mean) / spread
         return scaled.contiguous(memory_format=torch.channels_last)
+
+
+def as_pixels(images: Sequence[Image.Image], side: int | None) -> Tensor:
+    """Without a `side`, the images keep their size."""
+    if side:
+        images = [image.resize((side, side), Image.Resampling.BILINEAR) for image in images]
+    return torch.from_numpy(np.array(images)).permute(0, 3, 1, 2)
+
+
+def centre_crops(pixels: Tensor, side: int) -> Tensor:
+    low = round((pixels.shape[-1] - side) / 2)
+    return pixels[..., low : low + side, low : low + side]
 
 
 def small_blocks() -> list[nn.Module]:

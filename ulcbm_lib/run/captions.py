@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ulcbm_lib.data.options import PhotoRecipe
-from ulcbm_lib.run.stages import paper_of
+from ulcbm_lib.run.stages import LABEL_TRUTH, paper_of
 
 if TYPE_CHECKING:
     from ulcbm_lib.run.notebook import Run
@@ -15,7 +15,8 @@ def captions(run: "Run") -> dict[str, str]:
     ulcbm = paper_of(run.stage) == "ulcbm"
     training = len(data.train) + ulcbm * len(data.extra)
     counts = f"{training:,} training and {len(data.test):,} test images{data.origin}"
-    words = {"ulcbm": ulcbm_words, "probcbm": _probcbm, "located": _located}[paper_of(run.stage)]
+    of_papers = {"ulcbm": ulcbm_words, "probcbm": _probcbm, "located": _located}
+    words = of_papers.get(paper_of(run.stage), _meaning)
     if run.stage == "appendix/backbone":
         words = _backbone
     setting, models = run.stored.captions if run.stored else words(run)
@@ -57,6 +58,19 @@ def _located(run: "Run") -> tuple[str, str]:
         f"Detector: {detector.title}{' (stand-in for Grounding DINO)' * detector.STANDS_IN}. "
         + encoder,
     )
+
+
+def _meaning(run: "Run") -> tuple[str, str]:
+    half = len(run.dataset.class_names) // 2
+    detector = run.detector.model
+    stand_in = " (stand-in for Grounding DINO)" if detector.STANDS_IN else ""
+    models = f"Detector: {detector.title}{stand_in}. Encoder: {run.encoder.model.title}."
+    if run.stage != LABEL_TRUTH:
+        models += f" {_probcbm(run)[1]}"
+    if run.stage == "appendix/meaning":
+        models += f" For located: {run.backbones.dino.title}."
+    lists = "class lists from the data set's own labels"
+    return f"of which the first {half} classes train; {lists}, no pasting", models
 
 
 def _probcbm(run: "Run") -> tuple[str, str]:

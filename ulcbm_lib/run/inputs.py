@@ -9,7 +9,7 @@ import torch
 from ulcbm_lib.data import spec_of
 from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.data.own.concept_file import phrases_in, read_pools
-from ulcbm_lib.data.spec import Lists, Source
+from ulcbm_lib.data.spec import Attributes, Lists, Source
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.files import FORMAT, content_hash, digest
 from ulcbm_lib.pretrained.hub import pick_dtype
@@ -42,8 +42,11 @@ def fingerprint(paper: str, dataset: Dataset, settings: Settings, source: Source
     if paper == "ulcbm" and not spec.stored:
         given = given_answers(dataset, settings, source)
     elif paper == "probcbm" and spec.attributes:
-        labels = spec.attributes(dataset, source).labels
-        given = [content_hash(labels(split).tobytes()) for split in (dataset.train, dataset.test)]
+        attributes = spec.attributes(dataset, source)
+        tables = map(attributes.labels, (dataset.train, dataset.test))
+        given = [attributes.names, *(content_hash(table.tobytes()) for table in tables)]
+    elif paper == "meaning" and spec.truth:
+        given = spec.truth(dataset, source).lists
     return f"{dataset.fingerprint()} {digest(given)}"
 
 
@@ -55,16 +58,24 @@ def trainer(
     device: torch.device,
     changes: Mapping[str, object],
     stored_format: int = FORMAT,
+    attributes: Attributes | None = None,
 ) -> Any:
+    """Without `attributes`, the labels are those that come with the data set."""
     from ulcbm_lib.study.trainer import Trainer
 
     spec = spec_of(dataset.name)
     usual = settings.recipe(dataset.name)
-    assert spec.attributes
+    recipe = type(usual).model_validate({**usual.model_dump(), **changes})
+    if attributes is None:
+        assert spec.attributes
+        attributes = spec.attributes(dataset, source)
+    dimensions = len(attributes.names) * recipe.concept_dim
+    if source.images and recipe.class_dim >= dimensions:  # or no class would have an uncertainty
+        recipe = recipe.model_copy(update={"class_dim": max(2, dimensions // 2)})
     return Trainer(
         dataset,
-        spec.attributes(dataset, source),
-        type(usual).model_validate({**usual.model_dump(), **changes}),
+        attributes,
+        recipe,
         spec,
         settings.seed,
         device,

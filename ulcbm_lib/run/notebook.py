@@ -16,8 +16,9 @@ from tqdm import tqdm
 
 from ulcbm_lib import resources
 from ulcbm_lib.data import spec_of
-from ulcbm_lib.data.images import Picture, Split
+from ulcbm_lib.data.images import Dataset, Picture, Split
 from ulcbm_lib.data.names import class_title
+from ulcbm_lib.data.spec import Attributes
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.files import FORMAT, digest, read_kept, write_json
 from ulcbm_lib.places import BY_HAND, MANIFEST, NOTEBOOKS, SETTINGS, SPLIT, UNFINISHED
@@ -145,9 +146,11 @@ class Run:
         """The same for images that functions draw."""
         return self.encoder.images([Picture.from_pixels(draw, "drawn") for draw in drawings])
 
-    def ground(self, pools: Sequence[Sequence[str]], *selects: Select) -> list[torch.Tensor]:
+    def ground(
+        self, pools: Sequence[Sequence[str]], *selects: Select, train: Split | None = None
+    ) -> list[torch.Tensor]:
         """What each of `selects` keeps of each training image's proposals for its class's pool."""
-        train = self.dataset.train
+        train = train or self.dataset.train
         names = list(map(class_title, self.dataset.class_names))
         if self.stored:  # of which only notebook 03 asks
             return [self.stored.proposal_scores()]
@@ -175,6 +178,13 @@ class Run:
             self.dataset, self.settings, self.source, self.out, self.device, changes, made
         )
 
+    def trainer_on(self, dataset: Dataset, attributes: Attributes) -> Any:
+        """The same, for a part of the data set with other labels."""
+        changes = {"studied_per_class": None}
+        return inputs.trainer(
+            dataset, self.settings, self.source, self.out, self.device, changes, FORMAT, attributes
+        )
+
     def load(self, kind: type[R]) -> R:
         """What an earlier notebook saved."""
         if self.stored and not runs_on(kind.notebook, self.dataset.name):
@@ -183,11 +193,11 @@ class Run:
             raise InputError("An earlier notebook has run since this one began. Run all cells.")
         return self.results.load(kind)
 
-    def save(self, record: Record | None = None, **more: Any) -> None:
+    def save(self, *records: Record, **more: Any) -> None:
         """Mark this notebook as run, and leave tensors, and values that JSON can hold."""
         if self.settings.images:
             write_json(self.folder / SPLIT, {"sides": dict(self.dataset.splits)})
-        values = (vars(record) if record else {}) | more
+        values = {name: value for one in records for name, value in vars(one).items()} | more
         unsaved = self._by_hand and (
             self._history.has_unsaved_edits() or not self._first_cell_saved
         )

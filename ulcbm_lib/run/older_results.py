@@ -21,7 +21,7 @@ RELEASED = {
 UNEDITED = {
     "01_concepts": "7f26fc2649afb7e0e3642f8dae31e750",
     "02_grounding": "80ea0d9ad31bf5e1ba9d3e02345c98a9",
-    "06_uncertainty": "c13e2f2387557da147ecdef0469e3bd9",
+    "06_uncertainty": "2d12342a3331f332409a8a93db3242b5",
 }
 
 

@@ -13,12 +13,14 @@ from ulcbm_lib.plots.catalogue import FIGURES
 from ulcbm_lib.pretrained.cluster import require_ray
 from ulcbm_lib.pretrained.hub import pick_device
 from ulcbm_lib.run import inputs, stored
-from ulcbm_lib.run.stages import STAGES, paper_of, runs_on
+from ulcbm_lib.run.stages import LABEL_TRUTH, STAGES, paper_of, runs_on
 from ulcbm_lib.settings.schema import Settings
 from ulcbm_lib.store.out import refuse_foreign_results
 
 MIN_TRAINING_IMAGES = 10
 ON_REQUEST = {  # the values of the setting `appendix` that ask for a notebook
+    "appendix/prob_ulcbm": ("all",),
+    "appendix/explanations": ("checks", "all"),
     "appendix/backbone": ("checks", "all"),
     "appendix/trunks": ("checks", "all"),
     "appendix/ablations": ("all",),
@@ -50,10 +52,11 @@ def load_datasets(settings: Settings, data: Path | None, out: Path) -> list[Data
             inputs.given_answers(dataset, settings, source)
             if spec.labo:
                 spec.labo(dataset, source)
-        if spec.truth and "located/evaluation" in stages:
+        if spec.truth and {"located/evaluation", LABEL_TRUTH}.intersection(stages):
             spec.truth(dataset, source)
         if spec.attributes and "06_uncertainty" in stages:
-            spec.attributes(dataset, source)
+            for note in spec.attributes(dataset, source).notes:
+                print(note, file=sys.stderr)
     if not datasets:
         raise InputError(
             stored.obstacle(settings.datasets[0], settings)

@@ -73,8 +73,8 @@ def _manifest(folder: Path, paper: str, dataset: str) -> Path:
 
 def _merged(fresh: pd.DataFrame, path: Path) -> pd.DataFrame:
     """Several notebooks fill some tables, each with methods of its own. ULCBM's come first."""
-    keys = fresh.columns.intersection(["dataset", "method"])
     earlier = read_table(path) if path.exists() and path.stat().st_size else fresh
+    keys = [key for key in ("dataset", "method", "classes") if key in fresh and key in earlier]
     remade = pd.MultiIndex.from_frame(earlier[keys]).isin(pd.MultiIndex.from_frame(fresh[keys]))
     table = fresh if remade.all() else pd.concat([fresh, earlier[~remade]])
     if "method" in table:

@@ -10,6 +10,7 @@ OF_LOCATED = (
     "subset seed precision detector located calibration_share training.steps training.min_steps "
     "training.batch_size training.learning_rate training.gamma_1"
 )
+LABEL_TRUTH = "appendix/label_truth"
 # Each paper's notebooks in order, each with the settings that it is the first to read.
 PAPERS = {
     "ulcbm": {
@@ -20,11 +21,12 @@ PAPERS = {
         "training.learning_rate",
         "04_augmentation": "augmentation",
         "05_training": "training set_coverage",
+        "appendix/explanations": "",
         "appendix/prob_ulcbm": "probcbm.trials",
         "appendix/backbone": "",
     },
     "probcbm": {
-        "06_uncertainty": "subset seed precision probcbm set_coverage",
+        "06_uncertainty": "subset seed precision probcbm set_coverage baselines.compare",
         "07_intervention": "",
         "appendix/trunks": "",
         "appendix/ablations": "",
@@ -34,9 +36,15 @@ PAPERS = {
         "located/labels": f"{OF_LOCATED} filters set_coverage",
         "located/evaluation": f"{OF_LOCATED} encoder alpha augmentation",
     },
+    "meaning": {
+        LABEL_TRUTH: "subset seed precision encoder detector calibration_share discriminability "
+        "alpha training",
+        "appendix/corrections": "probcbm",
+        "appendix/meaning": "probcbm located",
+    },
 }
 STAGES = {stage: keys.split() for stages in PAPERS.values() for stage, keys in stages.items()}
-WITHOUT_PIXELS = ("03_calibration", "05_training")
+WITHOUT_PIXELS = ("03_calibration", "05_training", "appendix/explanations")
 
 
 def paper_of(stage: str) -> str:
@@ -44,9 +52,10 @@ def paper_of(stage: str) -> str:
 
 
 def before(stage: str) -> list[str]:
-    """The notebooks whose results it reads. None reads those of the appendix, or of `located`."""
+    """The notebooks whose results it reads: the numbered ones before it, or one of the appendix."""
     stages = list(PAPERS[paper_of(stage)])
-    return [earlier for earlier in stages[: stages.index(stage)] if "/" not in earlier]
+    earlier = stages[: stages.index(stage)]
+    return [name for name in earlier if "/" not in name or name == LABEL_TRUTH]
 
 
 def after(stage: str) -> list[str]:

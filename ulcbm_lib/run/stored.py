@@ -60,11 +60,10 @@ class Outputs:
         pools = [[names[index] for index in pool] for pool in members]
         sentences = [pool[:labo_candidates] for pool in self.about["labo_members"][:count]]
         boxes = self.tensors["boxes"][self._rows(train), : max(map(len, members))]
-        none = torch.empty(0, dtype=torch.long)
         records = (
             Candidates("", names, texts, pools, members, self._unit("labo_texts"), sentences),
             Detections(boxes, self.embed(train)),
-            Pasted(none, none, torch.empty(0, len(texts), dtype=torch.bool), texts[:0]),
+            Pasted.none(texts),
         )
         return next(record for record in records if isinstance(record, kind))
 

@@ -16,6 +16,7 @@ from ulcbm_lib.settings.retired import upgraded
 from ulcbm_lib.settings.schema import Settings, dotted, with_sections
 
 PROFILES = ("demo", "cpu", "siglip", "paper", "own")
+OWN_METHODS = ("located", "ulcbm", "probcbm")
 
 
 class _Loader(yaml.SafeLoader):
@@ -38,7 +39,7 @@ def load_settings(profile: str | Path, changes: Mapping[str, Any] | None = None)
     """
     values = dotted(_read_profile(str(profile))) | dotted(changes or {})
     if values.get("images"):
-        method = "ulcbm" if values.get("papers") in ("ulcbm", ["ulcbm"]) else "located"
+        method = _method_for_own(values, dotted(changes or {}))
         values = dotted(_read_profile("own")) | values | {"datasets": "own", "papers": method}
     values = upgraded(values, dotted(changes or {}))
     named = re.findall(r"\w+", f"{values.get('datasets', 'scenes')} {list(values)}")
@@ -78,10 +79,7 @@ def load_settings(profile: str | Path, changes: Mapping[str, Any] | None = None)
         ) from None
     if not settings.images and ("own" in settings.datasets or str(profile) == "own"):
         raise InputError("own needs a folder of images. Give it with --images DIR.")
-    if settings.labels and not (settings.images and settings.papers == ["located"]):
-        raise InputError(
-            "--labels teaches located on your own images. Give --images, and no papers."
-        )
+    _check_labels(settings)
     if settings.engine != "ray" and (settings.ray.address or settings.ray.workers):
         raise InputError("ray.address and ray.workers need Ray. Add --set engine=ray.")
     concepts = settings.concepts
@@ -93,6 +91,29 @@ def load_settings(profile: str | Path, changes: Mapping[str, Any] | None = None)
             "concepts.source=openai needs a model. Name one with --set concepts.model=NAME."
         )
     return settings
+
+
+def _method_for_own(values: Mapping[str, Any], typed: Mapping[str, Any]) -> str:
+    """A profile's list of several papers is for the papers' data sets, and leaves the default."""
+    papers = values.get("papers", "located")
+    names = papers if isinstance(papers, list) else str(papers).split(",")
+    if len(names) == 1 and names[0] in OWN_METHODS:
+        return str(names[0])
+    if len(names) == 1 or "papers" in typed:
+        raise InputError(
+            f"A run on your images trains one model. Set papers to one of {', '.join(OWN_METHODS)}."
+        )
+    return "located"
+
+
+def _check_labels(settings: Settings) -> None:
+    if settings.labels and not settings.images:
+        raise InputError("--labels holds answers on your own images. Give --images too.")
+    if settings.labels and settings.papers == ["ulcbm"]:
+        raise InputError(
+            "ULCBM makes its own labels. To learn from yours, leave out papers, or set it to "
+            "probcbm."
+        )
 
 
 def _read_profile(profile: str) -> Mapping[Any, Any]:

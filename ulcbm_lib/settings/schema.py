@@ -118,7 +118,7 @@ ColumnSettings: Any = create_model(
 
 
 class Settings(Section):
-    papers: Several[Literal["ulcbm", "probcbm", "located"]] = ["ulcbm", "probcbm"]
+    papers: Several[Literal["ulcbm", "probcbm", "located", "meaning"]] = ["ulcbm", "probcbm"]
     appendix: Literal["none", "checks", "all"] = "none"
     datasets: Several[Annotated[str, _one_of(DATASETS)]] = ["scenes"]
     images: str | None = None

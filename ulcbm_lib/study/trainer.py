@@ -9,9 +9,7 @@ from itertools import compress
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
-from PIL import Image
 from safetensors.torch import save
 from torch import Tensor, nn
 from tqdm import tqdm
@@ -89,7 +87,7 @@ class Trainer:
         if not (self.photo and self.spec.centre_crop):
             return pixels_of(pictures, self.photo.image_size if self.photo else None)
         side = self.photo.image_size
-        return centre_crops(pixels_of(pictures, RESIZED[side]), side)
+        return trunks.centre_crops(pixels_of(pictures, RESIZED[side]), side)
 
     def inputs(
         self, pixels: Tensor, change: Callable[..., Tensor] = torch.clone, *beside: Tensor
@@ -226,17 +224,8 @@ def _shown(batches: Iterable[Any], title: str, images: int) -> Iterable[Any]:
     return tqdm(batches, title, math.ceil(images / BATCH), leave=False, position=0, delay=2)
 
 
-def centre_crops(pixels: Tensor, side: int) -> Tensor:
-    low = round((pixels.shape[-1] - side) / 2)
-    return pixels[..., low : low + side, low : low + side]
-
-
 def pixels_of(pictures: Sequence[Picture], side: int | None) -> Tensor:
     """uint8 [images, 3, side, side]. Without a `side`, the pictures keep their size."""
-
-    def batch(images: list[Image.Image]) -> Tensor:
-        sized = [i.resize((side, side), Image.Resampling.BILINEAR) if side else i for i in images]
-        return torch.from_numpy(np.array(sized)).permute(0, 3, 1, 2)
-
     opened = decoded([(picture, None) for picture in pictures], BATCH)
-    return on_disk(batch(images) for images, _ in _shown(opened, "Reading", len(pictures)))
+    shown = _shown(opened, "Reading", len(pictures))
+    return on_disk(trunks.as_pixels(images, side) for images, _ in shown)

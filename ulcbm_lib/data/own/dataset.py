@@ -8,7 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from ulcbm_lib.data.images import Dataset
+from ulcbm_lib.data.options import PhotoRecipe
 from ulcbm_lib.data.own import folder
+from ulcbm_lib.data.own.attributes import read_attributes
 from ulcbm_lib.data.own.copies import SIDE, Thumbnail
 from ulcbm_lib.data.own.image_table import layout_of
 from ulcbm_lib.data.own.layout import Layout
@@ -72,4 +74,11 @@ def _earlier(run: Path) -> EarlierSplit | None:
     return EarlierSplit({}, fingerprint, tested) if fingerprint or tested else None
 
 
-SPEC = DatasetSpec("Your images", load)
+SPEC = DatasetSpec(
+    "Your images",
+    load,
+    papers=("ulcbm", "probcbm"),
+    attributes=read_attributes,
+    recipe=PhotoRecipe,
+    centre_crop=False,
+)

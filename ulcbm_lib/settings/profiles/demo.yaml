@@ -12,4 +12,5 @@ training: {trials: 2, steps: 200, min_steps: 100, nec: [5, 10, 25]}
 augmentation: {max_images: 10}
 probcbm:
   trials: 1
+  scenes: {trained: last_block, views: 1, epochs: 6, frozen_epochs: 0, class_epochs: 10, batch_size: 8, samples: 10}
   digits: {handwriting: scikit-learn, epochs: 12, class_epochs: 8, batch_size: 16, samples: 10}
