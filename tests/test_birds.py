@@ -95,6 +95,6 @@ def test_a_subset_keeps_each_images_own_numbers(open_run):
 def test_stored_numbers_never_answer_for_other_models(open_run, change):
     assert stages_for("birds", load_settings("demo")) == ["03_calibration", "05_training"]
     assert stages_for("birds", load_settings("demo", change)) == []
-    assert len(stages_for("scenes", load_settings("demo", change))) == 6
+    assert len(stages_for("scenes", load_settings("demo", change))) == 5
     with pytest.raises(InputError, match="birds holds stored numbers"):
         open_run(change)

@@ -6,11 +6,11 @@ from pathlib import Path
 import pytest
 from torch.nn.functional import linear
 
-from ulcbm_lib import Classifier, fit
+from ulcbm_lib import Classifier, InputError, fit
 from ulcbm_lib.app.archive import Archive
 from ulcbm_lib.app.found import FoundDecisions
 from ulcbm_lib.data import scenes
-from ulcbm_lib.files import read_table
+from ulcbm_lib.files import read_table, read_tensors, write_tensors
 from ulcbm_lib.method.probcbm.baselines import CBM
 from ulcbm_lib.method.probcbm.readings import Predictions, encode
 from ulcbm_lib.method.probcbm.training import train_model
@@ -38,6 +38,14 @@ def test_the_model_predicts_as_it_did(out):
     stored, classifier = read_table(out / "scenes" / "predictions.csv"), Classifier(out)
     found = [classifier.predict(scenes.draw(name)).probability for name in stored["image"]]
     assert found == pytest.approx(list(stored["probability"]), abs=1e-3)
+
+
+def test_a_model_that_edited_cells_trained_is_refused(out):
+    path = out / "scenes" / "model.safetensors"
+    tensors = read_tensors(path)
+    write_tensors(path, tensors | {"self_check": 0.9 * tensors["self_check"]})
+    with pytest.raises(InputError, match="trained by edited cells"):
+        Classifier(out)
 
 
 def test_a_located_model_predicts_as_it_did_and_keeps_its_named_and_struck_concepts(open_sample):
