@@ -1,9 +1,11 @@
 """A stored run of the notebooks still opens. Never change the sample."""
 
+import json
 import shutil
 from pathlib import Path
 
 import pytest
+import torch
 from torch.nn.functional import linear
 
 from ulcbm_lib import Classifier, InputError, fit
@@ -40,10 +42,14 @@ def test_the_model_predicts_as_it_did(out):
     assert found == pytest.approx(list(stored["probability"]), abs=1e-3)
 
 
-def test_a_model_that_edited_cells_trained_is_refused(out):
+def test_a_model_with_a_self_check_opens_unless_edited_cells_trained_it(out):
+    """self_check.json is what commit 130b7ad stores beside this model's weights."""
+    check = json.loads((Path(__file__).with_name("format_4") / "self_check.json").read_bytes())
     path = out / "scenes" / "model.safetensors"
     tensors = read_tensors(path)
-    write_tensors(path, tensors | {"self_check": 0.9 * tensors["self_check"]})
+    write_tensors(path, tensors | {"self_check": torch.tensor(check)})
+    assert Classifier(out).predict(scenes.draw("test/beach/0")).reasons
+    write_tensors(path, tensors | {"self_check": 0.9 * torch.tensor(check)})
     with pytest.raises(InputError, match="trained by edited cells"):
         Classifier(out)
 

@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 import torch
 
-from ulcbm_lib.app.models import as_tensor, maps_in, read_model
+from ulcbm_lib.app.models import maps_in, read_model
 from ulcbm_lib.data.names import class_title, concept_text
 from ulcbm_lib.files import reading, write_tensors
 from ulcbm_lib.method.located.maps import Maps
 from ulcbm_lib.places import ARCHIVE, MODEL
+from ulcbm_lib.study.layers import json_tensor
 
 
 class FoundConcept(NamedTuple):
@@ -64,7 +65,7 @@ class Archive:
 
     def write(self, run: Path) -> None:
         about = {key: concept[:3] for key, concept in self.concepts.items()}
-        tensors = {"about": as_tensor({"run_id": self.run_id, "concepts": about})}
+        tensors = {"about": json_tensor({"run_id": self.run_id, "concepts": about})}
         for key, concept in self.concepts.items():
             tensors |= concept.map.state_dict(prefix=f"{key}.")
         write_tensors(run / ARCHIVE, tensors)
