@@ -109,7 +109,9 @@ def score(dataset: Arrays, predictions: Any, baselines: bool = True) -> pd.DataF
     ours = _with_mean_accuracy(ours)
     rivals = [_with_mean_accuracy(dataset.reference.baselines())] if baselines else []
     ahead = leads(pd.concat([ours, *rivals]), list(methods)).rename(columns={"lead": "mean"})
-    table = pd.concat([intervals(ours).assign(rival=""), ahead], ignore_index=True).reindex(columns=COLUMNS)
+    table = pd.concat([intervals(ours).assign(rival=""), ahead], ignore_index=True).reindex(
+        columns=COLUMNS
+    )
     return table
 
 

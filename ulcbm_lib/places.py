@@ -12,7 +12,7 @@ SETTINGS, MANIFEST = "settings.yaml", "manifest.json"
 UNFINISHED, BY_HAND = "run-in-progress", "by-hand"
 # In a data set's folder:
 MODEL, PREDICTIONS, SPLIT = "model.safetensors", "predictions.csv", "split.json"
-VERDICTS, TRAINING = "concepts.csv", "training.csv"
+VERDICTS, TRAINING, CROPS = "concepts.csv", "training.csv", "crops.safetensors"
 CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "__pycache__", "icon\r"}
 HANDOUTS = Path("own", "handouts.json")
 PACKAGE = Path(__file__).parent

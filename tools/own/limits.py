@@ -22,7 +22,7 @@ from ulcbm_lib import limits
 from ulcbm_lib.files import write_table
 from ulcbm_lib.method.fitting import fit
 from ulcbm_lib.method.located import classes as class_layer
-from ulcbm_lib.method.located import labels, losses
+from ulcbm_lib.method.located import losses, readers
 from ulcbm_lib.method.located.cells import GRID, PIXELS
 from ulcbm_lib.method.located.classes import minimise
 from ulcbm_lib.method.located.config import Config
@@ -62,7 +62,7 @@ def gigabytes(classes: int, concepts: int, images: int, detector: bool) -> float
     briefly = partial(minimise, steps=STEPS)
     with (
         patch.object(class_layer, "minimise", briefly),
-        patch.object(labels, "minimise", briefly),
+        patch.object(readers, "minimise", briefly),
         patch.object(losses, "fit", lambda how, loss, batches: fit(how, loss, batches[:STEPS])),
     ):
         task = Task(torch.arange(images) % classes, names, listed & detector, answers)

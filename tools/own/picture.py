@@ -18,4 +18,4 @@ if __name__ == "__main__":
         small = {"own": {"detector_size": 384}}
         classifier = fit(f"{folder}/scenes", lists, out=f"{folder}/run", subset=small)
         look = classifier.embed(scenes.draw("test/beach/0"))
-        explained(look, classifier.explain(look)).save(TABLES / "explained.png")
+        explained(look, classifier.explain(look), {}).save(TABLES / "explained.png")

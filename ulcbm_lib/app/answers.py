@@ -82,8 +82,11 @@ class Annotations:
         if always := new - denied - shortened:
             self.notes.append(f"No concept, since no image is said to lack it: {some(always)}.")
         yeses = Counter(concept for (_, concept), present in answers.items() if present)
-        if rare := {concept for concept in new & denied if yeses[concept] < Config.enough}:
-            self.notes.append(f"No concept until {Config.enough} images have it: {some(rare)}.")
+        noes = Counter(concept for (_, concept), present in answers.items() if not present)
+        if rare := {one for one in new & denied if min(yeses[one], noes[one]) < Config.enough}:
+            self.notes.append(
+                f"No concept until {Config.enough} images have it, and as many not: {some(rare)}."
+            )
         if given := (new & denied) - rare:
             self.notes.append(f"The labels give these concepts: {some(given)}.")
         concepts = listed | (new & denied) | (shortened & {concept for _, concept in answers})

@@ -13,7 +13,7 @@ import torch
 from ulcbm_lib.app.models import maps_in, read_model
 from ulcbm_lib.data.names import class_title, concept_text
 from ulcbm_lib.files import reading, write_tensors
-from ulcbm_lib.method.located.maps import Maps
+from ulcbm_lib.method.located.maps import Maps, concatenate
 from ulcbm_lib.places import ARCHIVE, MODEL
 from ulcbm_lib.study.layers import json_tensor
 
@@ -46,7 +46,9 @@ class Archive:
         elif (run / "own" / MODEL).exists():
             about, tensors = read_model(run / "own" / MODEL)
             if "found" in about:
-                maps = maps_in(tensors, "concepts.found") + maps_in(tensors, "struck")
+                maps = concatenate(
+                    [maps_in(tensors, part) for part in ("concepts.found", "struck")]
+                )
                 for row, (key, name) in enumerate((about["found"] | about["struck"]).items()):
                     found = FoundConcept(name, about["model"], about["revision"], maps[[row]])
                     archive.concepts[key] = found

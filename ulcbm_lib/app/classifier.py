@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from os import PathLike
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
@@ -20,8 +20,9 @@ from ulcbm_lib.data.names import concept_text
 from ulcbm_lib.data.own.paths import as_path, find_model
 from ulcbm_lib.data.own.sources import Embedded, Images, ImageSource, listed, opened
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import reading
+from ulcbm_lib.files import read_tensors, reading
 from ulcbm_lib.method.located.cells import GRID
+from ulcbm_lib.places import CROPS
 from ulcbm_lib.pretrained.passes import decoded, in_threads
 
 if TYPE_CHECKING:
@@ -38,6 +39,7 @@ class Predictor:
         self.concepts: list[str] = about["concepts"]
         ids = list(about.get("found", ()))
         self.found = dict(zip(self.concepts[::-1], ids[::-1], strict=False))  # each one's id
+        self.likeness: dict[str, str] = about.get("likeness", {})  # by id, in words
         self.unverified: list[str] = about.get("unverified", [])  # which only format 3 has
         self.trained_on = set(about.get("trained_on", ()))  # values of `Picture.mark`
         self.hashes: list[str] = about.get("hashes", [])  # and of `Thumbnail.hash`
@@ -78,17 +80,26 @@ class Predictor:
         """The quick half of `predict`, for trying many corrections on one image."""
         explanation = self.model.explain(embedded.encoded, self._known(concepts or {}))
         ranked = explanation.classes.argsort(descending=True, stable=True).tolist()
+        support = explanation.concepts[:, 2] if explanation.support is None else explanation.support
+        boxes = self.model.boxes(embedded.encoded)
         found = []
-        for name, numbers, places in zip(
-            self.concepts,
-            explanation.concepts.tolist(),
-            self.model.boxes(embedded.encoded),
-            strict=True,
+        for column, (name, (probability, uncertainty, contribution)) in enumerate(
+            zip(self.concepts, explanation.concepts.tolist(), strict=True)
         ):
-            boxes = list(map(embedded.pixels, places))
+            places = list(map(embedded.pixels, boxes[column]))
             named = self.found.get(name) != name
-            box = boxes[0] if boxes else None
-            found.append(Concept(name, numbers[0], numbers[1], numbers[2], box, named, boxes))
+            concept = Concept(
+                name,
+                probability,
+                uncertainty,
+                contribution,
+                box=places[0] if places else None,
+                named=named,
+                boxes=places,
+                support=float(support[column]),
+                shown_as=name if named else self.likeness.get(name, name),
+            )
+            found.append(concept)
         return Prediction(
             self.class_names[ranked[0]],
             float(explanation.classes[ranked[0]]),
@@ -184,6 +195,14 @@ class Classifier(Predictor):
         self.path = find_model(as_path(run, "run"))
         with reading(self.path):
             super().__init__(open_model(self.path))
+
+    @cached_property
+    def crops(self) -> dict[str, Image.Image]:
+        """A crop of a training photo for each found concept, if its run's folder has them."""
+        path = self.path.with_name(CROPS)
+        stored = read_tensors(path) if self.found and path.exists() else {}
+        found = {name: stored[key] for name, key in self.found.items() if key in stored}
+        return {name: Image.fromarray(pixels.numpy()) for name, pixels in found.items()}
 
     def explore(self, images: str | PathLike[str] | Sequence[str | PathLike[str]]) -> Any:
         """A widget for JupyterLab, on a folder of images or a list of files."""

@@ -11,12 +11,12 @@ import ipywidgets as widgets
 
 from ulcbm_lib.app.canvas import SIDE, Canvas
 from ulcbm_lib.app.corrections import Change, Corrections
+from ulcbm_lib.app.outcomes import TEACH
 from ulcbm_lib.app.photo_order import TEST, Paths, photos_in
 from ulcbm_lib.app.prediction import DRAWN, UNFAMILIAR, Concept, Prediction
 from ulcbm_lib.data.images import Picture
 from ulcbm_lib.data.own.concept_file import STRIKE
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.method.located.config import Config
 from ulcbm_lib.plots.explained import with_boxes
 
 ROWS = 10
@@ -153,7 +153,10 @@ class Explorer:
             self.do(words, partial(self.saved.decide, key, change.new))
 
         text.observe(decide, "value")
-        return [text, _button("Strike", partial(setattr, text, "value", STRIKE[0]))]
+        tools = [text, _button("Strike", partial(setattr, text, "value", STRIKE[0]))]
+        if phrase := self.classifier.model.about.get("phrases", {}).get(key):
+            tools.append(_button(f"Call it “{phrase}”", partial(setattr, text, "value", phrase)))
+        return tools
 
     def answer(self, name: str, present: bool | None) -> None:
         if self.states.get(name) is present:
@@ -269,8 +272,10 @@ def _warning(text: str) -> str:
 
 
 def _row(number: int, name: str, concept: Concept | None) -> str:
-    numbers = f"Not in the model. It is learnt once it is present in {Config.enough} photos."
+    numbers = f"Not in the model. To teach it, {TEACH}."
     if concept:
+        if concept.shown_as != name:
+            name = f"{concept.shown_as} ({name})"
         term = round(concept.contribution, 2) + 0  # which has no sign at zero
         numbers = f"{_bar(concept.probability)} likely, {term:+.2f}"
     return f"<div style='line-height: 1.4'>{number}. {escape(name)}<br>{numbers}</div>"

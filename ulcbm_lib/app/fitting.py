@@ -11,6 +11,7 @@ from ulcbm_lib.app import messages
 from ulcbm_lib.app.archive import FoundConcept
 from ulcbm_lib.app.classifier import Predictor
 from ulcbm_lib.app.found import remembered
+from ulcbm_lib.app.likeness import crops, likenesses
 from ulcbm_lib.app.models import model_from, packed_located
 from ulcbm_lib.app.outcomes import outcome_table
 from ulcbm_lib.app.reading import Inputs
@@ -22,8 +23,8 @@ from ulcbm_lib.method.class_sets import class_threshold
 from ulcbm_lib.method.control import tuned_probe
 from ulcbm_lib.method.located.classes import named_share
 from ulcbm_lib.method.located.config import Config
+from ulcbm_lib.method.located.detection import nouns_of
 from ulcbm_lib.method.located.found import covers_for
-from ulcbm_lib.method.located.named import nouns_of
 from ulcbm_lib.method.located.training import Trained, train_located
 from ulcbm_lib.method.novelty import MOST_REFERENCES, NoveltyDetector, summary_of
 from ulcbm_lib.method.splits import stream
@@ -55,11 +56,14 @@ def fit_model(inputs: Inputs) -> Results:
 
     examples = Examples(summaries, dataset.train.classes)
     probe = tuned_probe(examples, stream(inputs.settings.seed, 0, "validation"))
+    predictor = Predictor(model_from(tensors))
+    ids = list(predictor.model.about["found"])
     return Results(
         trained,
         tensors,
-        Predictor(model_from(tensors)),
+        predictor,
         photos,
+        {ids[row]: image for row, image in crops(trained, photos, dataset.train.classes).items()},
         tested=_tested(inputs, trained, novelty, on_test),
         training=_by_uncertainty(dataset, trained),
         outcomes=outcome_table(trained, dataset, inputs.annotations.answers),
@@ -79,9 +83,9 @@ def _train(inputs: Inputs, originals: FeatureDataset) -> Trained:
         messages.estimate(inputs.dataset, photos, bool(nouns_of(inputs.task)))
         inputs.backbones.patches.prepare([*photos.as_encoded(), *inputs.dataset.test.pictures])
         bound = inputs.annotations.bound(originals)
-        kept = decisions.joined(decisions.kept)
+        kept = decisions.to_keep(inputs.dataset.class_names)
         return train_located(
-            photos, inputs.task, Config(), photos.seed, bound, kept, find=remembered
+            photos, inputs.task, Config(), photos.seed, bound=bound, kept=kept, find=remembered
         )
 
 
@@ -100,12 +104,13 @@ def _packed(
     decisions = inputs.decisions
     dino = inputs.backbones.dino
     ids = list(decisions.kept)
-    for label in trained.found_in:
+    for label in trained.found_in[len(ids) :]:
         its_map = trained.model.concepts.found[[len(ids)]]
         name = dataset.class_names[label]
         concept = FoundConcept(name, dino.weights.pinned, dino.weights.revision, its_map)
         ids.append(inputs.archive.id_of(concept, {*ids, *decisions.names, *trained.named}))
     truth = torch.tensor(dataset.test.classes)
+    alike = dict(zip(ids, likenesses(trained, dataset.class_names), strict=True))
     return packed_located(
         trained.model,
         decisions.joined(decisions.struck) or trained.model.concepts.found[:0],
@@ -114,6 +119,8 @@ def _packed(
         class_names=list(dataset.class_names),
         concepts=decisions.concept_names(trained.named, ids),
         found={key: inputs.archive.concepts[key].class_name for key in ids},
+        likeness={key: one.words for key, one in alike.items() if one},
+        phrases={key: one.phrase for key, one in alike.items() if one and one.phrase},
         struck={key: decisions.concepts[key].class_name for key in decisions.struck},
         set_threshold=class_threshold(on_test.classes, truth, inputs.settings.set_coverage),
         **dataset.marks(),

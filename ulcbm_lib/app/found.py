@@ -18,7 +18,8 @@ from ulcbm_lib.files import content_hash, digest, private, read_tensors, write_t
 from ulcbm_lib.method.located.cells import Whitening
 from ulcbm_lib.method.located.config import Config
 from ulcbm_lib.method.located.found import find_concepts
-from ulcbm_lib.method.located.maps import Maps
+from ulcbm_lib.method.located.maps import Maps, concatenate
+from ulcbm_lib.method.located.training import Kept
 from ulcbm_lib.places import PACKAGE, cache_root
 
 
@@ -67,7 +68,13 @@ class FoundDecisions:
 
     def joined(self, keys: Sequence[str]) -> Maps | None:
         maps = [self.concepts[key].map for key in keys]
-        return sum(maps[1:], maps[0]) if maps else None
+        return concatenate(maps) if maps else None
+
+    def to_keep(self, class_names: Sequence[str]) -> Kept | None:
+        if not (maps := self.joined(self.kept)):
+            return None
+        labels = {name: label for label, name in enumerate(class_names)}
+        return Kept(maps, [labels.get(self.concepts[key].class_name, -1) for key in self.kept])
 
     def concept_names(self, named: Sequence[str], ids: Collection[str]) -> list[str]:
         """The names of all the model's concepts. One that is taken gets a number."""

@@ -12,7 +12,7 @@ from ulcbm_lib.app.results import Results
 from ulcbm_lib.app.scores import score
 from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.files import read_table
-from ulcbm_lib.method.located.detection import ALL_TEACHERS, teachers
+from ulcbm_lib.method.located.detection import ALL_DETECTED, for_detector
 from ulcbm_lib.places import CONCEPTS
 from ulcbm_lib.pretrained.backbones import FeatureDataset
 from ulcbm_lib.settings.profile import load_settings
@@ -51,15 +51,15 @@ def estimate(dataset: Dataset, photos: FeatureDataset, detector: bool) -> None:
     """From each model's first batches, whose results are kept."""
     backbones = photos.backbones
     new = backbones.patches.missing([*photos.as_encoded(), *dataset.test.pictures])
-    teaching = []
+    detected = []
     if detector:
-        images = teachers(torch.tensor(dataset.train.classes), photos.sample_keys)
-        teaching = backbones.proposals.missing([photos.pictures[image] for image in images])
-    seconds = backbones.patches.pace(new) * (len(new) + 2 * min(len(teaching), ALL_TEACHERS))
-    seconds += backbones.proposals.pace(teaching) * len(teaching) if teaching else 0
+        images = for_detector(torch.tensor(dataset.train.classes), photos.sample_keys)
+        detected = backbones.proposals.missing([photos.pictures[image] for image in images])
+    seconds = backbones.patches.pace(new) * (len(new) + 2 * min(len(detected), ALL_DETECTED))
+    seconds += backbones.proposals.pace(detected) * len(detected) if detected else 0
     seconds += TRAINING_SECONDS
     left = f"{seconds:.0f} seconds" if seconds < 90 else f"{seconds / 60:.0f} minutes"
-    _say(f"{len(teaching):,} images need the detector. Expect about {left}.")
+    _say(f"{len(detected):,} images need the detector. Expect about {left}.")
 
 
 def summarise(inputs: Inputs, results: Results, out: Path) -> None:
@@ -108,6 +108,12 @@ def _on_concepts(inputs: Inputs, results: Results) -> None:
         _say(f"Since the last run it has {change}: {some(concepts)}.")
     if shortened := (results.outcomes["outcome"] == "shortened").sum():
         _say(f"Phrases shortened to the words that were checked: {shortened:,}.")
+    waiting = results.outcomes[results.outcomes["outcome"].isin(["needs answers", "not learnt"])]
+    if len(waiting):
+        _say(
+            "These need more answers, with some of no in the classes that have them: "
+            f"{some(waiting['concept'].unique())}."
+        )
     if len(results.rejected):
         _say(f"Phrases not used for their class: {len(results.rejected):,}. The report says why.")
     if results.struck:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from functools import cached_property
 from pathlib import Path
 from pkgutil import resolve_name
@@ -18,7 +18,7 @@ from ulcbm_lib.files import read_tensors, reading
 from ulcbm_lib.method.class_sets import class_sets
 from ulcbm_lib.method.located.classes import ClassLayer
 from ulcbm_lib.method.located.config import Config
-from ulcbm_lib.method.located.maps import Maps, boxes_of, pooled
+from ulcbm_lib.method.located.maps import Maps, Weights, boxes_of, pooled
 from ulcbm_lib.method.located.model import ConceptLayer, ConceptOutput, Located, NamedConcepts
 from ulcbm_lib.method.novelty import NoveltyDetector, summary_of
 from ulcbm_lib.pretrained.dino import Dino
@@ -82,6 +82,13 @@ def packed_located(
     return model.state_dict() | unused.state_dict(prefix="struck.") | others
 
 
+class ProductConcepts(NamedConcepts):
+    """Format 4's named concepts, which multiply the two probabilities."""
+
+    def both(self, seen: Tensor, read: Tensor) -> Tensor:
+        return seen * read
+
+
 class Encoded(NamedTuple):
     output: ConceptOutput  # of one image, without a dimension for the images
     unfamiliar: bool
@@ -94,10 +101,12 @@ class LocatedModel:
                 tensors[f"{name}.{k}"] for k in ("part", "colours", "palette")
             )
             maps = maps_in(tensors, f"{name}.maps")
-            reader = maps_in(tensors, f"{name}.reader")
-            return NamedConcepts(maps, part, reader, colours, palette)
+            reader = Weights(tensors[f"{name}.reader.weight"], tensors[f"{name}.reader.bias"])
+            kind = NamedConcepts if "likeness" in about else ProductConcepts
+            return kind(maps, part, reader, colours, palette)
 
-        config = Config(**about["config"])
+        known = {field.name for field in fields(Config)}  # format 4 stored more, for its training
+        config = Config(**{key: value for key, value in about["config"].items() if key in known})
         found = maps_in(tensors, "concepts.found")
         second = named("concepts.calibrated") if "concepts.calibrated.part" in tensors else None
         self.model = Located(
@@ -131,6 +140,7 @@ class LocatedModel:
             float(self.model.class_uncertainty(unsure)),
             torch.stack([probability[0], unsure, layer.contributions(probability)[0]], dim=1),
             encoded.unfamiliar,
+            layer.support(probability)[0],
         )
 
     def boxes(self, encoded: Encoded) -> list[list[Box]]:

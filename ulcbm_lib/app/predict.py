@@ -3,7 +3,7 @@
 import io
 import json
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import asdict
 from itertools import chain, count
@@ -12,13 +12,15 @@ from pathlib import Path
 from PIL import Image
 
 from ulcbm_lib.app.classifier import Classifier
-from ulcbm_lib.app.prediction import UNFAMILIAR, Prediction
+from ulcbm_lib.app.prediction import UNFAMILIAR, Concept, Prediction
 from ulcbm_lib.data.own.layout import DRAWN, images_under, printable
 from ulcbm_lib.data.own.photos import SIGNATURE
 from ulcbm_lib.data.own.sources import Embedded
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.files import content_hash, csv_bytes, is_edited, private, write_bytes
 from ulcbm_lib.places import cache_root
+
+NO_REASON = "No concept of that class is seen."
 
 
 def predict(
@@ -52,7 +54,8 @@ def predict(
         rows += [_row(name, prediction, classifier.concepts)] if table else []
         if pictures:
             content = io.BytesIO()
-            explained(embedded, prediction).save(content, "JPEG", quality=90, comment=SIGNATURE)
+            picture = explained(embedded, prediction, classifier.crops)
+            picture.save(content, "JPEG", quality=90, comment=SIGNATURE)
             _write(targets[path], content.getvalue())
     if table and rows:
         _write(table, _table_bytes(rows, table.suffix))
@@ -61,29 +64,38 @@ def predict(
     return failures
 
 
-def explained(embedded: Embedded, prediction: Prediction) -> Image.Image:
+def explained(
+    embedded: Embedded, prediction: Prediction, crops: Mapping[str, Image.Image]
+) -> Image.Image:
     from ulcbm_lib.plots.explained import with_boxes, with_words
 
     drawn = prediction.drawn()
-    reasons = len(prediction.reasons)
-    lines = [f"{n}  {c.statement}, {c.probability:.2f}" for n, (c, _) in enumerate(drawn, start=1)]
-    if len(drawn) > reasons:
-        lines.insert(reasons, "Also seen:")
-    heading = f"{prediction.class_name}, {prediction.probability:.2f}{_against(prediction)}"
+    lines = [f"{prediction.class_name}, {prediction.probability:.2f}"]
+    beside = {}
+    if not prediction.reasons:
+        lines.append(NO_REASON)
+    for number, (concept, _) in enumerate(drawn):
+        if number == len(prediction.reasons):
+            lines.append("Also seen:")
+        if concept.name in crops:
+            beside[len(lines)] = crops[concept.name]
+        lines.append(f"{number + 1}  {concept.shown_as}, {concept.probability:.2f}")
     return with_words(
         with_boxes(embedded.photo, [embedded.shares(boxes) for _, boxes in drawn], 560),
-        [heading, *(lines or ["No concept of it is seen."]), _sorts(prediction)],
+        [*lines, _not_rival(prediction), _sorts(prediction)],
         UNFAMILIAR if prediction.unfamiliar else "",
+        beside,
     )
 
 
-def _against(prediction: Prediction) -> str:
-    return f", and not {prediction.rival}" if prediction.rival else ""
+def _not_rival(prediction: Prediction) -> str:
+    missing = ", ".join(concept.statement for concept in prediction.missing)
+    return f"not {prediction.rival}: {missing}" if missing else ""
 
 
 def _sorts(prediction: Prediction) -> str:
     share = round(100 * prediction.named_share)
-    sorts = f"Evidence: {share}% from named concepts, {100 - share}% from found ones"
+    sorts = f"evidence: {share}% from named concepts, {100 - share}% from found ones"
     return sorts if prediction.rival else ""
 
 
@@ -157,9 +169,10 @@ def _row(image: str, found: Prediction, concepts: Sequence[str]) -> dict[str, ob
         "class_set": "; ".join(found.class_set),
         "uncertainty": found.uncertainty,
         "reasons": "; ".join(concept.statement for concept in found.reasons),
-        "also_seen": "; ".join(concept.name for concept in found.also_seen),
+        "also_seen": "; ".join(concept.shown_as for concept in found.also_seen),
         "rival": found.rival,
         "named_share": found.named_share,
+        "missing": "; ".join(concept.name for concept in found.missing),
     }
     probability = {concept.name: concept.probability for concept in found.concepts}
     return row | {f"{c} (concept)" if c in row else c: probability[c] for c in concepts}
@@ -175,6 +188,7 @@ def _json(image: str, prediction: Prediction) -> str:
     }
     last = {
         "reasons": [concept.name for concept in prediction.reasons],
+        "missing": [concept.name for concept in prediction.missing],
         "named_share": prediction.named_share,
         "correct_first": prediction.correct_first,
     }
@@ -182,23 +196,22 @@ def _json(image: str, prediction: Prediction) -> str:
 
 
 def _text(image: str, prediction: Prediction) -> str:
+    def names(concepts: list[Concept]) -> str:
+        return ", ".join(dict.fromkeys(concept.shown_as for concept in concepts))
+
     warning = f"{UNFAMILIAR}. The nearest is " if prediction.unfamiliar else ""
-    lines = [
-        f"{image}: {warning}{prediction.class_name}",
-        f"probability {prediction.probability:.2f}, uncertainty {prediction.uncertainty:.2g}, "
-        f"class set: {', '.join(prediction.class_set)}",
-    ]
-    if prediction.reasons:
-        why = f"why {prediction.class_name}{_against(prediction)}"
-        lines.append(f"contribution  probability  uncertainty  {why}")
-    else:
-        lines.append("No concept of that class is seen.")
-    for c in prediction.reasons:
-        numbers = f"{c.contribution:+12.2f}  {c.probability:11.2f}  {c.uncertainty:11.2g}"
-        lines.append(f"{numbers}  {c.statement}")
+    why = f", because of: {names(prediction.reasons)}" if prediction.reasons else f". {NO_REASON}"
+    lines = [f"{image}: {warning}{prediction.class_name}{why}", _not_rival(prediction)]
     if prediction.also_seen:
-        lines.append(f"Also seen: {', '.join(c.name for c in prediction.also_seen)}")
-    if prediction.correct_first:
-        lines.append(f"Least sure of: {prediction.correct_first}")
-    lines.append(_sorts(prediction))
-    return "\n  ".join(filter(None, lines))
+        lines.append(f"also seen: {names(prediction.also_seen)}")
+    lines.append(
+        f"probability {prediction.probability:.2f}, uncertainty {prediction.uncertainty:.2g}, "
+        f"class set: {', '.join(prediction.class_set)}"
+    )
+    for concept in prediction.concepts:
+        if concept.name == prediction.correct_first:
+            numbers = (
+                f"probability {concept.probability:.2f}, uncertainty {concept.uncertainty:.2g}"
+            )
+            lines.append(f"least sure of: {concept.shown_as} ({numbers})")
+    return "\n  ".join(filter(None, [*lines, _sorts(prediction)]))

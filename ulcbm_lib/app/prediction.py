@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
-from ulcbm_lib.method.located.classes import REASONS
+from ulcbm_lib.method.located.classes import reasons_among
 
 DRAWN = 3
+MISSING, LEAST_CONTRIBUTION = 2, 0.25  # of the concepts that are named as missing
 UNFAMILIAR = "Unfamiliar: like none of the classes"
 
 
@@ -19,6 +20,8 @@ class Concept:
     box: list[int] | None  # the first of `boxes`
     named: bool  # False for a found concept that nobody has named
     boxes: list[list[int]]
+    support: float  # for the predicted class, over the mean of all classes
+    shown_as: str  # its name, or what a found concept is like
 
     @property
     def seen(self) -> bool:
@@ -26,7 +29,7 @@ class Concept:
 
     @property
     def statement(self) -> str:
-        return self.name if self.seen else f"no {self.name} seen"
+        return self.shown_as if self.seen else f"no {self.shown_as} seen"
 
 
 @dataclass(frozen=True)
@@ -44,8 +47,18 @@ class Prediction:
 
     @property
     def reasons(self) -> list[Concept]:
-        """The concepts, seen or not, that speak most for the class over its rival."""
-        return [c for c in self.concepts if c.contribution > 0 and (c.seen or self.rival)][:REASONS]
+        """The concepts that are seen and speak most for the class, the named ones first."""
+        support = [concept.support for concept in self.concepts]
+        seen = [concept.seen for concept in self.concepts]
+        named = [concept.named for concept in self.concepts]
+        return [self.concepts[number] for number in reasons_among(support, seen, named)]
+
+    @property
+    def missing(self) -> list[Concept]:
+        """The named concepts that are not seen, and so speak most against the rival."""
+        absent = [concept for concept in self.concepts if concept.named and not concept.seen]
+        deciding = [concept for concept in absent if concept.contribution >= LEAST_CONTRIBUTION]
+        return deciding[:MISSING] if self.rival else []
 
     @property
     def also_seen(self) -> list[Concept]:
@@ -62,7 +75,7 @@ class Prediction:
 
     def drawn(self) -> list[tuple[Concept, list[list[int]]]]:
         """The reasons and a few other concepts, each with the boxes that a picture shows."""
-        reasons = [(c, c.boxes[: DRAWN * c.seen]) for c in self.reasons]
+        reasons = [(c, c.boxes[:DRAWN]) for c in self.reasons]
         return reasons + [(c, c.boxes[:1]) for c in self.also_seen[:DRAWN]]
 
     @property

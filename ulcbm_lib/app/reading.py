@@ -18,7 +18,7 @@ from ulcbm_lib.data.own.layout import Layout
 from ulcbm_lib.data.own.splits import FEWEST_TRAINING
 from ulcbm_lib.data.spec import Lists
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.method.located.named import nouns_of
+from ulcbm_lib.method.located.detection import nouns_of
 from ulcbm_lib.method.located.task import Task
 from ulcbm_lib.places import CONCEPTS, MODEL
 from ulcbm_lib.pretrained.backbones import Backbones

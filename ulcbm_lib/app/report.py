@@ -18,7 +18,7 @@ from ulcbm_lib.plots.explained import crop, scaled, with_boxes
 from ulcbm_lib.store.pages import jpeg, write_page
 
 EXPLAINED, MISTAKES = 9, 4  # test photos
-SAMPLED, FOR, AGAINST = 24, 6, 4  # for each class: training photos, and named concepts
+SAMPLED, FOR = 24, 6  # for each class: training photos, and named concepts
 LEAST_WEIGHT = 0.2  # of a concept that is worth showing
 CROPS, ALL_CROPS = 5, 1500  # a concept, and in the whole report
 
@@ -28,6 +28,7 @@ def write(inputs: Inputs, results: Results, out: Path) -> None:
     for picture, concept in inputs.sheet.rows if inputs.sheet else []:
         asked[picture].append(concept)
     dataset = inputs.dataset
+    found = results.predictor.found
     by_class = results.outcomes.groupby("class")
     write_page(
         "own.html.jinja",
@@ -41,6 +42,7 @@ def write(inputs: Inputs, results: Results, out: Path) -> None:
         unfamiliar=UNFAMILIAR,
         changes=results.changes_from(inputs.earlier_concepts),
         explained=_explained(dataset, results),
+        crops={c: jpeg(results.crops[key]) for c, key in found.items() if key in results.crops},
         classes={name: _class(dataset, results, k) for k, name in enumerate(dataset.class_names)},
         outcomes={name: rows.to_dict("records") for name, rows in by_class},
         annotations=inputs.annotations,
@@ -74,8 +76,8 @@ def _explained(dataset: Dataset, results: Results) -> list[dict[str, Any]]:
     return cards
 
 
-def _class(dataset: Dataset, results: Results, label: int) -> dict[str, Any]:
-    """What speaks for a class, with crops from its training photos, and what speaks against it."""
+def _class(dataset: Dataset, results: Results, label: int) -> list[dict[str, Any]]:
+    """What speaks for a class, with crops from its training photos."""
     classifier = results.predictor
     layer = results.trained.model.concepts
     photos = results.photos
@@ -100,10 +102,11 @@ def _class(dataset: Dataset, results: Results, label: int) -> dict[str, Any]:
         boxes = {row: boxes_of(output.logits[row, column], layer.config) for row in rows}
         crops = [jpeg(crop(photo(row), places[0], 112)) for row, places in boxes.items() if places]
         about = {"name": name, "id": classifier.found.get(name), "weight": weights[name]}
+        about["like"] = classifier.likeness.get(name)
+        about["phrase"] = classifier.model.about["phrases"].get(name)
         return about | {"crops": crops, "seen": int(seen[column]), "of": len(images)}
 
-    against = weights[weights <= -LEAST_WEIGHT].nsmallest(AGAINST)
-    return {"for": list(map(card, chosen.index)), "against": against.to_dict()}
+    return list(map(card, chosen.index))
 
 
 def _answers(results: Results, annotations: Annotations) -> list[dict[str, Any]]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import pandas as pd
+from PIL import Image
 from torch import Tensor
 
 from ulcbm_lib.app.classifier import Predictor
@@ -19,6 +20,7 @@ class Results:
     tensors: dict[str, Tensor]  # as in model.safetensors
     predictor: Predictor
     photos: FeatureDataset  # that it learnt from
+    crops: dict[str, Image.Image]  # of the found concepts, by their ids
     tested: pd.DataFrame  # as in predictions.csv
     training: pd.DataFrame  # as in training.csv
     outcomes: pd.DataFrame  # as in concepts.csv

@@ -20,6 +20,7 @@ class Explanation(NamedTuple):
     uncertainty: float
     concepts: Tensor  # [concepts, 3]: probability, uncertainty and contribution
     unfamiliar: bool | None
+    support: Tensor | None = None  # by which the reasons are ranked, if not by the contributions
 
 
 class StoredModel(Protocol):

@@ -2,21 +2,25 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+import torch
 
 from ulcbm_lib.app import report
 from ulcbm_lib.app.reading import Inputs
 from ulcbm_lib.app.results import Results
 from ulcbm_lib.app.review_files import ReviewFiles
 from ulcbm_lib.files import write_json, write_table, write_tensors
-from ulcbm_lib.method.located.named import nouns_of
-from ulcbm_lib.places import MODEL, PREDICTIONS, SPLIT, TRAINING, VERDICTS
+from ulcbm_lib.method.located.detection import nouns_of
+from ulcbm_lib.places import CROPS, MODEL, PREDICTIONS, SPLIT, TRAINING, VERDICTS
 from ulcbm_lib.store.manifest import write_manifest
 
 
 def write_results(inputs: Inputs, results: Results, seconds: float, work: Path) -> None:
     folder = work / inputs.dataset.name
     write_tensors(folder / MODEL, results.tensors)
+    crops = {key: torch.tensor(np.array(image)) for key, image in results.crops.items()}
+    write_tensors(folder / CROPS, crops)
     write_json(folder / SPLIT, {"sides": dict(inputs.dataset.splits)})
     write_table(results.tested, folder / PREDICTIONS)
     write_table(results.training, folder / TRAINING)

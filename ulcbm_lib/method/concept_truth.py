@@ -7,22 +7,14 @@ from typing import Any
 from typing import NamedTuple
 from ulcbm_lib.method.located.classes import REASONS
 from ulcbm_lib.method.located.classes import named_share
+from ulcbm_lib.method.located.classes import reasons_among
 from ulcbm_lib.method.located.maps import boxes_of
 from ulcbm_lib.method.located.task import Task
 from ulcbm_lib.method.located.task import as_concepts
 from ulcbm_lib.method.located.training import Trained
+from ulcbm_lib.method.pairs import wins_and_pairs
 import torch
 import torch.nn.functional as F
-
-
-def wins_and_pairs(scores: Tensor, known: Tensor) -> Tensor:
-    """[2, concepts]: of the pairs of one image with it and one without, those ranked rightly."""
-    absent = scores.where(known == 0, torch.inf).T.sort().values.contiguous()
-    below = sum(
-        torch.searchsorted(absent, scores.T.contiguous(), right=tie) for tie in (False, True)
-    )
-    pairs = (known == 1).sum(dim=0) * (known == 0).sum(dim=0)
-    return torch.stack([(below * (known.T == 1)).sum(dim=1) / 2, pairs]).double()
 
 
 def aucs(scores: Tensor, known: Tensor, classes: Tensor) -> dict[str, float]:
@@ -35,18 +27,29 @@ def aucs(scores: Tensor, known: Tensor, classes: Tensor) -> dict[str, float]:
     }
 
 
+def named_reasons(trained: Trained, probability: Tensor) -> Tensor:
+    """[images, concepts]: whether a concept is a named one among the image's reasons."""
+    named = [concept < len(trained.named) for concept in range(probability.shape[1])]
+    shown = torch.zeros(probability.shape, dtype=torch.bool)
+    for image, support in enumerate(trained.model.classes.support(probability).tolist()):
+        shown[image, reasons_among(support, (probability[image] >= 0.5).tolist(), named)] = True
+    return shown & torch.tensor(named)
+
+
 def follows(trained: Trained, probability: Tensor) -> dict[str, Tensor]:
     """Each measure for each image."""
-    layer, answers = trained.model.classes, (probability >= 0.5).float()
-    predicted, contributions = layer(probability).argmax(dim=1), layer.contributions(probability)
+    layer = trained.model.classes
+    answers = (probability >= 0.5).float()
+    predicted = layer(probability).argmax(dim=1)
+    contributions = layer.contributions(probability)
     weightiest = contributions.topk(min(REASONS, probability.shape[1])).indices
-    reasons = torch.zeros_like(answers).scatter(1, weightiest, 1) * (contributions > 0)
-    reversed_ = probability.lerp(1 - answers, reasons)
+    deciding = torch.zeros_like(answers).scatter(1, weightiest, 1) * (contributions > 0)
     named = torch.arange(probability.shape[1]) < len(trained.named)
     return {
         "stable": layer(answers).argmax(dim=1) == predicted,
-        "reasons_matter": layer(reversed_).argmax(dim=1) != predicted,
+        "reasons_matter": layer(probability.lerp(1 - answers, deciding)).argmax(dim=1) != predicted,
         "named_share": named_share(contributions, named),
+        "named_first": named_reasons(trained, probability).any(dim=1),
     }
 
 
@@ -59,6 +62,7 @@ class Predictions(NamedTuple):
     covered: Tensor | None = None  # the same, of the covered copies
     boxes: Tensor | None = None  # [images, concepts, 4], or NaN
     follows: dict[str, Tensor] | None = None
+    reasons: Tensor | None = None  # [images, concepts]: whether it is shown as one
 
 
 def points(boxes: Tensor, regions: Tensor) -> Tensor:
@@ -73,7 +77,8 @@ def pointing(boxes: Tensor, truth: Any) -> tuple[Tensor, Tensor]:
     if truth.regions is not None:
         regions = torch.tensor(truth.regions)
         return points(boxes, regions), regions[..., 0].isfinite().any(dim=2)
-    centres, places = (boxes[..., :2] + boxes[..., 2:]) / 2, torch.tensor(truth.places)
+    centres = (boxes[..., :2] + boxes[..., 2:]) / 2
+    places = torch.tensor(truth.places)
     away = (places - centres[:, :, None]) / torch.tensor(truth.reach)[:, None, None]
     return (away.norm(dim=3) <= 1).any(dim=2), places[..., 0].isfinite().any(dim=2)
 
@@ -88,7 +93,10 @@ def judged(said: Predictions, truth: Any, classes: Tensor, images: Tensor) -> di
     found |= {name: share(values, classes >= 0) for name, values in (said.follows or {}).items()}
     if said.probability is None:
         return found
-    known, asserted = torch.tensor(truth.known), said.probability >= 0.5
+    known = torch.tensor(truth.known)
+    asserted = said.probability >= 0.5
+    if said.reasons is not None:
+        found["reason_precision"] = share(known == 1, said.reasons & (known >= 0))
     found |= aucs(said.probability[images], known[images], classes[images])
     found["asserted_precision"] = share(known == 1, asserted & (known >= 0))
     found["asserted_recall"] = share(asserted, known == 1)
@@ -111,7 +119,9 @@ def likeliest(probability: Tensor, stands_for: Tensor) -> tuple[Tensor, Tensor]:
 def located_says(
     trained: Trained, stands_for: Tensor, plain: Iterable[Tensor], covered: Iterable[Tensor]
 ) -> Predictions:
-    layer, read, boxes = trained.model.concepts, [], []
+    layer = trained.model.concepts
+    read = []
+    boxes = []
     for output in map(layer, plain):
         read.append(output.probability)
         scores, columns = likeliest(output.probability, stands_for)
@@ -127,6 +137,7 @@ def located_says(
         torch.cat(hidden) if hidden else None,
         torch.cat(boxes),
         follows(trained, probability),
+        named_reasons(trained, probability).float() @ stands_for.T.float() >= 0.5,
     )
 
 

@@ -24,7 +24,8 @@ def calibrate_presence(scores: ArrayLike, known: ArrayLike, alpha: float) -> Cal
     """The lowest threshold on `scores` whose expected false presence is at most `alpha`."""
     shares = shares_of_absent(known)
     ranked, order = as_tensor(scores, torch.double)[shares > 0].sort(descending=True)
-    n, total = len(shares), shares[shares > 0][order].cumsum(dim=0)
+    n = len(shares)
+    total = shares[shares > 0][order].cumsum(dim=0)
     over = ranked[total + 1 > (alpha + ROUNDING) * (n + 1)].float()
     threshold = float(over[0].nextafter(torch.tensor(torch.inf))) if len(over) else 0.0
     name = "false_presence"

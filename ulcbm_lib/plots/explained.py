@@ -2,7 +2,7 @@
 
 import textwrap
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 from matplotlib import font_manager
@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw, ImageFont
 from ulcbm_lib.plots.style import families
 
 COLOURS = ["#F0E442", "#56B4E9", "#E69F00", "#7FE0B0", "#F5A8D0"]
-LINE, LABEL = 24, 16  # their heights in pixels
+LINE, LABEL, WARNING = 24, 16, 36  # their heights in pixels
 
 
 def scaled(photo: Image.Image, side: int) -> Image.Image:
@@ -61,20 +61,36 @@ def crop(photo: Image.Image, box: Sequence[float], side: int) -> Image.Image:
     return photo.crop((round(x), round(y), round(x + size), round(y + size))).resize((side, side))
 
 
-def with_words(image: Image.Image, lines: Sequence[str], warning: str = "") -> Image.Image:
-    """A `warning` stands above the picture."""
-    lines = [part for line in lines for part in textwrap.wrap(line, 56)]
-    top = 36 * bool(warning)
+def with_words(
+    image: Image.Image,
+    lines: Sequence[str],
+    warning: str = "",
+    beside: Mapping[int, Image.Image] | None = None,
+) -> Image.Image:
+    """A `warning` stands above the picture. `beside` has small pictures, by the line's number."""
+    beside = beside or {}
+    blocks = [textwrap.wrap(line, 48 if n in beside else 56) for n, line in enumerate(lines)]
+    heights = [LINE * len(block) for block in blocks]
+    for number, small in beside.items():
+        heights[number] = max(heights[number], small.height + 4)
+    top = WARNING if warning else 0
     page = Image.new(
-        "RGB", (max(560, image.width), top + image.height + LINE * len(lines) + 16), "white"
+        "RGB", (max(560, image.width), top + image.height + sum(heights) + 16), "white"
     )
     page.paste(image, ((page.width - image.width) // 2, top))
     pen = ImageDraw.Draw(page)
     if warning:
         pen.rectangle((0, 0, page.width, top), "#B34700")
         pen.text((10, 8), warning, "white", _font_for(warning))
-    for number, line in enumerate(lines):
-        pen.text((10, top + image.height + 8 + LINE * number), line, "black", _font_for(line))
+    y = top + image.height + 8
+    for number, (block, height) in enumerate(zip(blocks, heights, strict=True)):
+        margin = (height - LINE * len(block)) // 2
+        for row, line in enumerate(block):
+            pen.text((10, y + margin + LINE * row), line, "black", _font_for(line))
+        if number in beside:
+            width = max(_font_for(line).getlength(line) for line in block)
+            page.paste(beside[number], (round(width) + 20, y))
+        y += height
     return page
 
 

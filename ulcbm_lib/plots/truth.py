@@ -20,6 +20,8 @@ MEASURES = {
     "stable": "Class stays on yes or no",
     "reasons_matter": "Reasons matter",
     "named_share": "Evidence from names",
+    "named_first": "First reason named",
+    "reason_precision": "Reasons confirmed",
     "rounded_accuracy": "The same, from yes and no alone",
     "new_class_auc": "AUC on new classes",
 }
@@ -53,12 +55,11 @@ CHECKS = {
 
 def _reported(table: pd.DataFrame) -> pd.DataFrame:
     """Where a data set has classes that development never saw, only those."""
-    held_out = table["classes"] == "26-50"
+    held_out = table["classes"].str.startswith(("26-", "51-"))
     split = table["dataset"].isin(table.loc[held_out, "dataset"])
     chosen = table[held_out | ~split]
-    return chosen.assign(
-        dataset=chosen["dataset"].mask(split, chosen["dataset"] + ", classes 26 to 50")
-    )
+    titled = chosen["dataset"] + ",\nclasses " + chosen["classes"].str.replace("-", " to ")
+    return chosen.assign(dataset=chosen["dataset"].mask(split, titled))
 
 
 def _side_by_side(*tables: tuple[pd.DataFrame, list[str]]) -> Figure:

@@ -33,8 +33,9 @@ PAPERS = {
     },
     "located": {  # none needs the results of another
         "located/model": "subset seed precision located",
-        "located/labels": f"{OF_LOCATED} filters set_coverage",
+        "located/labels": "subset seed precision detector located",
         "located/evaluation": f"{OF_LOCATED} encoder alpha augmentation",
+        "located/checks": f"{OF_LOCATED} filters set_coverage",
     },
     "meaning": {
         LABEL_TRUTH: "subset seed precision encoder detector calibration_share discriminability "
@@ -64,7 +65,7 @@ def after(stage: str) -> list[str]:
 
 def runs_on(stage: str, dataset: str) -> bool:
     spec = spec_of(dataset)
-    if stage == "located/labels" and spec.labels_are_classes:  # so none can be planted
+    if stage == "located/checks" and spec.labels_are_classes:  # so none can be planted
         return False
     if stage == "appendix/backbone" and not spec.trains_backbone:
         return False

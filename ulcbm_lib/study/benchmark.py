@@ -1,7 +1,7 @@
 """A data set whose concepts are known image by image, in the form that the notebooks judge it."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,8 @@ from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.data.spec import DatasetSpec, GroundTruth, Source, Truth
 from ulcbm_lib.pretrained.backbones import GREY, altered
 from ulcbm_lib.pretrained.passes import Picture
+
+DESIGNED_ON = 50  # classes
 
 
 def listed_in(lists: Sequence[Sequence[str]], concepts: Sequence[str]) -> Tensor:
@@ -52,8 +54,9 @@ class Benchmark:
 
     @cached_property
     def seen(self) -> GroundTruth:
-        """What they saw in the test images."""
-        return self.truth.of(self.dataset.test)
+        """What they saw in the test images, of the concepts that some class lists."""
+        truth = self.truth.of(self.dataset.test)
+        return replace(truth, known=np.where(self.listed.any(dim=0).numpy(), truth.known, -1))
 
     @cached_property
     def covered(self) -> list[Picture]:
@@ -70,12 +73,12 @@ class Benchmark:
 
     @property
     def halves(self) -> dict[str, Tensor]:
-        """Which test images each set of classes has. Development saw only the first 25."""
+        """Which test images each set of classes has. The design was chosen on the first 50."""
         classes = self.test_classes
-        if len(self.listed) < 50:
+        if len(self.listed) <= DESIGNED_ON:
             return {"all": classes >= 0}
         return {
             "all": classes >= 0,
-            "1-25": classes < 25,
-            "26-50": (classes >= 25) & (classes < 50),
+            f"1-{DESIGNED_ON}": classes < DESIGNED_ON,
+            f"{DESIGNED_ON + 1}-{len(self.listed)}": classes >= DESIGNED_ON,
         }

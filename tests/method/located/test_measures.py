@@ -10,7 +10,7 @@ from sklearn.metrics import roc_auc_score
 
 from ulcbm_lib.data.spec import GroundTruth
 from ulcbm_lib.method.concept_truth import Predictions, aucs, by_name, follows, judged
-from ulcbm_lib.method.located.classes import ClassLayer
+from ulcbm_lib.method.located.classes import ClassLayer, reasons_among
 from ulcbm_lib.method.novelty import NoveltyDetector
 
 NAN = float("nan")
@@ -58,11 +58,26 @@ def test_whether_the_class_follows_from_what_is_shown():
     assert found["stable"].tolist() == [True, False, False]
     assert found["reasons_matter"].tolist() == [True, True, False]
     assert found["named_share"].tolist() == [0.75, 0, 0]
+    assert found["named_first"].tolist() == [True, False, False]
+
+
+def test_named_reasons_come_first_and_leave_a_place_for_a_found_one():
+    support = [1, 2, 3, 4, 5, 9, 8, 7]
+    named = [True] * 5 + [False, True, True]
+    seen = [True] * 6 + [False, True]
+    assert reasons_among(support, seen, named) == [7, 4, 3, 2, 5]
+    assert reasons_among([0, *support[1:5]], seen[:5], named[:5]) == [4, 3, 2, 1]
+
+
+def test_the_precision_of_reasons_counts_only_those_that_are_shown_and_answered():
+    reasons = torch.tensor([[1, 0], [1, 1], [0, 0], [0, 1]]).bool()
+    found = judged(SAID._replace(reasons=reasons), GroundTruth(KNOWN), CLASSES, EVERY)
+    assert found["reason_precision"] == pytest.approx(2 / 3)
 
 
 def test_a_shortened_phrase_never_counts_as_asserted():
-    trained = SimpleNamespace(named=["grey wing", "ears"], found_in=[0])
-    stands_for = by_name(trained, ["grey wing", "gray wings", "pointed ears", "horns"])
+    trained = SimpleNamespace(named=["grey wing", "black ears"], found_in=[0])
+    stands_for = by_name(trained, ["grey wing", "gray wings", "long black ears", "horns"])
     assert (stands_for >= 0.5).int().tolist() == [[1, 0, 0], [1, 0, 0], [0, 0, 0], [0, 0, 0]]
     assert stands_for[2, 1] > 0
 

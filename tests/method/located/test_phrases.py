@@ -13,19 +13,21 @@ from ulcbm_lib.method.located.prompt import checkable
         ("black and white stripes", "black and white stripes", ""),
         ("fur that is purple", "purple fur", ""),
         ("head is red", "red head", ""),
-        ("blue-gray wings", "blue grey wings", ""),
+        ("blue-gray wings", "blue gray wings", ""),
         ("teal fur", "teal fur", ""),
         ("jet engine", "jet engine", ""),
+        ("leather jacket", "leather jacket", ""),
         ("row of windows", "row of windows", ""),
-        ("leaf margin", "leaf margin", ""),
+        ("yellow wing bars", "yellow wing bars", ""),
+        ("black under tail", "black under tail", ""),
         ("grass", "grass", ""),
         ("long, black bill", "black bill", "long"),
-        ("scaly skin", "skin", "scaly"),
-        ("many spots", "spots", "many"),
-        ("six legs", "legs", "six"),
-        ("ears on fire", "ears", "on fire"),
-        ("head with green spots", "head", "with green spots"),
-        ("black nose and green wings", "black nose", "green wings"),
+        ("orange powdery spots", "orange spots", "powdery"),
+        ("black nose with a halo", "black nose", "with a halo"),
+        ("scaly skin", "", "scaly"),
+        ("many spots", "", "many"),
+        ("six legs", "", "six"),
+        ("head with green spots", "", "with green spots"),
     ],
 )
 def test_every_word_is_checked_or_left_out_of_the_name(text, checked, unchecked):
@@ -35,11 +37,32 @@ def test_every_word_is_checked_or_left_out_of_the_name(text, checked, unchecked)
 
 
 @pytest.mark.parametrize(
+    ("text", "colours"),
+    [
+        ("yellowish belly", ("yellow",)),
+        ("whitish throat", ("white",)),
+        ("reddish-brown cap", ("red brown",)),
+        ("dark brown wings", ("dark brown",)),
+        ("black and white stripes", ("black", "white")),
+        ("leather jacket", ()),
+    ],
+)
+def test_a_colour_is_read_only_where_one_was_written(text, colours):
+    assert read_phrase(text).colours == colours
+    assert palette_of(colours, Config()).shape[1] == 1 + len(colours)
+
+
+@pytest.mark.parametrize(
     ("problem", "texts"),
     [
         (
             "negation",
             "no stripes,without a tail,not orange fur,hairless tail,isn't red,non-red bill",
+        ),
+        (
+            "reword",
+            "yellow bill and black legs,black line through the eye,ears on fire,white-tipped tail,"
+            "red-eyed,black or brown eyes,yellow bill black legs,red and white and blue flag",
         ),
         ("says nothing", "fur color,orange,body shape,brown coloration"),
         ("not read", "grünes fell,黑色条纹,nucleus shape: round,?"),
@@ -58,6 +81,11 @@ def test_pixels_get_their_colours_names():
 
 
 def test_of_a_language_models_phrases_only_parts_and_their_colours_are_kept():
-    answers = ["Bushy tail", "a tail", "red fur on its back", "foxes", "healthy", "no stripes"]
+    answers = ["Bushy tail", "a tail", "soft red fur", "foxes", "healthy", "no stripes"]
     answers += ["orange", "fur color", "cytoplasm", "hair " * 20]
-    assert checkable(answers, ["red fox", "zebra"]) == ["cytoplasm", "red fur", "tail"]
+    assert checkable(answers, ["red fox", "zebra"]) == [
+        "bushy tail",
+        "cytoplasm",
+        "red fur",
+        "tail",
+    ]

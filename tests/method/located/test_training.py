@@ -5,15 +5,18 @@ import torch
 import torch.nn.functional as F
 
 from ulcbm_lib.method.located.bound import Bound
+from ulcbm_lib.method.located.cells import cells_of
 from ulcbm_lib.method.located.classes import train_class_layer
 from ulcbm_lib.method.located.config import Config
-from ulcbm_lib.method.located.found import covers_for
+from ulcbm_lib.method.located.cutout import after_changes
+from ulcbm_lib.method.located.found import covers_for, overlaps
 from ulcbm_lib.method.located.maps import boxes_of
+from ulcbm_lib.method.located.readers import has_colour
 from ulcbm_lib.method.located.task import Task
-from ulcbm_lib.method.located.training import train_located
+from ulcbm_lib.method.located.training import Kept, train_located
 from ulcbm_lib.method.presence import false_presence
 
-CONCEPTS = ["red head", "blue head", "red tail", "blue tail", "long horns", "green tail"]
+CONCEPTS = ["red head", "blue head", "red tail", "blue tail", "horns", "green tail"]
 LISTED = torch.tensor([[1, 0, 0, 1, 1, 0], [0, 1, 1, 0, 0, 1]]).bool()  # the last two are planted
 RGB = torch.tensor([[0.86, 0.12, 0.12], [0.12, 0.27, 0.86], [0.5, 0.5, 0.5]])
 HEAD, TAIL, LESION = range(3)
@@ -82,7 +85,7 @@ def centres(output, concept):
 
 def test_planted_parts_and_colours_are_rejected(trained):
     assert trained.named == CONCEPTS[:4]
-    assert trained.outcomes[0]["long horns"].kind == "part not found"
+    assert trained.outcomes[0]["horns"].kind == "part not found"
     assert trained.outcomes[1]["green tail"].kind == "colour not seen"
 
 
@@ -109,7 +112,8 @@ def test_a_missing_part_is_uncertain_and_the_others_stay(trained):
 
 def test_an_outcome_does_not_depend_on_the_other_phrases(trained):
     more = ["red head with a crest", "long red head", "no tail", "tail colour", "red heads"]
-    listed = torch.cat([LISTED, torch.tensor([[True] * 5, [False] * 5])], dim=1)
+    more += ["long tail", "tail"]
+    listed = torch.cat([LISTED, torch.tensor([[True] * 7, [False] * 7])], dim=1)
     longer = train_located(animals(), task_of(animals(), None, CONCEPTS + more, listed), CONFIG)
     assert [longer.outcomes[0].pop(phrase) for phrase in more] == [
         ("shortened", "red head"),
@@ -117,6 +121,8 @@ def test_an_outcome_does_not_depend_on_the_other_phrases(trained):
         ("negation", ""),
         ("says nothing", ""),
         ("verified", "red head"),
+        ("not checked", ""),
+        ("in every class", ""),
     ]
     assert (longer.outcomes, longer.named) == (trained.outcomes, trained.named)
 
@@ -145,15 +151,17 @@ def test_a_class_moves_only_as_answers_add_up(noes, outcome, asserted):
 def test_found_concepts_point_at_what_tells_the_classes_apart():
     sick, new = (Animals(n, n, torch.arange(n) % 2 == 1, parts=()) for n in (40, 20))
     found = train_located(sick, task_of(sick, None, [], LISTED[:, :0]), CONFIG)
-    assert found.found_in.count(1) == 1  # its three kinds are alike
+    assert found.found_in.count(1) == 1  # its two maps are at one place
     output, lesion = found.model.concepts(new.all()[1::2]), found.found_in.index(1)
     drawn = (new.corners[1::2, LESION] + 1) / 20
     torch.testing.assert_close(centres(output, lesion), drawn, atol=0.03, rtol=0)
     assert torch.equal(found.model(new.all())[0].argmax(dim=1), new.classes)
 
     kept = found.model.concepts.found[[lesion]]
-    again = train_located(sick, task_of(sick, None, [], LISTED[:, :0]), CONFIG, seed=1, kept=kept)
-    assert 1 not in again.found_in
+    task = task_of(sick, None, [], LISTED[:, :0])
+    again = train_located(sick, task, CONFIG, seed=1, kept=Kept(kept, [1]))
+    repeats = overlaps(cells_of(sick.all()), again.model.concepts.found, kept, CONFIG) > 0.9
+    assert repeats.sum() == 1
     assert torch.equal(again.model.concepts.found.weight[0], kept.weight[0])
 
     covers = torch.tensor(covers_for(sick, kept, CONFIG))[:, 0]  # the healthy ones get paint too
@@ -181,6 +189,73 @@ def test_boxes_decide_between_two_things_that_always_come_together(part):
     torch.testing.assert_close(
         centres(output, 0), (some.corners[30::3, part] + 1) / 20, atol=0.03, rtol=0
     )
+
+
+@pytest.mark.parametrize(
+    ("noes", "outcome"),
+    [([], "needs answers"), ([1, 5, 7], "needs answers"), ([2, 4, 8], "confirmed")],
+)
+def test_a_phrase_is_taught_only_with_answers_of_no_in_its_own_class(noes, outcome):
+    """Every third animal has a lesion, and the even ones are of the first class."""
+    sick, new = (Animals(n, n, torch.arange(n) % 3 == 0) for n in (40, 24))
+    answers = torch.full((40, 1), -1)
+    answers[[0, 6, 12]], answers[noes] = 1, 0
+    taught = train_located(sick, task_of(sick, answers, ["odd skin"], LISTED[:, :1]), CONFIG)
+    assert taught.outcomes[0]["odd skin"].kind == outcome
+    assert taught.named == (["odd skin"] if outcome == "confirmed" else [])
+    if taught.named:
+        assert torch.equal(taught.model(new.all())[1][:, 0] >= 0.5, new.shows[:, LESION])
+
+
+def test_answers_that_the_images_do_not_bear_out_teach_nothing():
+    some = Animals(40, 0)
+    answers = (torch.arange(40)[:, None] // 2 % 2).long()
+    taught = train_located(some, task_of(some, answers, ["odd skin"], LISTED[:, :1]), CONFIG)
+    assert (taught.named, taught.outcomes[0]["odd skin"].kind) == ([], "not learnt")
+
+
+@pytest.mark.parametrize(("alike", "outcome"), [(False, "verified"), (True, "part not found")])
+def test_the_pixels_speak_for_a_part_that_scores_badly_if_they_agree_with_the_lists(alike, outcome):
+    some = animals()
+    task = task_of(some, None, CONCEPTS[:4], LISTED[:, :4])
+    some.texts = lambda nouns: (
+        Animals.texts(some, nouns)
+        * torch.tensor(
+            [[0.2 if noun == "tail" and place < 2 else 1] for place, noun in enumerate(nouns)]
+        )
+    )
+    if alike:
+        some.classes = 0 * some.classes  # so that every tail is blue
+    assert train_located(some, task, CONFIG).outcomes[0]["blue tail"].kind == outcome
+
+
+def test_a_class_has_weights_only_for_its_own_concepts_and_the_named_ones_weigh_most(trained):
+    weight = trained.model.classes.weight
+    own = torch.cat([LISTED[:, :4], F.one_hot(torch.tensor(trained.found_in)).T.bool()], dim=1)
+    assert torch.equal(weight != 0, own)
+    assert weight[:, :4].sum() > 2 * weight[:, 4:].sum()
+
+
+def test_a_found_concept_knows_the_part_that_it_lies_on(trained):
+    output = trained.model.concepts(animals().all()[:30])
+    assert any(trained.found_on)
+    for row, (label, part) in enumerate(zip(trained.found_in, trained.found_on, strict=True)):
+        if part:
+            drawn = (animals().corners[label:30:2, ["head", "tail"].index(part)] + 1) / 20
+            near = (centres(output, 4 + row)[label::2] - drawn).abs().amax(dim=1) < 0.05
+            assert near.float().mean() > 0.5
+
+
+def test_a_copy_lacks_a_part_only_if_nearly_all_of_it_is_gone():
+    boxes = torch.tensor([[[0.1, 0.1, 0.3, 0.3], [0.1, 0.1, 0.6, 0.6], [0.7, 0.7, 0.9, 0.9]]])
+    left, _ = after_changes(boxes, [(0, [[0, 0, 0.5, 0.5]], [0, 0, 0])])
+    assert left.nan_to_num(-1).tolist() == [[0, -1, 1]]
+
+
+def test_a_small_share_of_a_colour_counts_only_if_other_classes_have_less():
+    usual = torch.tensor([[0.06, 0.06, 0.2, 0.02], [0.05, 0.01, 0.2, 0.0]])
+    listed = torch.tensor([[True] * 4, [False] * 4])
+    assert has_colour(usual, listed, CONFIG)[0].tolist() == [False, True, True, False]
 
 
 def test_two_places_get_two_boxes_and_the_whole_image_none():
@@ -221,6 +296,6 @@ def test_a_class_of_five_images_is_learnt_beside_one_of_two_hundred():
     generator = torch.Generator().manual_seed(0)
     classes = (torch.arange(205) >= 200).long()
     logits = 0.5 * (2 * classes[:, None] - 1 + torch.randn(205, 2, generator=generator))
-    layer = train_class_layer(logits.sigmoid(), classes, 2, Config())
+    layer = train_class_layer(logits.sigmoid(), classes, torch.ones(2, 2).bool(), 2, Config())
     new = 0.5 * (1 + torch.randn(500, 2, generator=generator))
     assert layer(new.sigmoid()).argmax(dim=1).double().mean() > 0.8

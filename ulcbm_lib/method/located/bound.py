@@ -6,9 +6,12 @@ from ulcbm_lib.method.calibration import images_needed
 from ulcbm_lib.method.located.cells import Photos
 from ulcbm_lib.method.located.config import Config
 from ulcbm_lib.method.located.model import NamedConcepts
+from ulcbm_lib.method.located.model import read_named
 from ulcbm_lib.method.located.named import learn_named
+from ulcbm_lib.method.located.named import parts_of
 from ulcbm_lib.method.located.sample import sample_of
 from ulcbm_lib.method.located.task import Task
+from ulcbm_lib.method.located.task import as_concepts
 from ulcbm_lib.method.presence import calibrate_presence
 import torch
 
@@ -34,13 +37,15 @@ def exempt(task: Task, config: Config) -> Tensor:
 
 
 def calibrate_named(
-    photos: Photos, task: Task, bound: Bound, full: Tensor, config: Config
+    photos: Photos, given: Task, bound: Bound, usable: Tensor, config: Config
 ) -> tuple[NamedConcepts, Tensor]:
-    """The second set, and each concept's threshold, or 0. `full` holds each phrase's concept."""
+    """The second set, and each concept's threshold, or 0."""
+    task, full, _ = as_concepts(given)
     held = held_out(bound, photos.sample_keys, task.classes)
-    named = learn_named(sample_of(photos, task, held, config), config)[0]
+    sample = sample_of(photos, task, held, config)
+    named, _ = learn_named(sample, parts_of(sample, config), config, usable)
     batches = (bound.originals or photos).patches(held)
-    scores = torch.cat([named(patches, config)[0][:, full] for patches in batches])
+    scores = torch.cat([read_named(named, patches, config)[0][:, full] for patches in batches])
     threshold = calibrate_presence(scores, bound.checked[held], bound.alpha).require().threshold
     asked = torch.isin(torch.arange(len(task.names)), full)
     return named, threshold * (asked & ~exempt(task, config))

@@ -1,6 +1,7 @@
 """Exported from notebooks/located/model.ipynb. Edit the cells there."""
 
 from collections.abc import Callable
+from collections.abc import Sequence
 from torch import Tensor
 from torch import nn
 from ulcbm_lib.method.located.config import Config
@@ -8,16 +9,19 @@ import torch
 import torch.nn.functional as F
 
 
-REASONS = 5
+LEAST_SUPPORT = 0.1
 
 
 class ClassLayer(nn.Module):
     def __init__(self, weight: Tensor, bias: Tensor, sharpness: float) -> None:
         super().__init__()
-        self.weight, self.bias, self.sharpness = nn.Buffer(weight), nn.Buffer(bias), sharpness
+        self.weight = nn.Buffer(weight)
+        self.bias = nn.Buffer(bias)
+        self.sharpness = sharpness
 
     def evidence(self, probability: Tensor) -> Tensor:
-        yes, no = probability**self.sharpness, (1 - probability) ** self.sharpness
+        yes = probability**self.sharpness
+        no = (1 - probability) ** self.sharpness
         return yes / (yes + no) - 0.5
 
     def forward(self, probability: Tensor) -> Tensor:
@@ -27,6 +31,26 @@ class ClassLayer(nn.Module):
     def contributions(self, probability: Tensor) -> Tensor:
         best, rival = self(probability).topk(2).indices.T
         return (self.weight[best] - self.weight[rival]) * self.evidence(probability)
+
+    def support(self, probability: Tensor) -> Tensor:
+        above_mean = self.weight - self.weight.mean(dim=0)
+        terms = above_mean[self(probability).argmax(dim=1)] * self.evidence(probability)
+        return terms * (terms >= LEAST_SUPPORT)
+
+
+REASONS = 5
+
+
+def reasons_among(
+    support: Sequence[float], seen: Sequence[bool], named: Sequence[bool]
+) -> list[int]:
+    """One image's reasons, as numbers of concepts."""
+    speaking = [concept for concept, term in enumerate(support) if term > 0 and seen[concept]]
+    speaking.sort(key=lambda concept: -support[concept])
+    of_named = [concept for concept in speaking if named[concept]]
+    of_found = [concept for concept in speaking if not named[concept]]
+    room = REASONS - 1 if of_found else REASONS
+    return [*of_named[:room], *of_found][:REASONS]
 
 
 def named_share(contributions: Tensor, named: Tensor) -> Tensor:
@@ -56,22 +80,34 @@ def class_weights(classes: Tensor) -> Tensor:
     return (sizes.max() / sizes[classes] / 2).clamp(min=1)
 
 
-def train_class_layer(
-    probability: Tensor, classes: Tensor, named: int, config: Config
-) -> ClassLayer:
-    """The first `named` concepts are named, and the others found."""
-    count, concepts = int(classes.max()) + 1, probability.shape[1]
-    layer = ClassLayer(torch.zeros(count, concepts), torch.zeros(count), config.sharpness)
-    evidence, weights = layer.evidence(probability), class_weights(classes)
+def regression(
+    evidence: Tensor, classes: Tensor, has: Tensor, earlier: Tensor, config: Config
+) -> tuple[Tensor, Tensor]:
+    """The weights [classes, concepts] and the biases."""
+    weight = torch.zeros(has.shape)
+    bias = torch.zeros(len(has))
     mean = evidence.mean(dim=0)
-    penalty = torch.where(
-        torch.arange(concepts) < named, config.named_penalty, config.found_penalty
-    )
+    importance = class_weights(classes)
 
     def loss() -> Tensor:
-        logits = F.linear(evidence - mean, layer.weight, layer.bias)
-        misfit = weights @ F.cross_entropy(logits, classes, reduction="none")
-        return (misfit + (penalty * layer.weight.square()).sum()) / len(classes)
+        logits = earlier + F.linear(evidence - mean, weight * has, bias)
+        misfit = importance @ F.cross_entropy(logits, classes, reduction="none")
+        return (misfit + config.class_penalty * weight.square().sum()) / len(classes)
 
-    minimise(loss, layer.weight, layer.bias)
-    return ClassLayer(layer.weight, layer.bias - layer.weight @ mean, config.sharpness)
+    minimise(loss, weight, bias)
+    return weight, bias - weight @ mean
+
+
+def train_class_layer(
+    probability: Tensor, classes: Tensor, has: Tensor, named: int, config: Config
+) -> ClassLayer:
+    """The first `named` concepts are named, and the others found."""
+    layer = ClassLayer(torch.zeros(has.shape), torch.zeros(len(has)), config.sharpness)
+    evidence = layer.evidence(probability)
+    for sort in slice(named), slice(named, None):
+        weight, bias = regression(
+            evidence[:, sort], classes, has[:, sort], layer(probability), config
+        )
+        layer.weight[:, sort] = weight
+        layer.bias += bias
+    return layer

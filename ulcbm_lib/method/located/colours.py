@@ -13,10 +13,29 @@ import torch.nn.functional as F
 
 
 BASIC = "black white grey red orange yellow green blue purple pink brown"
+OTHERS = (
+    "amber beige buff chestnut cream crimson cyan gold golden indigo ivory khaki lavender lilac "
+    "magenta maroon mauve navy ochre olive scarlet silver tan teal turquoise violet"
+)
+COLOURS = {*BASIC.split(), *OTHERS.split()}
+SYNONYMS = {"gray": "grey", "rufous": "reddish brown", "rusty": "rust", "silvery": "silver"}
+SHADE_WORDS = ["dark", "light", "pale"]
 SURVEY = {name.removeprefix("xkcd:"): to_rgb(code) for name, code in XKCD_COLORS.items()}
-ENDINGS = {name.split()[-1] for name in SURVEY if " " in name}
-QUALIFIERS = {name.split()[0] for name in SURVEY if name.endswith((" green", " blue"))}
-COLOURS = SURVEY.keys() - (QUALIFIERS - ENDINGS)
+
+
+def colour_of(word: str) -> str:
+    """The survey's name for a word, or nothing if it is no colour. Yellowish is yellow."""
+    forms = [word]
+    if word.endswith("ish"):
+        stem = word.removesuffix("ish")
+        forms += [stem, stem + "e", stem[:-1]]  # greyish, whitish and reddish
+    for form in forms:
+        if form in COLOURS or form in SYNONYMS:
+            return SYNONYMS.get(form, form)
+    return ""
+
+
+COLOUR_MARGIN = 2  # in units of CIELAB
 
 
 def cielab(rgb: Tensor) -> Tensor:
@@ -31,5 +50,5 @@ def palette_of(colours: Sequence[str], config: Config) -> Tensor:
     shades[:, 1:] *= config.chroma
     named = cielab(torch.tensor([SURVEY[name] for name in [*BASIC.split(), *colours]]))
     basic, wanted = torch.cdist(shades, named).tensor_split([len(BASIC.split())], dim=1)
-    nearer = (basic.amin(dim=1, keepdim=True) - wanted) / config.colour_margin
+    nearer = (basic.amin(dim=1, keepdim=True) - wanted) / COLOUR_MARGIN
     return F.pad((1 + nearer).sigmoid(), (1, 0), value=1)

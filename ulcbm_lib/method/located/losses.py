@@ -1,5 +1,8 @@
 """Exported from notebooks/located/model.ipynb. Edit the cells there."""
 
+from collections.abc import Iterator
+from itertools import chain
+from itertools import repeat
 from torch import Tensor
 from torch import nn
 from typing import NamedTuple
@@ -10,6 +13,7 @@ from ulcbm_lib.method.located.cells import Whitening
 from ulcbm_lib.method.located.config import Config
 from ulcbm_lib.method.located.maps import Maps
 from ulcbm_lib.method.located.maps import pooled
+from ulcbm_lib.tensors import product
 import numpy as np
 import torch
 import torch.nn.functional as F
@@ -22,7 +26,8 @@ class MapLabels(NamedTuple):
 
 def bumps(boxes: Tensor) -> Tensor:
     """[..., 4] -> [..., cells]: a Gaussian over each box, which sums to 1."""
-    low, high = boxes[..., None, :2], boxes[..., None, 2:]
+    low = boxes[..., None, :2]
+    high = boxes[..., None, 2:]
     spread = ((high - low) / 4).clamp(min=0.5 / GRID)
     return (-(((CENTRES - (low + high) / 2) / spread) ** 2).sum(dim=-1) / 2).softmax(dim=-1)
 
@@ -35,8 +40,10 @@ def box_loss(logits: Tensor, batch: Tensor, boxes: Tensor) -> Tensor:
 
 def presence_loss(scores: Tensor, present: Tensor, gain: Tensor) -> Tensor:
     """A yes weighs `gain` times as much as a no."""
-    given = scores, present.nan_to_num(), present.isfinite().float()
-    return F.binary_cross_entropy_with_logits(*given, reduction="sum", pos_weight=gain)
+    known = present.isfinite().float()
+    return F.binary_cross_entropy_with_logits(
+        scores, present.nan_to_num(), known, reduction="sum", pos_weight=gain
+    )
 
 
 BATCH, EPOCHS = 32, 10
@@ -55,31 +62,41 @@ def draw_batches(present: Tensor, steps: int) -> list[Tensor]:
     return list(labelled[torch.randint(len(labelled), (steps, BATCH))])
 
 
-def train_maps(
-    cells: Tensor, labels: MapLabels, white: Whitening, config: Config, start: Tensor | None = None,
-    of_classes: bool = False,
-) -> Maps:  # fmt: skip
-    """`start` holds first weights, for the whitened cells."""
-    present, count = labels.present, labels.present.shape[1]
-    weight = nn.Parameter(torch.zeros(count, cells.shape[2]) if start is None else start.clone())
-    bias = nn.Parameter(torch.zeros(count))
-    odds = ((1 - present).nansum(dim=0) / present.nansum(dim=0).clamp(min=1)).clamp(min=1)
-    gain = odds ** (config.balance if of_classes else config.balance / 2)
-    batches = draw_batches(present, config.steps)
-    first = config.first_cells if start is None and not len(labels.boxes) else config.top_cells
-    pools = iter(np.geomspace(first, config.top_cells, len(batches) // 2).round().astype(int))
+def pool_sizes(labels: MapLabels, steps: int, config: Config) -> Iterator[int]:
+    """How many cells are pooled in each step."""
+    first = config.top_cells if len(labels.boxes) else config.first_cells
+    narrowing = np.geomspace(first, config.top_cells, steps // 2).round().astype(int)
+    return chain(narrowing, repeat(config.top_cells))
 
-    def maps() -> Maps:  # the bias learns as fast as all the weights together
-        folded = weight @ white.matrix.T
-        return Maps(folded, bias * cells.shape[2] ** 0.5 - folded @ white.mean)
+
+def gain_of(present: Tensor, power: float) -> Tensor:
+    """The weight of a yes in each map. At the `power` 1, yes and no weigh the same in all."""
+    odds = (1 - present).nansum(dim=0) / present.nansum(dim=0).clamp(min=1)
+    return odds.clamp(min=1) ** power
+
+
+def train_maps(
+    cells: Tensor, labels: MapLabels, white: Whitening, config: Config, of_classes: bool = False
+) -> Maps:
+    present = labels.present
+    weight = nn.Parameter(torch.zeros(present.shape[1], cells.shape[2]))
+    bias = nn.Parameter(torch.zeros(present.shape[1]))
+    gain = gain_of(present, config.balance if of_classes else config.balance / 2)
+    batches = draw_batches(present, config.steps)
+    sizes = pool_sizes(labels, len(batches), config)
+
+    def folded() -> tuple[Tensor, Tensor]:
+        plain = weight @ white.matrix.T
+        return plain, bias * cells.shape[2] ** 0.5 - plain @ white.mean
 
     def loss(batch: Tensor) -> Tensor:
-        logits = maps()(cells[batch])
-        scores = pooled(logits, next(pools, config.top_cells))
+        logits = product(cells[batch].float(), *folded()).transpose(1, 2)
+        scores = pooled(logits, next(sizes))
         total = presence_loss(scores, present[batch], gain) + box_loss(logits, batch, labels.boxes)
         return total + class_loss(scores, present[batch]) if of_classes else total
 
-    rate, decay = config.learning_rate, config.weight_decay
-    fit(torch.optim.AdamW([weight, bias], rate, weight_decay=decay, fused=True), loss, batches)
-    with torch.no_grad():
-        return maps()
+    optimiser = torch.optim.AdamW(
+        [weight, bias], config.learning_rate, weight_decay=config.weight_decay, fused=True
+    )
+    fit(optimiser, loss, batches)
+    return Maps(*folded())

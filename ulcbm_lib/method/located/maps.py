@@ -1,9 +1,11 @@
 """Exported from notebooks/located/model.ipynb. Edit the cells there."""
 
+from collections.abc import Sequence
 from scipy import ndimage
 from torch import Tensor
 from torch import nn
 from typing import Any
+from typing import Self
 from ulcbm_lib.method.located.cells import CENTRES
 from ulcbm_lib.method.located.cells import GRID
 from ulcbm_lib.method.located.config import Config
@@ -13,32 +15,34 @@ import torch
 import torch.nn.functional as F
 
 
-class Maps(nn.Module):
-    weight: Tensor  # [maps, d]
-    bias: Tensor
+class Weights(nn.Module):
+    """A row of weights and a bias for each of several concepts. Indexing takes some of them."""
 
     def __init__(self, weight: Tensor, bias: Tensor) -> None:
         super().__init__()
-        self.register_buffer("weight", weight)
-        self.register_buffer("bias", bias)
-
-    def forward(self, cells: Tensor) -> Tensor:
-        """[images, cells, d] -> logits [images, maps, cells]"""
-        return product(cells.float(), self.weight, self.bias).transpose(1, 2)
+        self.weight = nn.Buffer(weight.detach())  # [concepts, d]
+        self.bias = nn.Buffer(bias.detach())
 
     def __len__(self) -> int:
         return len(self.bias)
 
-    def __getitem__(self, rows: Any) -> "Maps":
-        return Maps(self.weight[rows], self.bias[rows])
+    def __getitem__(self, rows: Any) -> Self:
+        return type(self)(self.weight[rows], self.bias[rows])
 
-    def __add__(self, other: "Maps") -> "Maps":
-        return Maps(torch.cat([self.weight, other.weight]), torch.cat([self.bias, other.bias]))
+
+class Maps(Weights):
+    def forward(self, cells: Tensor) -> Tensor:
+        """[images, cells, d] -> logits [images, maps, cells]"""
+        return product(cells.float(), self.weight, self.bias).transpose(1, 2)
 
 
 def pooled(logits: Tensor, top_cells: int) -> Tensor:
     """[images, maps]"""
     return logits.topk(top_cells, dim=2).values.mean(dim=2)
+
+
+def concatenate(maps: Sequence[Maps]) -> Maps:
+    return Maps(torch.cat([one.weight for one in maps]), torch.cat([one.bias for one in maps]))
 
 
 HOTTEST, LARGEST_BOX = 0.1, 0.5  # shares of the image: the cells in boxes, and one box

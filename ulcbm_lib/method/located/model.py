@@ -10,6 +10,7 @@ from ulcbm_lib.method.located.cells import pixels_of
 from ulcbm_lib.method.located.classes import ClassLayer
 from ulcbm_lib.method.located.config import Config
 from ulcbm_lib.method.located.maps import Maps
+from ulcbm_lib.method.located.maps import Weights
 from ulcbm_lib.method.located.maps import pooled
 import numpy as np
 import torch
@@ -39,38 +40,51 @@ def by_part(features: Tensor, groups: Sequence[list[int]], weight: Tensor) -> Te
     """[images, concepts]: each concept's weights times its part's features. A part has a group."""
     products = [features[:, part] @ weight[group].T for part, group in enumerate(groups)]
     order = np.argsort([concept for group in groups for concept in group]).tolist()
-    return torch.cat(products, dim=1)[:, order] if order else features[:, :0].sum(dim=2)
+    if not order:
+        return features.new_zeros(len(features), 0)
+    return torch.cat(products, dim=1)[:, order]
 
 
 class NamedConcepts(nn.Module):
     def __init__(
-        self, maps: Maps, part: Tensor, reader: Maps, colours: Tensor, palette: Tensor
+        self, maps: Maps, part: Tensor, reader: Weights, colours: Tensor, palette: Tensor
     ) -> None:
         super().__init__()
-        self.maps, self.reader = maps, reader  # whose weights are 0 for a concept that needs none
-        self.part, self.colours, self.palette = map(nn.Buffer, (part, colours, palette))
+        self.maps = maps
+        self.reader = reader
+        self.part = nn.Buffer(part)  # [concepts]
+        self.colours = nn.Buffer(colours)  # [concepts, 2]: columns of the palette
+        self.palette = nn.Buffer(palette)
         self.groups = [(part == row).nonzero()[:, 0].tolist() for row in range(len(maps))]
 
     def shares(self, parts: PartFeatures) -> Tensor:
         """[images, concepts]: of the rarer of each concept's two colours."""
         return parts.colours[:, self.part[:, None], self.colours].amin(dim=2)
 
-    def read(self, parts: PartFeatures, reader: Maps, config: Config) -> Tensor:
+    def read(self, parts: PartFeatures, weight: Tensor, bias: Tensor, config: Config) -> Tensor:
         colour = config.colour_weight * (self.shares(parts) + LEAST_SHARE).log()
-        return by_part(parts.features, self.groups, reader.weight) + reader.bias + colour
+        return by_part(parts.features, self.groups, weight) + bias + colour
 
-    def forward(self, patches: Tensor, config: Config) -> tuple[Tensor, Tensor, Tensor]:
-        """Each concept's probability p and belief q, and the logits of its part's map."""
-        logits = self.maps(cells_of(patches))
-        parts = part_features(logits, patches, self.palette, config)
-        seen, reads = parts.seen[:, self.part], (self.reader.weight != 0).any(dim=1)
-        probability = seen * self.read(parts, self.reader, config).sigmoid().where(reads, 1)
-        return probability, probability + reads * (1 - seen) / 2, logits[:, self.part]
+    def both(self, seen: Tensor, read: Tensor) -> Tensor:
+        return seen.minimum(read)
 
     def __getitem__(self, rows: Tensor) -> "NamedConcepts":
         used, part = self.part[rows].unique(return_inverse=True)
-        chosen = self.maps[used], part, self.reader[rows], self.colours[rows]
-        return NamedConcepts(*chosen, self.palette)
+        reader = self.reader[rows]
+        return NamedConcepts(self.maps[used], part, reader, self.colours[rows], self.palette)
+
+
+def read_named(
+    named: NamedConcepts, patches: Tensor, config: Config
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Each concept's probability p and belief q, and the logits of its part's map."""
+    logits = named.maps(cells_of(patches))
+    parts = part_features(logits, patches, named.palette, config)
+    seen = parts.seen[:, named.part]
+    has_reader = (named.reader.weight != 0).any(dim=1)
+    read = named.read(parts, named.reader.weight, named.reader.bias, config).sigmoid()
+    probability = named.both(seen, read.where(has_reader, 1))
+    return probability, probability + has_reader * (1 - seen) / 2, logits[:, named.part]
 
 
 class ConceptOutput(NamedTuple):
@@ -79,33 +93,46 @@ class ConceptOutput(NamedTuple):
     logits: Tensor  # [images, concepts, cells]
 
 
+def entropy_in_bits(belief: Tensor) -> Tensor:
+    belief = belief.clamp(1e-6, 1 - 1e-6)
+    return -belief * belief.log2() - (1 - belief) * (1 - belief).log2()
+
+
 class ConceptLayer(nn.Module):
     def __init__(
-        self, named: NamedConcepts, found: Maps, config: Config,
-        calibrated: NamedConcepts | None = None, threshold: Tensor | None = None,
-    ) -> None:  # fmt: skip
+        self,
+        named: NamedConcepts,
+        found: Maps,
+        config: Config,
+        calibrated: NamedConcepts | None = None,
+        threshold: Tensor | None = None,
+    ) -> None:
         super().__init__()
-        self.named, self.found, self.config, self.calibrated = named, found, config, calibrated
+        self.named = named
+        self.found = found
+        self.config = config
+        self.calibrated = calibrated
         self.threshold = nn.Buffer(torch.zeros(len(named.part)) if threshold is None else threshold)
 
     def forward(self, patches: Tensor) -> ConceptOutput:
-        probability, belief, logits = self.named(patches, self.config)
+        probability, belief, logits = read_named(self.named, patches, self.config)
         if self.calibrated:  # whose threshold becomes one half
-            allowed = self.calibrated(patches, self.config)[0] / (2 * self.threshold)
+            allowed = read_named(self.calibrated, patches, self.config)[0] / (2 * self.threshold)
             probability = probability.minimum(allowed.where(self.threshold > 0, 1))
-        places = self.found(cells_of(patches))
-        found = pooled(places, self.config.top_cells).sigmoid()
-        belief = torch.cat([belief, found], dim=1).clamp(1e-6, 1 - 1e-6)
-        entropy = -belief * belief.log2() - (1 - belief) * (1 - belief).log2()
+        found_logits = self.found(cells_of(patches))
+        found = pooled(found_logits, self.config.top_cells).sigmoid()
         return ConceptOutput(
-            torch.cat([probability, found], 1), entropy, torch.cat([logits, places], 1)
+            torch.cat([probability, found], dim=1),
+            entropy_in_bits(torch.cat([belief, found], dim=1)),
+            torch.cat([logits, found_logits], dim=1),
         )
 
 
 class Located(nn.Module):
     def __init__(self, concepts: ConceptLayer, classes: ClassLayer) -> None:
         super().__init__()
-        self.concepts, self.classes = concepts, classes
+        self.concepts = concepts
+        self.classes = classes
 
     def forward(self, patches: Tensor) -> tuple[Tensor, Tensor]:
         """The probabilities of the classes, and those of the concepts."""

@@ -1,16 +1,17 @@
 """Exported from notebooks/located/labels.ipynb. Edit the cells there."""
 
-from collections.abc import Sequence
+from itertools import compress
 from torch import Tensor
 from typing import NamedTuple
 from ulcbm_lib.method.located.cells import cells_of
 from ulcbm_lib.method.located.config import Config
 from ulcbm_lib.method.located.cutout import after_changes
 from ulcbm_lib.method.located.cutout import cutout_and_crop
-from ulcbm_lib.method.located.detection import ALL_TEACHERS
+from ulcbm_lib.method.located.detection import ALL_DETECTED
 from ulcbm_lib.method.located.detection import detect_parts
-from ulcbm_lib.method.located.detection import parts_had
-from ulcbm_lib.method.located.detection import teachers
+from ulcbm_lib.method.located.detection import for_detector
+from ulcbm_lib.method.located.detection import judge_parts
+from ulcbm_lib.method.located.detection import nouns_of
 from ulcbm_lib.method.located.losses import MapLabels
 from ulcbm_lib.method.located.losses import train_maps
 from ulcbm_lib.method.located.maps import Maps
@@ -20,14 +21,19 @@ from ulcbm_lib.method.located.task import Task
 import torch
 
 
-STEEPNESS = 4  # of a teacher's label, for each unit of the detector's score
+STEEPNESS = 4  # of an image's label, for each unit of the detector's score
+
+
+def lacking(usual: Tensor, has: Tensor, config: Config) -> Tensor:
+    """[classes, parts], as are the mean scores `usual`."""
+    typical = usual.where(has, torch.nan).nanmedian(dim=0).values
+    return ~has & (usual < typical - config.slack / 2)
 
 
 def detector_labels(task: Task, scores: Tensor, has: Tensor, config: Config) -> Tensor:
-    """[teachers, parts]. `task` holds the teachers alone."""
+    """[images, parts], with NaN for no label. `task` holds only what the detector saw."""
     usual = task.mean(scores)
-    typical = usual.where(has, torch.nan).nanmedian(dim=0).values
-    others = torch.where(usual >= typical - config.slack / 2, torch.nan, 0)
+    others = torch.where(lacking(usual, has, config), 0, torch.nan)
     shown = (STEEPNESS * (scores - usual[task.classes] + config.slack)).sigmoid()
     return shown.where(has[task.classes], others[task.classes])
 
@@ -52,40 +58,60 @@ def of_maps(boxes: Tensor, uses: Tensor) -> Tensor:
     return torch.column_stack([boxes[row, 0], column, boxes[row, 2:]])
 
 
-class Detected(NamedTuple):
+class Detections(NamedTuple):
+    nouns: list[str]
     uses: Tensor  # [concepts, parts]: 1 for each concept's part
-    has: Tensor  # [classes, parts]
-    teachers: Tensor  # their places in the sample
-    parts: Tensor  # [teachers, parts, 5]
+    detected: Tensor  # [classes, parts]
+    supposed: Tensor
+    lacking: Tensor
+    images: Tensor  # that the detector saw, by their places in the sample
+    boxes: Tensor  # [images, parts, 5]
     common: Tensor  # the same for the common nouns
 
 
-def detect(sample: Sample, nouns: Sequence[str], config: Config) -> Detected:
-    task, parts = sample.task, [read_phrase(name).part for name in sample.task.names]
+def detect(sample: Sample, config: Config) -> Detections:
+    task = sample.task
+    nouns = nouns_of(task)
+    parts = [read_phrase(name).part for name in task.names]
     uses = torch.tensor([[part == noun for noun in nouns] for part in parts]).float()
-    chosen = teachers(task.classes, sample.photos.sample_keys[sample.images])
-    seen, common = detect_parts(sample.photos, sample.images[chosen], nouns)
-    has = parts_had(task, task.among(chosen).mean(seen[..., 4]), common, uses, config)
+    images = for_detector(task.classes, sample.photos.sample_keys[sample.images])
+    boxes, common = detect_parts(sample.photos, sample.images[images], nouns)
+    usual = task.among(images).mean(boxes[..., 4])
+    detected, supposed = judge_parts(task, usual, common, uses, config)
     answered = answered_parts(task, uses)
-    has &= (task.total(answered == 0) < config.enough) | (task.total(answered == 1) > 0)
-    mapped = has.any(dim=0)
-    return Detected(uses[:, mapped], has[:, mapped], chosen, seen[:, mapped], common)
+    denied = (task.total(answered == 0) >= config.enough) & (task.total(answered == 1) == 0)
+    supposed &= ~denied
+    kept = supposed.any(dim=0)
+    return Detections(
+        list(compress(nouns, kept)),
+        uses[:, kept],
+        (detected & ~denied)[:, kept],
+        supposed[:, kept],
+        lacking(usual, supposed, config)[:, kept],
+        images,
+        boxes[:, kept],
+        common,
+    )
 
 
-def learn_parts(sample: Sample, found: Detected, config: Config) -> Maps:
-    task, cells, chosen = sample.task, sample.cells, found.teachers
+def learn_parts(sample: Sample, found: Detections, config: Config) -> Maps:
+    task = sample.task
+    cells = sample.cells
     present = answered_parts(task, found.uses)
-    detected = detector_labels(task.among(chosen), found.parts[..., 4], found.has, config)
-    present[chosen] = present[chosen].where(present[chosen].isfinite(), detected)
-    boxed = present[chosen].where((detected > 0.5) | (present[chosen] < 0.5), torch.nan)
-    boxes = [box_rows(chosen, found.parts[..., :4], boxed), of_maps(task.boxes, found.uses)]
+    scored = detector_labels(task.among(found.images), found.boxes[..., 4], found.supposed, config)
+    labels = present[found.images].where(present[found.images].isfinite(), scored)
+    present[found.images] = labels
+    boxed = labels.where((scored > 0.5) | (labels < 0.5), torch.nan)
+    boxes = [box_rows(found.images, found.boxes[..., :4], boxed), of_maps(task.boxes, found.uses)]
     if config.cutout:
-        images = sample.images[chosen[:ALL_TEACHERS]]
-        each = zip(images, found.common, sample.photos.sample_keys[images], strict=False)
-        changes = [change for given in each for change in cutout_and_crop(*given, config)]
-        twice = torch.arange(len(changes)) // 2
-        left, moved = after_changes(found.parts[twice, :, :4], changes)
-        boxes.append(box_rows(len(cells) + torch.arange(len(changes)), moved, boxed[twice] * left))
-        present = torch.cat([present, boxed[twice] * left])
+        images = sample.images[found.images[:ALL_DETECTED]]
+        changes = []
+        for image, common in zip(images, found.common, strict=False):
+            changes += cutout_and_crop(image, common, sample.photos.sample_keys[image], config)
+        source = torch.arange(len(changes)) // 2
+        left, moved = after_changes(found.boxes[source, :, :4], changes)
+        of_copies = (boxed[source] * left).where(boxed[source] != 0, 0)
+        boxes.append(box_rows(len(cells) + torch.arange(len(changes)), moved, of_copies))
+        present = torch.cat([present, of_copies])
         cells = torch.cat([cells, *map(cells_of, sample.photos.altered(changes))])
     return train_maps(cells, MapLabels(present, torch.cat(boxes)), sample.white, config)

@@ -33,4 +33,5 @@ def checkable(answers: Sequence[str], class_names: Sequence[str]) -> list[str]:
         short = 0 < len(phrase.noun.split()) <= MOST_WORDS
         return short and phrase.part not in wholes and ("NOUN" in uses or not uses)
 
-    return sorted({phrase.checked for phrase in map(read_phrase, answers) if is_part(phrase)})
+    parts = [text for text in answers if is_part(read_phrase(text))]
+    return sorted({read_phrase(text).checked or text.lower() for text in parts})

@@ -7,11 +7,13 @@ from ulcbm_lib.method.located.cells import Whitening
 from ulcbm_lib.method.located.cells import cells_of
 from ulcbm_lib.method.located.config import Config
 from ulcbm_lib.method.located.task import Task
-from ulcbm_lib.method.located.task import turns
 import torch
+import torch.nn.functional as F
 
 
-MOST_IMAGES = 5000
+def rank_in_class(classes: Tensor) -> Tensor:
+    """1 for each class's first image, 2 for its second, and so on."""
+    return F.one_hot(classes).cumsum(dim=0).gather(1, classes[:, None])[:, 0]
 
 
 class Sample(NamedTuple):
@@ -22,12 +24,17 @@ class Sample(NamedTuple):
     white: Whitening
 
 
+MOST_IMAGES = 5000
+
+
 def sample_of(photos: Photos, task: Task, without: Tensor, config: Config) -> Sample:
+    def in_turns(images: Tensor) -> Tensor:
+        return images[rank_in_class(task.classes[images]).argsort(stable=True)]
+
     images = photos.sample_keys.argsort(descending=True)
-    images = images[~torch.isin(images, without)]
-    images = images[turns(task.classes[images]).argsort(stable=True)]
-    asked = images[(task.answers[images] < 0).all(dim=1).argsort(stable=True)]
-    chosen = asked[turns(task.classes[asked]).argsort(stable=True)][:MOST_IMAGES]
+    images = in_turns(images[~torch.isin(images, without)])
+    unanswered = (task.answers[images] < 0).all(dim=1)
+    chosen = in_turns(images[unanswered.argsort(stable=True)])[:MOST_IMAGES]
     images = images[torch.isin(images, chosen)]  # in an order that no answer changes
     cells = torch.cat([cells_of(batch) for batch in photos.patches(images)])
     return Sample(photos, images, task.among(images), cells, Whitening.of(cells, config.whitening))

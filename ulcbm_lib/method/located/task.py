@@ -1,10 +1,10 @@
 """Exported from notebooks/located/labels.ipynb. Edit the cells there."""
 
 from collections.abc import Sequence
+from itertools import compress
 from torch import Tensor
 from typing import Any
 from typing import NamedTuple
-from ulcbm_lib.method.located.phrases import Phrase
 from ulcbm_lib.method.located.phrases import read_phrase
 import torch
 import torch.nn.functional as F
@@ -22,17 +22,19 @@ class Task(NamedTuple):
         boxes = torch.column_stack([image, self.boxes[row, 1:]])
         return Task(self.classes[images], self.names, self.listed, self.answers[images], boxes)
 
+    def only(self, chosen: Tensor) -> "Task":
+        """With the phrases for which `chosen` is true."""
+        boxes = self.boxes[chosen[self.boxes[:, 1].long()]]
+        boxes[:, 1] = chosen.cumsum(dim=0)[boxes[:, 1].long()] - 1
+        names = list(compress(self.names, chosen))
+        return Task(self.classes, names, self.listed[:, chosen], self.answers[:, chosen], boxes)
+
     def total(self, marks: Tensor) -> Tensor:
         """[images, k] -> [classes, k]: each class's sum."""
         return F.one_hot(self.classes, len(self.listed)).T.float() @ marks.float()
 
     def mean(self, values: Tensor) -> Tensor:
         return self.total(values) / self.total(torch.ones_like(values))
-
-
-def turns(classes: Tensor) -> Tensor:
-    """1 for each class's first image, 2 for its second, and so on."""
-    return F.one_hot(classes).cumsum(dim=0).gather(1, classes[:, None])[:, 0]
 
 
 def merge_columns(table: Tensor, into: Tensor, count: int, empty: int) -> Tensor:
@@ -43,19 +45,19 @@ def merge_columns(table: Tensor, into: Tensor, count: int, empty: int) -> Tensor
 
 def as_concepts(task: Task) -> tuple[Task, Tensor, Tensor]:
     """The task with a column for each concept, and each phrase's column in full and shortened."""
-    phrases, columns = list(map(read_phrase, task.names)), dict[Any, tuple[int, str]]()
+    columns: dict[Any, tuple[int, str]] = {}
 
-    def column(name: str, phrase: Phrase) -> int:
+    def column_of(name: str) -> int:
+        phrase = read_phrase(name)
         meaning = (frozenset(phrase.colours), phrase.part) if phrase.whole else name
         return columns.setdefault(meaning, (len(columns), name))[0]
 
-    full = torch.tensor(list(map(column, task.names, phrases)), dtype=torch.long)
-    short = full.clone()
-    for number, phrase in enumerate(phrases):
-        if phrase.noun:
-            short[number] = column(phrase.checked, phrase._replace(unchecked=()))
-    names, boxes = [name for _, name in columns.values()], task.boxes.clone()
+    full = torch.tensor([column_of(name) for name in task.names], dtype=torch.long)
+    shortened = [read_phrase(name).checked or name for name in task.names]
+    short = torch.tensor([column_of(name) for name in shortened], dtype=torch.long)
+    names = [name for _, name in columns.values()]
     listed = merge_columns(task.listed.repeat(1, 2), torch.cat([full, short]), len(names), 0)
-    boxes[:, 1] = full[boxes[:, 1].long()].float()
     answers = merge_columns(task.answers, full, len(names), -1)
+    boxes = task.boxes.clone()
+    boxes[:, 1] = full[boxes[:, 1].long()].float()
     return Task(task.classes, names, listed, answers, boxes), full, short

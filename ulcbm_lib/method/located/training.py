@@ -12,13 +12,17 @@ from ulcbm_lib.method.located.cells import Photos
 from ulcbm_lib.method.located.classes import train_class_layer
 from ulcbm_lib.method.located.config import Config
 from ulcbm_lib.method.located.found import find_concepts
+from ulcbm_lib.method.located.found import overlaps
 from ulcbm_lib.method.located.maps import Maps
+from ulcbm_lib.method.located.maps import concatenate
 from ulcbm_lib.method.located.model import ConceptLayer
 from ulcbm_lib.method.located.model import Located
-from ulcbm_lib.method.located.named import Outcome
-from ulcbm_lib.method.located.named import Verdicts
+from ulcbm_lib.method.located.named import Parts
 from ulcbm_lib.method.located.named import learn_named
-from ulcbm_lib.method.located.named import outcome_of
+from ulcbm_lib.method.located.named import parts_of
+from ulcbm_lib.method.located.outcomes import Outcome
+from ulcbm_lib.method.located.outcomes import outcomes_of
+from ulcbm_lib.method.located.sample import Sample
 from ulcbm_lib.method.located.sample import sample_of
 from ulcbm_lib.method.located.task import Task
 from ulcbm_lib.method.located.task import as_concepts
@@ -27,51 +31,100 @@ from ulcbm_lib.tensors import seeded
 import torch
 
 
+ON_PART = 0.4
+
+
+def parts_under(
+    found: Maps, found_in: Sequence[int], parts: Parts, sample: Sample, config: Config
+) -> list[str]:
+    """For each found concept the part that it lies on, or nothing."""
+    nouns = []
+    for row, label in enumerate(found_in):
+        cells = sample.cells[sample.task.classes == label]
+        noun = ""
+        if len(cells) and parts.nouns:
+            overlap = overlaps(cells, found[[row]], parts.maps, config)[0]
+            if overlap.max() >= ON_PART:
+                noun = parts.nouns[int(overlap.argmax())]
+        nouns.append(noun)
+    return nouns
+
+
+class Kept(NamedTuple):
+    maps: Maps
+    classes: Sequence[int]
+
+
 class Trained(NamedTuple):
     model: Located
     named: list[str]  # the model's first concepts. Then come the kept found ones, and the new ones
-    found_in: list[int]  # the class of each new found concept
+    found_in: list[int]  # the class of each of those
+    found_on: list[str]  # and the part that it lies on
     outcomes: list[dict[str, Outcome]]  # for each class, those of its phrases
     exempt: Sequence[str]  # the named concepts that a bound leaves out
     uncertainty: Tensor  # of each training image's class
     summaries: Tensor  # of each, for the test of familiarity
 
 
-def outcomes_of(given: Task, verdicts: Verdicts, config: Config) -> list[dict[str, Outcome]]:
-    task, full, short = as_concepts(given)
-    return [
-        {
-            given.names[p]: outcome_of(task, verdicts, label, int(full[p]), int(short[p]), config)
-            for p in row.nonzero()[:, 0].tolist()
-        }
-        for label, row in enumerate(given.listed | (given.total(given.answers == 1) > 0))
-    ]
+def concepts_of_classes(
+    outcomes: Sequence[dict[str, Outcome]], named: Sequence[str], found_in: Sequence[int]
+) -> Tensor:
+    """[classes, concepts]"""
+    rows = []
+    for label, of_class in enumerate(outcomes):
+        own = {outcome.concept for outcome in of_class.values()}
+        rows.append([name in own for name in named] + [k in (label, -1) for k in found_in])
+    return torch.tensor(rows)
+
+
+def with_classes(
+    layer: ConceptLayer, photos: Photos, classes: Tensor, has: Tensor
+) -> tuple[Located, Tensor, Tensor]:
+    """The whole model, and each image's uncertainty and summary."""
+    each = []
+    for patches in photos.patches(torch.arange(len(classes))):
+        output = layer(patches)
+        each.append((output.probability, output.uncertainty, summary_of(patches)))
+    probability, uncertainty, summaries = map(torch.cat, zip(*each, strict=True))
+    named = len(layer.named.part)
+    model = Located(layer, train_class_layer(probability, classes, has, named, layer.config))
+    return model, model.class_uncertainty(uncertainty), summaries
+
+
+def all_found(
+    sample: Sample, kept: Kept | None, find: Callable[..., list[Maps]], config: Config
+) -> tuple[Maps, list[int]]:
+    """The kept concepts and then the new ones, and the class of each."""
+    kept = kept or Kept(Maps(sample.white.matrix[:0], torch.zeros(0)), [])
+    new = find(sample.cells, sample.task.classes, sample.white, kept.maps, config)
+    classes = [label for label, maps in enumerate(new) for _ in range(len(maps))]
+    return concatenate([kept.maps, *new]), [*kept.classes, *classes]
 
 
 def train_located(
-    photos: Photos, given: Task, config: Config, seed: int = 0,
-    bound: Bound | None = None, kept: Maps | None = None, keep_all: bool = False,
+    photos: Photos, given: Task, config: Config, seed: int = 0, *, bound: Bound | None = None,
+    kept: Kept | None = None, keep_all: bool = False,
     find: Callable[..., list[Maps]] = find_concepts,
 ) -> Trained:  # fmt: skip
-    task, full, _ = as_concepts(given)
-    everything = torch.arange(len(task.classes))
-    sample = sample_of(photos, task, everything[:0], config)
+    task, _, _ = as_concepts(given)
+    sample = sample_of(photos, task, torch.zeros(0), config)
     with seeded(seed):
-        named, verdicts = learn_named(sample, config)
-        second = calibrate_named(photos, task, bound, full, config) if bound else None
+        parts = parts_of(sample, config)
+        named, verdicts = learn_named(sample, parts, config)
+        bounded = bound and calibrate_named(photos, given, bound, verdicts.usable, config)
+    with seeded(seed):
+        found, found_in = all_found(sample, kept, find, config)
     outcomes = outcomes_of(given, verdicts, config)
-    names = {outcome.concept for of_class in outcomes for outcome in of_class.values()}
-    rows = verdicts.usable & torch.tensor([keep_all or n in names for n in task.names]).bool()
-    kept = kept or named.maps[:0]
-    with seeded(seed):
-        found = find(sample.cells, sample.task.classes, sample.white, kept, config)
-    second = (second[0][rows], second[1][rows]) if second else None
-    layer = ConceptLayer(named[rows], sum(found, kept), config, *(second or ()))
-    each = [(*layer(batch)[:2], summary_of(batch)) for batch in photos.patches(everything)]
-    probability, uncertainty, summaries = map(torch.cat, zip(*each, strict=True))
-    model = Located(layer, train_class_layer(probability, task.classes, int(rows.sum()), config))
-    found_in = [label for label, maps in enumerate(found) for _ in range(len(maps))]
-    unbounded = [*compress(task.names, rows & exempt(task, config))] if bound else []
-    unsure = model.class_uncertainty(uncertainty)
-    used = [*compress(task.names, rows)]
-    return Trained(model, used, found_in, outcomes, unbounded, unsure, summaries)
+    in_use = concepts_of_classes(outcomes, task.names, []).bool().any(dim=0)
+    rows = verdicts.usable if keep_all else in_use
+    names = list(compress(task.names, rows))
+    layer = ConceptLayer(named[rows], found, config)
+    unbounded = []
+    if bounded:
+        calibrated, thresholds = bounded
+        layer = ConceptLayer(named[rows], found, config, calibrated[rows], thresholds[rows])
+        unbounded = list(compress(task.names, rows & exempt(task, config)))
+    has = concepts_of_classes(outcomes, names, found_in)
+    model, uncertainty, summaries = with_classes(layer, photos, task.classes, has)
+    found_on = parts_under(found, found_in, parts, sample, config)
+    return Trained(model, names, found_in, found_on, outcomes, unbounded, uncertainty, summaries)

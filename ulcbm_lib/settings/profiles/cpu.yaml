@@ -15,6 +15,7 @@ encoder:
 filters: {class_similarity: 0.9}
 trials: 100
 training: {trials: 10}
+located: {trials: 1}
 baselines: {labo_candidates: 100}
 probcbm:
   digits: {epochs: 5, class_epochs: 2, batch_size: 64, training_samples: 10}
