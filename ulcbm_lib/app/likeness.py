@@ -31,7 +31,7 @@ def likenesses(trained: Trained, class_names: Sequence[str]) -> list[Likeness | 
     nouns = {}
     for phrase in (read_phrase(text) for of_class in trained.outcomes for text in of_class):
         nouns[phrase.part] = phrase.noun
-    found = []
+    found: list[Likeness | None] = []
     for label, part in zip(trained.found_in, trained.found_on, strict=True):
         if part in nouns and part:
             words = like(nouns[part], class_names[label])

@@ -109,5 +109,5 @@ def train_class_layer(
             evidence[:, sort], classes, has[:, sort], layer(probability), config
         )
         layer.weight[:, sort] = weight
-        layer.bias += bias
+        layer.bias.add_(bias)
     return layer
