@@ -12,7 +12,7 @@ from ulcbm_lib.errors import InputError
 from ulcbm_lib.run.export import modules
 
 ROOT = Path(__file__).parents[1]
-MAIN = sorted(ROOT.glob("notebooks/0*.ipynb"))
+MAIN = sorted([*ROOT.glob("notebooks/0*.ipynb"), *ROOT.glob("notebooks/located/*.ipynb")])
 
 
 def sources(path, kind):
@@ -34,13 +34,6 @@ def test_cells_are_short_and_there_is_more_prose_than_code(path):
     assert max(len(cell.splitlines()) for cell in code) <= 30
     assert len(" ".join(prose).split()) > len(" ".join(code).split())
     assert not re.search(r"ulcbm_lib\.app|from ulcbm_lib import", "\n".join(code))
-
-
-@pytest.mark.parametrize(
-    "path", sorted(ROOT.glob("notebooks/located/*.ipynb")), ids=lambda path: path.stem
-)
-def test_the_cells_of_located_are_short(path):
-    assert max(len(cell.splitlines()) for cell in sources(path, "code")) <= 30
 
 
 def test_the_names_on_the_api_page_exist_and_have_docstrings():

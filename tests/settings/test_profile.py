@@ -61,6 +61,8 @@ def test_a_stored_profile_of_the_audit_opens_and_says_what_is_gone(tmp_path, cap
     old = "scorer: verified\ncontrol: false_presence\nchecked: a.csv\nappendix: audit\n"
     assert load(tmp_path, old + "training: {folds: 2}") == load(tmp_path, "")
     assert capsys.readouterr().err.count("no longer have") == 4
+    with pytest.raises(InputError, match="edit BETA in 05_training.ipynb"):
+        load(tmp_path, "training: {beta: 0.5}")
 
 
 def test_the_fewest_trials_that_any_setting_allows_are_trained():

@@ -162,10 +162,8 @@ def _check_probcbm(settings: Settings, lists: object) -> None:
             "ProbCBM learns its concepts from people's labels. Give --labels FILE, or leave out "
             "papers for a model that needs none."
         )
-    if settings.concepts.file or settings.checked or lists is not None:
-        raise InputError(
-            "ProbCBM's concepts are those of --labels. Leave out --concepts and --checked."
-        )
+    if settings.concepts.file or lists is not None:
+        raise InputError("ProbCBM's concepts are those of --labels. Leave out --concepts.")
 
 
 def _check_own(images: Path, out: Path, publish: Path | None) -> None:

@@ -32,7 +32,8 @@ def proposals_of(path: Path) -> Path:
 
 def load(source: Source) -> Dataset:
     """Each picture is a grey field."""
-    held, grey = about(FILE), partial(Image.new, "RGB", (400, 300), "#DDDDDD")
+    held = about(FILE)
+    grey = partial(Image.new, "RGB", (400, 300), "#DDDDDD")
     train, test = (
         Split([Picture(name, digest, grey) for name, digest, _ in rows], [row[2] for row in rows])
         for rows in (held["train"], held["test"])

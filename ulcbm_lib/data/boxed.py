@@ -43,7 +43,7 @@ def truth(dataset: Dataset, source: Source, labels_are_classes: bool = False) ->
     if not labels_are_classes:
         return Truth(list(known.columns), lists, of)
     # People labelled each leaf with its diseases, which are also the classes.
-    diseases = [[name] * (name in known) for name in dataset.class_names]
+    diseases = [[name] if name in known else [] for name in dataset.class_names]
     return Truth(list(known.columns), diseases, of, phrases=lists)
 
 

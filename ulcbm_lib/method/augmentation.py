@@ -55,8 +55,10 @@ def draw(rows: Tensor, generator: torch.Generator) -> Tensor:
 
 
 def margins(size: Size) -> list[Box]:
-    (width, height), side = size, min(size)
-    x, y = math.ceil((width - side) / 2), math.ceil((height - side) / 2)
+    (width, height) = size
+    side = min(size)
+    x = math.ceil((width - side) / 2)
+    y = math.ceil((height - side) / 2)
     if x:
         return [(0, 0, x, height), (width - x, 0, width, height)]
     return [(0, 0, width, y), (0, height - y, width, height)] if y else []
@@ -74,7 +76,8 @@ class Paste:
 def paste_patch(target: Tensor, source: Tensor, paste: Paste) -> Tensor:
     """Images are uint8 [3, height, width]."""
     left, top, right, bottom = paste.patch
-    patch, pasted = source[None, :, top:bottom, left:right].float(), target.clone()
+    patch = source[None, :, top:bottom, left:right].float()
+    pasted = target.clone()
     left, top, right, bottom = paste.window
     resized = interpolate(patch, (bottom - top, right - left), mode="bilinear", antialias=True)
     pasted[:, top:bottom, left:right] = resized[0].round().to(target.dtype)
@@ -135,13 +138,15 @@ def plan_pastes(
     cropped: bool = False,
 ) -> tuple[list[Paste], Counter[str]]:
     reliable = boxes[..., 4].double() >= max(threshold, 0)  # [images, largest pool, 3]
-    labels, offers = pools.spread(reliable[images, :, 0], classes[images]), {}
+    labels = pools.spread(reliable[images, :, 0], classes[images])
+    offers = {}
     needed = rare_concepts(labels.sum(dim=0), settings.rare_quantile, settings.target_quantile)
     lacking = pools.mask[classes[images]] & ~labels
     for c in needed.argsort(descending=True, stable=True)[: needed.count_nonzero()].tolist():
         targets = images[lacking[:, c]]
         order = targets[torch.randperm(len(targets), generator=generator)].tolist()
-        sources, slots = images[labels[:, c]], pools.members[classes] == c
+        sources = images[labels[:, c]]
+        slots = pools.members[classes] == c
         offers[c] = pastes_of(
             c, sources, order, slots, boxes, reliable, size_of, generator, cropped
         )

@@ -36,9 +36,12 @@ class Calibration:
     def __init__(
         self, thresholds: dict[str, float], lowest_levels: dict[str, float], problem: str | None
     ) -> None:
-        self.thresholds, self.lowest_levels, self.problem = thresholds, lowest_levels, problem
+        self.thresholds = thresholds
+        self.lowest_levels = lowest_levels
+        self.problem = problem
         self.binding = min(thresholds, key=thresholds.__getitem__)
-        self.threshold, self.feasible = thresholds[self.binding], problem is None
+        self.threshold = thresholds[self.binding]
+        self.feasible = problem is None
         self.lambda_hat = 1 - self.threshold  # to read: in floating point, 1 - (1 - t) is not t
 
     def require(self) -> "Calibration":
@@ -73,7 +76,9 @@ def calibrate(curves: LossCurves, alpha: Mapping[str, float]) -> Calibration:
 
 
 def lowest_of(calibrations: Sequence[Calibration]) -> Calibration:
-    thresholds, lowest_levels, problem = {}, {}, None
+    thresholds = {}
+    lowest_levels = {}
+    problem = None
     for calibration in calibrations:
         thresholds.update(calibration.thresholds)
         lowest_levels.update(calibration.lowest_levels)

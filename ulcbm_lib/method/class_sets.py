@@ -29,7 +29,8 @@ def class_threshold(probabilities: ArrayLike, classes: ArrayLike, coverage: floa
 def score_class_sets(
     probabilities: ArrayLike, classes: ArrayLike, coverage: float, generator: torch.Generator
 ) -> dict[str, float]:
-    p, y = as_tensor(probabilities, torch.double), as_tensor(classes, torch.long)
+    p = as_tensor(probabilities, torch.double)
+    y = as_tensor(classes, torch.long)
     scored, calibration = random_split(torch.arange(len(y)), 0.5, generator)
     sets = class_sets(p[scored], class_threshold(p[calibration], y[calibration], coverage)).double()
     return {

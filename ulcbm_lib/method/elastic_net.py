@@ -16,9 +16,12 @@ def newton_step(hessian: Tensor, gradient: Tensor, weight: Tensor, lasso: Tensor
     rho = 0.03 * hessian.diagonal(dim1=1, dim2=2).mean(dim=1, keepdim=True) + 1e-12
     root = torch.linalg.cholesky(hessian + torch.diag_embed(rho.expand_as(weight)))
     inverse = torch.cholesky_inverse(root).mT  # the same matrix, in a quicker order
-    pull, start, slope = rho[..., None] * inverse, weight[:, None], (gradient / rho)[:, None]
+    pull = rho[..., None] * inverse
+    start = weight[:, None]
+    slope = (gradient / rho)[:, None]
     high = (lasso / rho)[:, None]
-    low, anchor = -high, start - (start + slope) @ pull
+    low = -high
+    anchor = start - (start + slope) @ pull
     dual = (-slope).clamp(low, high)
     dense = start + dual
     for _ in range(40):
@@ -94,13 +97,16 @@ def minimise(value_of: Callable[..., float], moves_at: Any, point: list[Tensor])
     ahead = point
     streak = 0
     for _ in range(MOST_STEPS):
-        last, before = point, value
+        last = point
+        before = value
         point, value = descend(value_of, value, ahead, moves_at(*ahead)) or (point, value)
         if before - value > TOLERANCE * before:
-            momentum, streak = streak / (streak + 3), streak + 1
+            momentum = streak / (streak + 3)
+            streak = streak + 1
             ahead = [new.lerp(old, -momentum) for new, old in zip(point, last, strict=True)]
         elif streak > 1:
-            ahead, streak = point, 0
+            ahead = point
+            streak = 0
         else:
             break
     return point
@@ -111,7 +117,8 @@ def elastic_net(inputs: Tensor, classes: Tensor, start: Linear, l1: float, l2: f
     design = torch.cat([inputs.T, inputs.new_ones(1, len(inputs))])  # [concepts + 1, images]
     truth = F.one_hot(classes, len(start.bias)).float().T.contiguous()
     penalised = torch.cat([inputs.new_ones(inputs.shape[1]), inputs.new_zeros(1)])
-    lasso, ridge = l1 * penalised, l2 * penalised
+    lasso = l1 * penalised
+    ridge = l2 * penalised
 
     def moves_at(weight: Tensor, logits: Tensor) -> tuple[Tensor, Tensor]:
         p = logits.softmax(dim=0)

@@ -74,9 +74,11 @@ class Experiment:
         return self.examples[self.calibrated.calibration[number]]
 
     def trial(self, method: Method, number: int) -> Trial:
-        images, pasted = self.calibrated.training[number], self.pasted
+        images = self.calibrated.training[number]
+        pasted = self.pasted
         new = (pasted.trial == number) & method.pasting
-        classes, count = self.examples.classes[pasted.target[new]], self.examples.class_count
+        classes = self.examples.classes[pasted.target[new]]
+        count = self.examples.class_count
         train = self.examples[images] + Examples(pasted.embeddings[new], classes, count)
         labels = torch.cat([self.labels(method, number, images), pasted.labels[new]])
         vocabulary = labels.any(dim=0)

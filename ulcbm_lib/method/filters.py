@@ -26,7 +26,8 @@ def filtered(
     phrases: list[str], embed: Any, class_texts: Tensor, class_names: Sequence[str], limits: Any
 ) -> dict[str, tuple[str, str]]:
     """Each phrase's outcome, and what it repeats."""
-    outcomes, d = dict.fromkeys(phrases, ("too long", "")), class_texts.shape[1]
+    outcomes = dict.fromkeys(phrases, ("too long", ""))
+    d = class_texts.shape[1]
     short = [phrase for phrase in phrases if len(phrase) <= limits.max_characters]
     nearest = nearest_class(embed(short).view(-1, d), class_texts, limits.class_similarity)
     for phrase, k in zip(short, nearest, strict=True):

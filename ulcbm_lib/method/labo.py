@@ -20,12 +20,15 @@ def pick(texts: Tensor, unevenness: Tensor, count: int) -> list[int]:
     def unit_range(values: Tensor) -> Tensor:
         return (values - values.min()) / (values.max() - values.min()).clamp(min=1e-12)
 
-    worth, similarity = unit_range(unevenness) / count, unit_range(texts @ texts.T)
-    covered, picks = torch.zeros(len(texts)), []
+    worth = unit_range(unevenness) / count
+    similarity = unit_range(texts @ texts.T)
+    covered = torch.zeros(len(texts))
+    picks = []
     for _ in range(count):
         newly_covered = (similarity - covered).clamp(min=0).mean(dim=1)
         picks.append(best := int((worth + newly_covered).argmax()))
-        covered, worth[best] = torch.maximum(covered, similarity[best]), -torch.inf
+        covered = torch.maximum(covered, similarity[best])
+        worth[best] = -torch.inf
     return picks
 
 
@@ -33,7 +36,8 @@ def select_sentences(candidates: Pools, examples: Examples, per_class: int = SEN
     truth = F.one_hot(examples.classes, examples.class_count).float()
     class_means = truth.T @ examples.embeddings / truth.sum(dim=0).clamp(min=1)[:, None]
     log_share = (LOGIT_SCALE * candidates.texts @ class_means.T).log_softmax(dim=1)
-    unevenness, chosen = (log_share.exp() * log_share).sum(dim=1), []
+    unevenness = (log_share.exp() * log_share).sum(dim=1)
+    chosen = []
     for pool in (row[row >= 0] for row in candidates.members):
         picks = pick(candidates.texts[pool], unevenness[pool], min(per_class, len(pool)))
         chosen.append(pool[picks].tolist())

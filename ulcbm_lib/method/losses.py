@@ -68,7 +68,8 @@ LOSSES = {"dis": discriminability, "dis_printed": as_printed, "cov": coverage, "
 
 
 def rivals_of(images: Tensor, classes: Tensor, pools: Pools) -> Tensor:
-    texts, mask = pools.texts.double(), pools.mask.double()
+    texts = pools.texts.double()
+    mask = pools.mask.double()
     sums = torch.cat([(mask @ sim(batch.T, texts)).T for batch in images.double().split(1024)])
     return sums[torch.arange(len(mask)) != classes[:, None]].view(len(images), -1)
 
@@ -84,7 +85,8 @@ def set_losses(
 ) -> dict[str, Tensor]:
     """Each image's losses. Its row of `sets` names rows of `texts`, and is padded with -1."""
     rivals = rivals_of(images, classes, pools) if rivals is None else rivals
-    sizes, texts = (sets >= 0).sum(dim=1), texts.to(images)  # the images set the precision
+    sizes = (sets >= 0).sum(dim=1)
+    texts = texts.to(images)  # the images set the precision
     found = {name: torch.ones(len(sets), dtype=torch.double) for name in losses}
     for label in classes.unique():
         pool = pools.texts[pools.members[label][pools.members[label] >= 0]].to(images)
@@ -128,10 +130,12 @@ def loss_curves(
     scores: ArrayLike, images: ArrayLike, classes: ArrayLike, pools: Pools, losses: Losses = LOSSES
 ) -> LossCurves:
     """`scores` [images, largest pool] follow the order of each image's own pool."""
-    x, y = as_tensor(images, torch.double), as_tensor(classes, torch.long)
+    x = as_tensor(images, torch.double)
+    y = as_tensor(classes, torch.long)
     padded = as_tensor(scores, torch.double).masked_fill(pools.members[y] < 0, -1)
     ranked, order = padded.sort(dim=1, descending=True, stable=True)
-    sets, rivals = pools.members[y].gather(1, order), rivals_of(x, y, pools)
+    sets = pools.members[y].gather(1, order)
+    rivals = rivals_of(x, y, pools)
     steps = [set_losses(sets[:, :0], pools.texts, x, y, pools, losses, rivals)]
     for k in range(sets.shape[1]):
         grown = sets[:, k] >= 0  # the others have their whole pool already

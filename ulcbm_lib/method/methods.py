@@ -28,8 +28,9 @@ PENALTIES = (0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 0)  # gamma_2, 
 
 def ulcbm_variants(gamma_1: float) -> list[Method]:
     def jointly(trial: Trial, gamma_2: float) -> Bottleneck:
-        given = trial.examples, trial.labels, trial.schedule
-        return train_jointly(*given, gamma_2, gamma_1, trial.extra)
+        return train_jointly(
+            trial.examples, trial.labels, trial.schedule, gamma_2, gamma_1, trial.extra
+        )
 
     penalties = [round(gamma_1 * ratio, 12) for ratio in PENALTIES]
     ulcbm = Method("ulcbm", jointly, penalties, training="joint", pasting=True)

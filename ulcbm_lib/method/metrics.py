@@ -27,7 +27,8 @@ def accuracy(model: Any, examples: Examples) -> float:
 
 
 def worst_class_accuracy(model: Any, examples: Examples) -> float:
-    hits, classes = right(model, examples).double(), examples.classes
+    hits = right(model, examples).double()
+    classes = examples.classes
     return min(float(hits[classes == label].mean()) for label in classes.unique())
 
 

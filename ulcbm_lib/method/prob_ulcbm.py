@@ -57,6 +57,15 @@ class ProbULCBM(ProbCBM):
         return self.probabilities(embeddings).argmax(dim=1)
 
 
+def new_model(examples: Examples, concepts: int, seed: int) -> ProbULCBM:
+    scaler = Scaler.of(examples.embeddings)
+    sizes = Sizes(concepts, examples.class_count, 8, min(128, 4 * concepts), samples=5)
+    with seeded(seed):
+        model = ProbULCBM(len(scaler.mean), sizes)
+    model.embed.load_state_dict({"centre": scaler.mean, "spread": scaler.spread}, strict=False)
+    return model
+
+
 def train_prob_ulcbm(
     examples: Examples,
     labels: ArrayLike,
@@ -65,14 +74,12 @@ def train_prob_ulcbm(
     extra: Examples | None = None,
 ) -> ProbULCBM:
     """ProbCBM's layers on embeddings. `noise` is the share of features that dropout hides."""
-    targets, scaler = as_labels(labels).bool(), Scaler.of(examples.embeddings)
-    concepts, everything = targets.shape[1], examples + extra
-    sizes = Sizes(concepts, examples.class_count, 8, min(128, 4 * concepts), samples=5)
-    with seeded(schedule.seed):
-        model = ProbULCBM(len(scaler.mean), sizes)
-    model.embed.load_state_dict({"centre": scaler.mean, "spread": scaler.spread}, strict=False)
-    given = scaler.mean, everything.embeddings - scaler.mean, targets, everything.classes
-    mean, centred, targets, classes = (tensor.to(schedule.device) for tensor in given)
+    everything = examples + extra
+    targets = as_labels(labels).bool().to(schedule.device)
+    classes = everything.classes.to(schedule.device)
+    mean = examples.embeddings.mean(dim=0).to(schedule.device)
+    centred = everything.embeddings.to(schedule.device) - mean
+    model = new_model(examples, targets.shape[1], schedule.seed)
 
     def view(_: int, batch: Tensor) -> Tensor:
         return mean + F.dropout(centred[batch], noise)

@@ -10,7 +10,8 @@ import torch
 
 def linear_probe(examples: Examples, inverse_penalty: float) -> Bottleneck:
     """A logistic regression on the standardised embeddings, with no concepts."""
-    scaler, d = Scaler.of(examples.embeddings), examples.embeddings.shape[1]
+    scaler = Scaler.of(examples.embeddings)
+    d = examples.embeddings.shape[1]
     fitted = LogisticRegression(max_iter=1000)  # weighting the loss up weakens the penalty
     fitted.fit(scaler(examples.embeddings).numpy(), examples.classes.numpy(), inverse_penalty)
     h = Linear(torch.zeros(examples.class_count, d), torch.full((examples.class_count,), -1e4))

@@ -23,11 +23,14 @@ def nec(weight: Tensor) -> float:
 
 class SparsePath:
     def __init__(self, g: Linear, examples: Examples, device: torch.device | str = "cpu") -> None:
-        self.g, self.scaler = g, Scaler.of(logits := product(examples.embeddings, g.weight, g.bias))
+        self.g = g
+        logits = product(examples.embeddings, g.weight, g.bias)
+        self.scaler = Scaler.of(logits)
         self.concepts = self.scaler(logits).T.contiguous().T  # the solver reads whole columns
         self.classes = examples.classes.unique()
-        given = self.concepts.to(device), examples.classes.to(device), examples.class_count
-        self.layers, self.further = list[Linear](), elastic_net_path(*given)
+        classes = examples.classes.to(device)
+        self.layers = list[Linear]()
+        self.further = elastic_net_path(self.concepts.to(device), classes, examples.class_count)
 
     def at(self, target: int) -> Bottleneck:
         """The model with that NEC. One that is out of reach gets the densest layer."""

@@ -34,7 +34,8 @@ def joint_loss(
 
 @torch.no_grad()
 def proximal_step(weight: Tensor, optimiser: torch.optim.Adam, penalty: float) -> None:
-    group, state = optimiser.param_groups[-1], optimiser.state[weight]
+    group = optimiser.param_groups[-1]
+    state = optimiser.state[weight]
     second_moment = state["exp_avg_sq"] / (1 - group["betas"][1] ** state["step"])
     bound = penalty * group["lr"] / (second_moment.sqrt() + group["eps"])
     weight -= weight.clamp(-bound, bound)
@@ -44,7 +45,8 @@ def start(
     examples: Examples, labels: ArrayLike, schedule: Schedule, extra: Examples | None = None
 ) -> tuple[nn.Linear, Scaler, list[Tensor]]:
     """A new g, the scaler of its input, and the features, labels and classes on the device."""
-    targets, scaler = as_labels(labels).float(), Scaler.of(examples.embeddings)
+    targets = as_labels(labels).float()
+    scaler = Scaler.of(examples.embeddings)
     if len(targets) != len(examples.classes):
         raise InputError("The labels and the examples differ in number. Give a row an image.")
     g = QuickLinear(len(scaler.mean), targets.shape[1])
@@ -74,8 +76,9 @@ def train_jointly(
     def loss(batch: Tensor) -> Tensor:
         labelled = batch[batch < len(targets)]
         rows = torch.cat([labelled, batch[batch >= len(targets)]])
-        given = features[rows], targets[labelled], classes[rows]
-        return joint_loss(g, h, given, gamma_1, gamma_2)
+        return joint_loss(
+            g, h, [features[rows], targets[labelled], classes[rows]], gamma_1, gamma_2
+        )
 
     fit(optimiser, loss, schedule.batches(len(classes)))
     trained = scaler.before(g)

@@ -9,7 +9,9 @@ from ulcbm_lib.method.metrics import accuracy
 
 def search(values: Sequence[Any], fit: Callable[[Any], Any], validation: Examples) -> Any:
     """The best value, and its model."""
-    places, models, scores = range(len(values)), {}, {}
+    places = range(len(values))
+    models = {}
+    scores = {}
     waiting = list(places[max(len(values) // 2 - 2, 0) :][:4])
     while waiting:
         for place in waiting:

@@ -32,7 +32,8 @@ def ablations(table: pd.DataFrame) -> Figure:
                         label=level.capitalize(),
                     )
                 trials = chosen["trial"].nunique()
-                axis.set_xlabel(f"{ABLATED[setting]} ({trials} trial{'s' * (trials > 1)})")
+                count = "1 trial" if trials == 1 else f"{trials} trials"
+                axis.set_xlabel(f"{ABLATED[setting]} ({count})")
             row[0].set_ylabel(f"{style.title}\n{measures[measure]}", fontsize=9)
     legend(figure, table)
     return figure

@@ -1,7 +1,7 @@
 """The words that name a result's data subset and its models."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from ulcbm_lib.data.options import PhotoRecipe
 from ulcbm_lib.run.stages import LABEL_TRUTH, paper_of
@@ -12,8 +12,9 @@ if TYPE_CHECKING:
 
 def captions(run: "Run") -> dict[str, str]:
     data = run.dataset
-    ulcbm = paper_of(run.stage) == "ulcbm"
-    training = len(data.train) + ulcbm * len(data.extra)
+    training = len(data.train)
+    if paper_of(run.stage) == "ulcbm":
+        training += len(data.extra)
     counts = f"{training:,} training and {len(data.test):,} test images{data.origin}"
     of_papers = {"ulcbm": ulcbm_words, "probcbm": _probcbm, "located": _located}
     words = of_papers.get(paper_of(run.stage), _meaning)
@@ -23,15 +24,20 @@ def captions(run: "Run") -> dict[str, str]:
     return {"subset": f"{len(data.class_names)} classes, {counts}, {setting}", "models": models}
 
 
+def _titled(model: Any, papers: str) -> str:
+    return f"{model.title} (stand-in for {papers})" if model.STANDS_IN else str(model.title)
+
+
+def _detector(run: "Run") -> str:
+    return f"Detector: {_titled(run.detector.model, 'Grounding DINO')}."
+
+
 def ulcbm_words(run: "Run") -> tuple[str, str]:
-    detector = run.detector.model
-    encoder = run.encoder.model
     concepts = f"concepts from {run.results.record('01_concepts')['values']['source']}"
     seen = f" on {len(run.dataset.train):,} training images" if run.dataset.extra else ""
     return (
         f"detector at {run.detector.size} px{seen}, {concepts}",
-        f"Detector: {detector.title}{' (stand-in for Grounding DINO)' * detector.STANDS_IN}. "
-        f"Encoder: {encoder.title}{' (stand-in for CLIP RN50)' * encoder.STANDS_IN}.",
+        f"{_detector(run)} Encoder: {_titled(run.encoder.model, 'CLIP RN50')}.",
     )
 
 
@@ -42,7 +48,6 @@ def _backbone(run: "Run") -> tuple[str, str]:
 
 
 def _located(run: "Run") -> tuple[str, str]:
-    detector = run.detector.model
     encoder = f"Encoder: {run.backbones.dino.title}."
     if run.stage == "located/model":
         return "found concepts alone", encoder
@@ -53,18 +58,12 @@ def _located(run: "Run") -> tuple[str, str]:
         if run.spec.labels_are_classes
         else "class lists from the data set's own labels"
     )
-    return (
-        f"detector at {run.detector.size} px, {lists}",
-        f"Detector: {detector.title}{' (stand-in for Grounding DINO)' * detector.STANDS_IN}. "
-        + encoder,
-    )
+    return f"detector at {run.detector.size} px, {lists}", f"{_detector(run)} {encoder}"
 
 
 def _meaning(run: "Run") -> tuple[str, str]:
     half = len(run.dataset.class_names) // 2
-    detector = run.detector.model
-    stand_in = " (stand-in for Grounding DINO)" if detector.STANDS_IN else ""
-    models = f"Detector: {detector.title}{stand_in}. Encoder: {run.encoder.model.title}."
+    models = f"{_detector(run)} Encoder: {run.encoder.model.title}."
     if run.stage != LABEL_TRUTH:
         models += f" {_probcbm(run)[1]}"
     if run.stage == "appendix/meaning":

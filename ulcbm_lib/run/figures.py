@@ -77,7 +77,8 @@ def plot(name: str, table: pd.DataFrame, additions: bool = False, narrow: bool =
     table = table.replace({"dataset": {known: spec.title for known, spec in specs.items()}})
     drawing = [spec.generator for spec in specs.values() if spec.generator and "image" in table]
     pictures = [generator.draw(table["image"].iloc[0]) for generator in drawing]
-    function = resolve_name(f"ulcbm_lib.plots.{FIGURES[name]}:{name}{'_additions' * additions}")
+    drawn = f"{name}_additions" if additions else name
+    function = resolve_name(f"ulcbm_lib.plots.{FIGURES[name]}:{drawn}")
     figure = function(table, *pictures)
     return caption(in_one_column(figure) if narrow else figure, table)
 

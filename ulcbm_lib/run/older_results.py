@@ -19,9 +19,9 @@ RELEASED = {
 }
 # The `text_hash` of today's cells, for which those results stand.
 UNEDITED = {
-    "01_concepts": "7f26fc2649afb7e0e3642f8dae31e750",
-    "02_grounding": "80ea0d9ad31bf5e1ba9d3e02345c98a9",
-    "06_uncertainty": "2d12342a3331f332409a8a93db3242b5",
+    "01_concepts": "136a58ff4cc69856d4660b8070d42fa4",
+    "02_grounding": "933415195e8c50d3d7336fbd46933f10",
+    "06_uncertainty": "26ed615dfd48f2a16b6b74ee160a4b1d",
 }
 
 

@@ -37,11 +37,12 @@ def load_settings(profile: str | Path, changes: Mapping[str, Any] | None = None)
 
     Once `images` is set, the profile `own` lies under the others, and no other data set runs.
     """
-    values = dotted(_read_profile(str(profile))) | dotted(changes or {})
-    if values.get("images"):
-        method = _method_for_own(values, dotted(changes or {}))
+    stored = dotted(_read_profile(str(profile)))
+    typed = dotted(changes or {})
+    method = _method_for_own(stored | typed, typed) if (stored | typed).get("images") else None
+    values = upgraded(stored, method == "located") | typed
+    if method:
         values = dotted(_read_profile("own")) | values | {"datasets": "own", "papers": method}
-    values = upgraded(values, dotted(changes or {}))
     named = re.findall(r"\w+", f"{values.get('datasets', 'scenes')} {list(values)}")
     kind = with_sections(*(name for name in DATASETS if name in named))
     known = dotted(kind().model_dump())
@@ -109,6 +110,9 @@ def _method_for_own(values: Mapping[str, Any], typed: Mapping[str, Any]) -> str:
 def _check_labels(settings: Settings) -> None:
     if settings.labels and not settings.images:
         raise InputError("--labels holds answers on your own images. Give --images too.")
+    for_located = settings.images and settings.papers == ["located"]
+    if (settings.checked or settings.control != "paper") and not for_located:
+        raise InputError("--checked bounds the concepts of located. Give --images, and no papers.")
     if settings.labels and settings.papers == ["ulcbm"]:
         raise InputError(
             "ULCBM makes its own labels. To learn from yours, leave out papers, or set it to "

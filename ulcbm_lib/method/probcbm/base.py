@@ -39,6 +39,10 @@ def entropy(p: Tensor) -> Tensor:
     return -torch.xlogy(p, p).sum(dim=-1)
 
 
+def binary_entropy(p: Tensor) -> Tensor:
+    return entropy(torch.stack([p, 1 - p], dim=-1))
+
+
 def reveal(labels: Tensor, chance: float) -> Tensor:
     return torch.where(torch.rand(labels.shape, device=labels.device) < chance, labels.long(), -1)
 
@@ -54,7 +58,8 @@ class ConceptModel(nn.Module):
     def __init__(self, trunk: Trunk, sizes: Sizes) -> None:
         super().__init__()
         self.trunk = nn.Sequential(*trunk.blocks)
-        self.sizes, self.pretrained = sizes, trunk.pretrained
+        self.sizes = sizes
+        self.pretrained = trunk.pretrained
         self.reduced = partial(torch.autocast, dtype=torch.bfloat16, enabled=trunk.bfloat16)
 
     def trains(self, parameter: str, second: bool) -> bool:
@@ -67,8 +72,7 @@ class ConceptModel(nn.Module):
         return F.nll_loss(self.class_log_probabilities(code, reveal(labels, p_replace)), classes)
 
     def concept_uncertainty(self, code: Tensor) -> Tensor:
-        p = precise(self.concept_probabilities(code))
-        return entropy(torch.stack([p, 1 - p], dim=-1))
+        return binary_entropy(precise(self.concept_probabilities(code)))
 
     def class_uncertainty(self, code: Tensor, known: Tensor | None = None) -> Tensor:
         return entropy(precise(self.class_log_probabilities(code, known)).exp())

@@ -67,7 +67,8 @@ class CBM(ConceptModel):
 
     def encode(self, inputs: Tensor, passes: int = 1) -> Tensor:
         with self.reduced(inputs.device.type):
-            features, rest = self.trunk[: self.shared](inputs), self.trunk[self.shared :]
+            features = self.trunk[: self.shared](inputs)
+            rest = self.trunk[self.shared :]
             pooled = [pool(rest(features), self.pretrained) for _ in range(passes)]
         return self.head(torch.stack(pooled, dim=1).float())  # [images, passes, concepts]
 

@@ -55,7 +55,8 @@ class EmbeddingModule(nn.Module):
         super().__init__()
         convolution = nn.Conv2d(width, concepts * CHANNELS, 1, bias=False)
         self.reduce = nn.Sequential(convolution, nn.BatchNorm2d(concepts * CHANNELS), nn.ReLU())
-        self.mean, self.log_variance = MeanHead(concepts, dimensions), Head(concepts, dimensions)
+        self.mean = MeanHead(concepts, dimensions)
+        self.log_variance = Head(concepts, dimensions)
 
     def forward(self, features: Tensor) -> Tensor:
         maps = self.reduce(features).float().flatten(2).unflatten(1, (-1, CHANNELS))

@@ -44,7 +44,8 @@ def share_increased(before: Predictions, after: Predictions, watched: Tensor) ->
 def parts_under_patch(places: Tensor, crop: float, share: float) -> dict[str, Tensor]:
     """`places` [images, concepts, marks, 2] are shares of the image, or NaN."""
     reach = 2 * (places - 0.5).abs().amax(dim=-1) / crop  # 1 at the edge of the crop
-    covered, seen = (reach < share).any(dim=-1), (reach < 1).any(dim=-1)
+    covered = (reach < share).any(dim=-1)
+    seen = (reach < 1).any(dim=-1)
     return {"covered": covered, "in view": seen & ~covered}
 
 

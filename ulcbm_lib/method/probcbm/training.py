@@ -60,7 +60,8 @@ def train_stage(
     weights = {k: t for k, t in model.state_dict().items() if model.trains(k, second)}
     optimiser = optimiser_for(model, weights, schedule.learning_rate)
     steps = math.ceil(len(feed.classes) / schedule.batch_size)
-    epochs, stage = math.ceil(schedule.steps / steps), "classes" if second else "concepts"
+    epochs = math.ceil(schedule.steps / steps)
+    stage = "classes" if second else "concepts"
     for epoch in feed.epochs(stage, weights, optimiser, epochs, validate, rounds):
         with seeded(schedule.seed, second, epoch):
             batches = torch.randperm(len(feed.classes)).tensor_split(steps)
