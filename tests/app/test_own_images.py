@@ -31,7 +31,7 @@ from ulcbm_lib.files import read_table
 from ulcbm_lib.pretrained.owlvit import OwlVit
 
 CLASSES = {"=SUM(A1)": "beach", "<script>猫": "night", "$5 or $6": "garden"}
-ODD, PLANTED = "<img src=x> $a_$", ["long horns", "purple circle"]
+ODD, PLANTED = "<img src=x> $a_$", ["horns", "purple circle"]
 POOLS = {name: [*scenes.CLASSES[scene][:4], ODD, *PLANTED] for name, scene in CLASSES.items()}
 SMALL = {"subset.own.detector_size": 384}
 USUAL = ["run", "--images", "my photos", "--set", "subset.own.detector_size=384"]
@@ -121,7 +121,7 @@ def test_planted_concepts_are_rejected_with_the_reason(home, classifier):
     found = outcomes.loc["=SUM(A1)", "outcome"]
     assert list(found[PLANTED]) == ["part not found", "colour not seen"]
     assert set(found[list(scenes.CLASSES["beach"][:4])]) == {"verified"}
-    assert "long horns: part not found. The detector" in Page(home / "first" / "report.html").text
+    assert "horns: part not found. The detector" in Page(home / "first" / "report.html").text
 
 
 def test_the_report_stands_alone_and_keeps_text_as_text(home, first):
@@ -158,10 +158,13 @@ def test_predict_agrees_with_what_the_run_evaluated(home, first, capsys):
     out, err = capsys.readouterr()
     found = pd.DataFrame(map(json.loads, out.splitlines()))
     fields = "image unfamiliar class probability class_set uncertainty concepts"
-    assert list(found) == [*fields.split(), "rival", "reasons", "named_share"]
+    assert list(found) == [
+        *fields.split(),
+        *"rival reasons missing named_share correct_first".split(),
+    ]
     assert (
         " ".join(found["concepts"][0][0])
-        == "name probability uncertainty contribution box named boxes"
+        == "name probability uncertainty contribution box named boxes support shown_as"
     )
     assert list(found["class"]) == list(evaluated["predicted"])
     assert list(found["probability"]) == pytest.approx(list(evaluated["probability"]), abs=0.03)
@@ -326,7 +329,7 @@ def test_a_run_keeps_the_files_of_the_last_and_the_users_own(again, tmp_path):
     refit(again, None, labels=labels)
     classifier, said = refit(again, None)
     assert {new, "green star"} <= set(classifier.concepts)
-    assert "No concept until 3 images have it: black heart" in said
+    assert "No concept until 3 images have it, and as many not: black heart" in said
     assert "mine.csv still applies" in said and "concepts.json still applies" in said
     labels.unlink()
     with pytest.raises(InputError, match="mine.csv, which is gone"):
@@ -461,7 +464,9 @@ def test_folders_lists_and_arrays_give_tables_in_one_order(classifier):
     assert heat.shape == (200, 300) and left < x < right and top < y < bottom
 
 
-def test_the_exported_file_predicts_alike_under_onnxruntime(classifier, tmp_path, capsys):
+def test_the_exported_file_predicts_alike_under_onnxruntime(first, tmp_path, capsys):
+    classifier = Classifier("moved")
+    classifier.model.about["precision"] = "float32"  # as the file computes
     assert main(["export", "moved", str(file := tmp_path / "model.onnx")]) == 0
     assert os.fsencode(sys.prefix) not in file.read_bytes()
     session = onnxruntime.InferenceSession(file)
@@ -523,7 +528,8 @@ def test_a_mark_is_found_and_striking_it_lasts_and_restores_the_accuracy(
     photos, clean = tmp_path / "photos", {}
     for name, scene in CLASSES.items():
         (photos / scene).mkdir(parents=True)
-        clean[scene] = [scenes.draw(f"test/{scene}/{number}") for number in range(6)]
+        count = 24 if scene == "beach" else 6
+        clean[scene] = [scenes.draw(f"test/{scene}/{number}") for number in range(count)]
         for number in range(15):
             photo = Image.open(f"my photos/{name}/{number}.png")
             if scene == "beach":
@@ -770,7 +776,7 @@ def test_a_second_run_is_stopped_and_resumed_with_a_language_model(again, serve,
 
     assert main(arguments) == 0
     pools = yaml.safe_load((again / "concepts.yaml").read_bytes())
-    assert (len(asked), pools["=SUM(A1)"]) == (3, ["nose", "tail"])
+    assert (len(asked), pools["=SUM(A1)"]) == (3, ["long tail", "wet nose"])
     assert not any(
         b"sk-private" in path.read_bytes() for path in again.rglob("*") if path.is_file()
     )
@@ -796,7 +802,7 @@ def test_a_second_run_is_stopped_and_resumed_with_a_language_model(again, serve,
     ],
 )
 def test_bad_input_is_one_line(home, capsys, arguments, message):
-    pools = {name: ["tail", "tip of a " * 10 + "tail"] for name in CLASSES}
+    pools = {name: ["tail", "tail " * 20] for name in CLASSES}
     (home / "long.json").write_text(json.dumps(pools))
     (home / "strangers.csv").write_text("file,tail\nx.jpg,yes\n")
     assert main(["run", "--images", "my photos", "--out", "never", *arguments]) == 1

@@ -210,6 +210,7 @@ def test_a_phrase_is_taught_only_with_answers_of_no_in_its_own_class(noes, outco
 def test_answers_that_the_images_do_not_bear_out_teach_nothing():
     some = Animals(40, 0)
     answers = (torch.arange(40)[:, None] // 2 % 2).long()
+    answers[28:] = -1
     taught = train_located(some, task_of(some, answers, ["odd skin"], LISTED[:, :1]), CONFIG)
     assert (taught.named, taught.outcomes[0]["odd skin"].kind) == ([], "not learnt")
 

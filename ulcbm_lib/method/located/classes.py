@@ -81,7 +81,7 @@ def class_weights(classes: Tensor) -> Tensor:
 
 
 def regression(
-    evidence: Tensor, classes: Tensor, has: Tensor, earlier: Tensor, config: Config
+    evidence: Tensor, classes: Tensor, has: Tensor, earlier: Tensor, penalty: float
 ) -> tuple[Tensor, Tensor]:
     """The weights [classes, concepts] and the biases."""
     weight = torch.zeros(has.shape)
@@ -92,7 +92,7 @@ def regression(
     def loss() -> Tensor:
         logits = earlier + F.linear(evidence - mean, weight * has, bias)
         misfit = importance @ F.cross_entropy(logits, classes, reduction="none")
-        return (misfit + config.class_penalty * weight.square().sum()) / len(classes)
+        return (misfit + penalty * weight.square().sum()) / len(classes)
 
     minimise(loss, weight, bias)
     return weight, bias - weight @ mean
@@ -104,10 +104,10 @@ def train_class_layer(
     """The first `named` concepts are named, and the others found."""
     layer = ClassLayer(torch.zeros(has.shape), torch.zeros(len(has)), config.sharpness)
     evidence = layer.evidence(probability)
-    for sort in slice(named), slice(named, None):
-        weight, bias = regression(
-            evidence[:, sort], classes, has[:, sort], layer(probability), config
-        )
+    stages = (slice(named), config.named_penalty), (slice(named, None), config.found_penalty)
+    for sort, penalty in stages:
+        earlier = layer(probability)
+        weight, bias = regression(evidence[:, sort], classes, has[:, sort], earlier, penalty)
         layer.weight[:, sort] = weight
         layer.bias.add_(bias)
     return layer

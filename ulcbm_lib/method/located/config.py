@@ -14,7 +14,8 @@ class Config:
     balance: float = 0.7  # at 1, the yes and the no of a class's map weigh the same in all
     box_heat: float = 0.4  # a box holds the cells with this share of the peak's heat
     sharpness: float = 2  # of the probabilities that the class layer reads
-    class_penalty: float = 0.15
+    named_penalty: float = 0.15  # on the class layer's weights, as is the next
+    found_penalty: float = 0.05
     focus: float = 3  # the power of a map's heat by which its pixels count
     colour_weight: float = 0.6  # of a colour's share of those pixels, in a concept's logit
     colour_label: float = 0.1  # the weight of that share in a concept's label

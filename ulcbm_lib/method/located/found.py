@@ -77,8 +77,12 @@ def find_concepts(
     return found
 
 
+COVER_MARGIN = 2  # cells round a box, since a sliver of a mark would teach as much as all of it
+
+
 def covers_for(photos: Photos, struck: Maps, config: Config) -> list[list[list[float]]]:
-    """The boxes to paint in each photo, which are a cell wider than the concepts' own."""
+    """The boxes to paint in each photo."""
+    wider = np.array([-1, -1, 1, 1]) * COVER_MARGIN / GRID
     images = torch.arange(len(photos.sample_keys))
     covers: list[list[list[float]]] = [[] for _ in images]
     for one in range(len(struck)):
@@ -87,5 +91,5 @@ def covers_for(photos: Photos, struck: Maps, config: Config) -> list[list[list[f
         for image, key in enumerate(photos.sample_keys.tolist() if present else []):
             source = image if image in present else present[key % len(present)]
             boxes = np.reshape(boxes_of(logits[source, 0], config), (-1, 4))
-            covers[image] += (boxes + np.array([-1, -1, 1, 1]) / GRID).clip(0, 1).round(2).tolist()
+            covers[image] += (boxes + wider).clip(0, 1).round(2).tolist()
     return covers

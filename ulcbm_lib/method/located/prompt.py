@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from lemminflect import getAllLemmas
 from ulcbm_lib.method.located.phrases import Phrase
 from ulcbm_lib.method.located.phrases import read_phrase
+import re
 
 
 QUESTION = (
@@ -34,4 +35,5 @@ def checkable(answers: Sequence[str], class_names: Sequence[str]) -> list[str]:
         return short and phrase.part not in wholes and ("NOUN" in uses or not uses)
 
     parts = [text for text in answers if is_part(read_phrase(text))]
-    return sorted({read_phrase(text).checked or text.lower() for text in parts})
+    plain = [re.sub("^(a|an|the) ", "", text.lower()) for text in parts]
+    return sorted({read_phrase(text).checked or text for text in plain})

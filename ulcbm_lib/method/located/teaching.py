@@ -54,7 +54,7 @@ def decisive_answers(task: Task, config: Config) -> Tensor:
     return within.where(no_within, task.answers).where(yes & (no_within | (no & many)), -1)
 
 
-FOLDS, LEAST_AUC, BEYOND_DOUBT = 3, 0.75, 60
+FOLDS, LEAST_AUC, BEYOND_DOUBT = 3, 0.75, 30
 
 
 def held_out_auc(sample: Sample, maps: Maps, part: Tensor, config: Config) -> Tensor:
