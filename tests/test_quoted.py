@@ -13,7 +13,7 @@ from ulcbm_lib.run.report import VERDICTS
 WITH_RESULTS = [
     p
     for p in PAGES
-    if p.stem.startswith(("README", "results", "claims", "protocol", "cost", "located"))
+    if p.stem.startswith(("README", "results", "claims", "protocol", "cost", "located", "meaning"))
 ]
 
 

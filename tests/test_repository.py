@@ -70,7 +70,8 @@ def test_the_lock_file_holds_the_versions_that_made_the_figures():
     ("changes", "folder"),
     [
         ({}, ""),
-        ({"papers": "located", "datasets": "cub", "subset.cub.classes": 50}, ""),
+        ({"papers": "located", "datasets": "cub", "subset.cub.classes": 100}, ""),
+        ({"papers": "meaning", "datasets": "cub"}, ""),
         ({"datasets": "cub", "discriminability": "dis", "training.trials": 3}, "rescaled"),
     ],
 )

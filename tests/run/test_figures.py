@@ -38,7 +38,7 @@ def test_text_stays_text_in_a_spreadsheet(tmp_path):
 @pytest.mark.parametrize(
     ("name", "datasets", "methods"),
     [
-        ("validity", "cub", "ulcbm vlg-cbm vlg-cbm-published labo"),
+        ("validity", "cifar100 cub", "ulcbm vlg-cbm vlg-cbm-published labo"),
         ("cca_vs_nec", "cifar100 cub", "ulcbm ulcbm-no-aug vlg-cbm labo no-detector"),
         (
             "accuracy",

@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from tools.quoted.located import HELD_OUT
 from tools.quoted.lookup import ROOT, NoRowsError, grid, rows_of, title_of, values
 from tools.quoted.probcbm import PATCH
 from tools.quoted.verdicts import interval
@@ -39,7 +38,8 @@ def _over_trials(source: str, **where: object) -> tuple[float, float, float]:
 def _accuracy(dataset: str, method: str, sparse: bool) -> tuple[float, float, float]:
     """Notebook 05's interval also covers the test images. Runs before the protocol have none."""
     nec = 5 if sparse else math.nan
-    rows = rows_of("intervals", dataset=dataset, method=method, measure="accuracy", nec=nec)
+    name = "bench/label_free" if method == "label-free-cbm" else "intervals"
+    rows = rows_of(name, dataset=dataset, method=method, measure="accuracy", nec=nec)
     if len(rows):
         return rows["mean"].item(), rows["low"].item(), rows["high"].item()
     if sparse:
@@ -50,7 +50,7 @@ def _accuracy(dataset: str, method: str, sparse: bool) -> tuple[float, float, fl
 def ulcbm() -> Iterator[Cell]:
     compared = "ulcbm", "vlg-cbm", "labo", "no-detector"
     rows = [(method, False) for method in (*compared, "linear-probe")]
-    rows += [(method, True) for method in (*compared, "random-concepts")]
+    rows += [(method, True) for method in (*compared, "label-free-cbm", "random-concepts")]
     for method, sparse in rows:
         ending = " at NEC 5" if sparse else ""
         for dataset, name in ("cub", "CUB"), ("cifar100", "CIFAR-100"), ("cifar10", "CIFAR-10"):
@@ -77,33 +77,9 @@ def probcbm() -> Iterator[Cell]:
             yield Cell(title, METHODS[method].title, *ours, theirs.get(method, math.nan))
 
 
-def truth() -> Iterator[Cell]:
-    rows = {
-        "Ranks two photos of one species rightly (50 is chance)": "within_class_auc",
-        "Concepts that it asserts, and people confirm": "asserted_precision",
-        "Concepts that people saw, and it asserts": "asserted_recall",
-        "Head concepts still asserted when the head is covered": "ghost_rate",
-        "Boxes that are on their part": "pointing",
-        "Class accuracy": "accuracy",
-    }
-    columns = {
-        "class-only": "The class alone",
-        "ulcbm": "ULCBM",
-        "ulcbm-cutout": "ULCBM, with cutout",
-        "vlg-cbm": "VLG-CBM",
-        "located": "Located (ours)",
-        "supervised": "With people's labels",
-    }
-    for title, measure in rows.items():
-        for method, column in columns.items():
-            found = _over_trials(f"concept_truth.{measure}", method=method, **HELD_OUT)
-            yield Cell(title, column, *found)
-
-
 class Headline(NamedTuple):
     cells: Callable[[], Iterator[Cell]]
     corner: str
-    digits: int = 1
 
     def markdown(self) -> str:
         shown = self._shown()
@@ -134,8 +110,8 @@ class Headline(NamedTuple):
         mean = 100 * cell["mean"]
         reach = 50 * (cell["high"] - cell["low"])
         if math.isnan(reach):
-            return f"{mean:.{self.digits}f}"
-        return f"{mean:.{self.digits}f} ± {reach:.{self.digits}f}"
+            return f"{mean:.1f}"
+        return f"{mean:.1f} ± {reach:.1f}"
 
 
 def _theirs(share: float) -> str:
@@ -145,7 +121,6 @@ def _theirs(share: float) -> str:
 HEADLINES = {
     "ulcbm": Headline(ulcbm, "Accuracy, %"),
     "probcbm": Headline(probcbm, "CUB, %"),
-    "truth": Headline(truth, "CUB's classes 26 to 50, %", digits=0),
 }
 TABLES = {f"{name}_headline": headline.markdown for name, headline in HEADLINES.items()}
 

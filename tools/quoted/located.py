@@ -17,9 +17,15 @@ MEASURES = {
     "pointing": "Pointing",
     "accuracy": "Accuracy",
 }
-FOLLOWS = {"stable": "Stable", "reasons_matter": "Reasons matter", "named_share": "Named share"}
-HELD_OUT = {"dataset": "cub", "classes": "26-50"}
-SETS = {"CUB 26 to 50": HELD_OUT} | {
+FOLLOWS = {
+    "named_first": "Named first",
+    "reason_precision": "Reasons confirmed",
+    "named_share": "Named share",
+    "stable": "Stable",
+    "reasons_matter": "Concepts matter",
+}
+HELD_OUT = {"dataset": "cub", "classes": "51-100"}
+SETS = {"CUB 51 to 100": HELD_OUT} | {
     f"`{name}`": {"dataset": name, "classes": "all"} for name in ("things", "leaves", "blood")
 }
 
@@ -31,44 +37,86 @@ def _cell(source: str, digits: int = 3, /, **where: object) -> str:
         return ""
 
 
-def truth(where: dict[str, str], methods: Sequence[str] = ()) -> str:
+def truth(where: dict[str, str], methods: Sequence[str]) -> str:
     """Of the measures that the data set has."""
     measures = [c for c in MEASURES if _cell(f"concept_truth.{c}", method="supervised", **where)]
     return grid(
         ["Method", *(MEASURES[measure] for measure in measures)],
         (
             [METHODS[m].title, *(_cell(f"concept_truth.{c}", method=m, **where) for c in measures)]
-            for m in methods or list(table("concept_truth")["method"].unique())
+            for m in methods
         ),
     )
 
 
 def follows() -> str:
-    def row(name: str) -> list[str]:
+    def row(title: str) -> list[str]:
         def of(method: str, column: str) -> str:
-            return _cell(f"concept_truth.{column}", method=method, dataset=name, classes="all")
+            return _cell(f"concept_truth.{column}", method=method, **SETS[title])
 
         accuracies = of("located", "accuracy"), of("linear-probe", "accuracy")
-        return [f"`{name}`", *accuracies, *(of("located", column) for column in FOLLOWS)]
+        return [title, *accuracies, *(of("located", column) for column in FOLLOWS)]
 
-    header = ["Data", "Accuracy", "Linear probe", *FOLLOWS.values()]
-    return grid(header, map(row, ("cub", "things", "leaves", "blood")))
+    return grid(["Data", "Accuracy", "Linear probe", *FOLLOWS.values()], map(row, SETS))
 
 
 def designs() -> str:
     columns = {
-        "cub": ("auc", "within_class_auc", "ghost_rate", "accuracy", "stable", "named_share"),
-        "things": ("within_class_auc", "pointing", "accuracy", "named_share"),
-        "leaves": ("asserted_precision", "pointing", "accuracy"),
+        "cub": (
+            *("within_class_auc", "asserted_precision", "asserted_recall", "ghost_rate"),
+            *("accuracy", "stable"),
+        ),
+        "things": ("pointing", "accuracy"),
+        "leaves": ("pointing", "accuracy"),
     }
     pairs = [(name, column) for name, chosen in columns.items() for column in chosen]
     return grid(
         ["Design", *(f"`{name}`: {(MEASURES | FOLLOWS)[column]}" for name, column in pairs)],
         (
-            [d, *(_cell(f"located_designs.{c}", dataset=name, design=d) for name, c in pairs)]
+            [d, *(_cell(f"located_designs.{c}", 2, dataset=name, design=d) for name, c in pairs)]
             for d in table("located_designs")["design"].unique()
         ),
     )
+
+
+def meaning() -> str:
+    columns = {
+        "accuracy": "Accuracy",
+        "rounded_accuracy": "From yes and no alone",
+        "auc": "AUC, species 1 to 100",
+        "new_class_auc": "AUC, species 101 to 200",
+        "within_class_auc": "Within a species",
+    }
+    where = {"dataset": "cub", "classes": "first half"}
+    methods = "ulcbm", "vlg-cbm", "labo", "cbm", "cem", "probcbm", "located", "class-only"
+    return grid(
+        ["Model", *columns.values()],
+        (
+            [METHODS[m].title, *(_cell(f"concept_truth.{c}", method=m, **where) for c in columns)]
+            for m in methods
+        ),
+    )
+
+
+def corrections() -> str:
+    last = int(table("corrections")["groups"].max())
+    steps = {
+        "None": (0, "uncertainty"),
+        "Four parts, at random": (4, "random"),
+        "The four most uncertain": (4, "uncertainty"),
+        f"All {last}": (last, "uncertainty"),
+    }
+    models = {"ulcbm": "ULCBM", "probcbm": "ProbCBM"}
+    truths = {"list": "the species' list", "image": "what the photo shows"}
+    pairs = [(method, truth) for truth in truths for method in models]
+
+    def row(title: str) -> list[str]:
+        groups, order = steps[title]
+        accuracy = partial(_cell, "corrections.accuracy", groups=groups, order=order)
+        return [title, *(accuracy(method=method, truth=truth) for method, truth in pairs)]
+
+    header = [f"{models[method]}, by {truths[truth]}" for method, truth in pairs]
+    return grid(["Corrected", *header], map(row, steps))
 
 
 def checks() -> str:
@@ -133,12 +181,14 @@ def speed() -> str:
 
 FEW = "class-only", "ulcbm", "ulcbm-cutout", "vlg-cbm", "located", "supervised", "labels-alone"
 TABLES: dict[str, Callable[[], str]] = {
-    "truth_cub": partial(truth, HELD_OUT),
+    "truth_cub": partial(truth, HELD_OUT, (*FEW[:4], "no-detector", "labo", *FEW[4:])),
     **{f"truth_{at['dataset']}": partial(truth, at, FEW) for at in [*SETS.values()][1:]},
     "located_follows": follows,
     "located_shortcut": shortcut,
     "located_designs": designs,
     "located_checks": checks,
+    "meaning": meaning,
+    "ulcbm_corrections": corrections,
     "own_folders": folders,
     "own_speed": speed,
 }

@@ -96,7 +96,7 @@ class Predictor:
                 box=places[0] if places else None,
                 named=named,
                 boxes=places,
-                support=float(support[column]),
+                support=float(support[column]) or 0.0,  # which has no sign
                 shown_as=name if named else self.likeness.get(name, name),
             )
             found.append(concept)

@@ -31,7 +31,7 @@ PUBLISHED: Mapping[tuple[str, str], Mapping[str, float]] = {
         "labo": 0.4482,
         "random-concepts": 0.2952,
     },
-    ("CUB", "accuracy at NEC 5"): {"vlg-cbm": 0.6038, "labo": 0.4197},
+    ("CUB", "accuracy at NEC 5"): {"vlg-cbm": 0.6038, "labo": 0.4197, "label-free-cbm": 0.3135},
     ("CUB", "cca at NEC 10"): {"ulcbm": 0.75, "vlg-cbm": 0.67, "labo": 0.69},
     ("CUB", "concept_accuracy"): {"probcbm": 0.949, "cbm": 0.95},
     ("CUB", "class_accuracy"): {"probcbm": 0.68, "cbm": 0.67},

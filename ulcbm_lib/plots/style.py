@@ -34,6 +34,7 @@ METHODS = {
     "vlg-cbm": Style("VLG-CBM", "#E69F00", "^"),
     "vlg-cbm-published": Style("VLG-CBM, at 0.15", "#F5D58A", "<"),
     "labo": Style("LaBo", "#009E73", "v"),
+    "label-free-cbm": Style("Label-free CBM", "#661100", ">"),
     "linear-probe": Style("Linear probe", "#555555", "P"),
     "no-detector": Style("No detector", "#CC79A7", "D"),
     "random-concepts": Style("Random concepts", "#AAAAAA", "X"),
