@@ -8,8 +8,6 @@ from ulcbm_lib.method.bottleneck import Examples
 from ulcbm_lib.method.experiment import Experiment
 from ulcbm_lib.method.fitting import Schedule
 from ulcbm_lib.method.losses import Pools
-from ulcbm_lib.study.records import Calibrated
-from ulcbm_lib.study.records import Pasted
 
 
 def precision_and_recall(labels: Tensor, in_pool: Tensor, known: Tensor) -> dict[str, float]:
@@ -28,9 +26,7 @@ def experiment_of(
     vlg_thresholds: Sequence[float] = (),
 ) -> Experiment:
     examples = Examples(saved.embeddings, classes)
-    calibrated = Calibrated(
-        saved.training[None], saved.calibration[None], [saved.threshold], {}, list(vlg_thresholds)
-    )
+    calibrated = saved.calibrated(vlg_thresholds)
     pools = Pools.of(saved.texts, saved.members)
-    pasted = Pasted.none(saved.texts)
+    pasted = saved.pasted()
     return Experiment(examples, examples[:0], pools, saved.scores, calibrated, pasted, schedule)

@@ -115,3 +115,11 @@ class FromLists(Record):
     training: Tensor  # of the first trial, as are the next two
     calibration: Tensor
     threshold: float
+
+    def calibrated(self, vlg_thresholds: Sequence[float]) -> Calibrated:
+        return Calibrated(
+            self.training[None], self.calibration[None], [self.threshold], {}, list(vlg_thresholds)
+        )
+
+    def pasted(self) -> Pasted:
+        return Pasted.none(self.texts)
