@@ -160,7 +160,7 @@ def test_predict_agrees_with_what_the_run_evaluated(home, first, capsys):
     fields = "image unfamiliar class probability class_set uncertainty concepts"
     assert list(found) == [
         *fields.split(),
-        *"rival reasons missing named_share correct_first".split(),
+        *["rival", "reasons", "missing", "named_share", "correct_first"],
     ]
     assert (
         " ".join(found["concepts"][0][0])
