@@ -9,13 +9,13 @@ import pandas as pd
 import pytest
 
 from ulcbm_lib import InputError, bench
-from ulcbm_lib.files import digest
 from ulcbm_lib.method.bottleneck import Examples
 from ulcbm_lib.method.fitting import Schedule
 from ulcbm_lib.method.losses import Pools
 from ulcbm_lib.method.methods import random_concept_layer
 from ulcbm_lib.method.metrics import compliance
 from ulcbm_lib.run import reference
+from ulcbm_lib.store.files import digest
 
 
 @pytest.fixture(scope="module")

@@ -7,18 +7,18 @@ import pytest
 import torch
 
 from tools.birds import sample
-from ulcbm_lib import resources
 from ulcbm_lib.data import birds
 from ulcbm_lib.data.images import Split
 from ulcbm_lib.data.names import class_title, concept_text
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import read_tensors
 from ulcbm_lib.method.boxes import best_boxes
 from ulcbm_lib.run import inputs
 from ulcbm_lib.run.notebook import Run
 from ulcbm_lib.run.preflight import stages_for
+from ulcbm_lib.run.records import Candidates, Detections
+from ulcbm_lib.settings import resources
 from ulcbm_lib.settings.profile import load_settings
-from ulcbm_lib.study.records import Candidates, Detections
+from ulcbm_lib.store.files import read_tensors
 
 EXACT = load_settings("cpu", {"precision": "float32", "device": "cpu", "subset.cub.classes": 50})
 

@@ -14,9 +14,9 @@ import pytest
 import yaml
 from nbformat.v4 import new_code_cell
 
-from ulcbm_lib.files import read_json
-from ulcbm_lib.places import NOTEBOOKS, PACKAGE
 from ulcbm_lib.run.runner import Kernel
+from ulcbm_lib.store.files import read_json
+from ulcbm_lib.store.paths import NOTEBOOKS, PACKAGE
 
 SAMPLE = Path(__file__).with_name("format_1")
 BASELINE = """

@@ -7,7 +7,6 @@ import pytest
 import torch
 
 from ulcbm_lib import Classifier
-from ulcbm_lib.files import read_table
 from ulcbm_lib.method.boxes import best_boxes
 from ulcbm_lib.method.probcbm.baselines import MODELS
 from ulcbm_lib.method.probcbm.readings import Predictions, encode
@@ -15,7 +14,8 @@ from ulcbm_lib.method.probcbm.training import train_model
 from ulcbm_lib.method.probcbm.transforms import augment
 from ulcbm_lib.run.notebook import Run
 from ulcbm_lib.run.publish import publish
-from ulcbm_lib.study.records import Candidates, Detections
+from ulcbm_lib.run.records import Candidates, Detections
+from ulcbm_lib.store.files import read_table
 
 
 @pytest.fixture

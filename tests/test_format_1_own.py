@@ -10,10 +10,10 @@ from ulcbm_lib.app.answers import Annotations
 from ulcbm_lib.app.review_files import ReviewFiles
 from ulcbm_lib.data import scenes
 from ulcbm_lib.data.own.concept_file import read_pools
-from ulcbm_lib.files import read_table
 from ulcbm_lib.method.prompts import prompt
 from ulcbm_lib.run.notebook import Run
 from ulcbm_lib.settings.profile import load_settings
+from ulcbm_lib.store.files import read_table
 
 
 def draw(numbers):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from ulcbm_lib import Classifier, resources
+from ulcbm_lib import Classifier
 from ulcbm_lib.app.answers import Annotations
 from ulcbm_lib.app.review_files import ReviewFiles
 from ulcbm_lib.data import scenes
@@ -13,6 +13,7 @@ from ulcbm_lib.method.probcbm.baselines import CBM
 from ulcbm_lib.method.probcbm.training import train_model
 from ulcbm_lib.method.probcbm.transforms import augment
 from ulcbm_lib.run.notebook import Run
+from ulcbm_lib.settings import resources
 from ulcbm_lib.settings.profile import load_settings
 
 

@@ -12,15 +12,15 @@ from ulcbm_lib import Classifier, InputError, fit
 from ulcbm_lib.app.archive import Archive
 from ulcbm_lib.app.found import FoundDecisions
 from ulcbm_lib.data import scenes
-from ulcbm_lib.files import read_table, read_tensors, write_tensors
 from ulcbm_lib.method.probcbm.baselines import CBM
 from ulcbm_lib.method.probcbm.readings import Predictions, encode
 from ulcbm_lib.method.probcbm.training import train_model
 from ulcbm_lib.method.probcbm.transforms import augment
 from ulcbm_lib.run.notebook import Run
+from ulcbm_lib.run.records import Calibrated, Pasted
 from ulcbm_lib.run.results import Results
 from ulcbm_lib.settings.profile import load_settings
-from ulcbm_lib.study.records import Calibrated, Pasted
+from ulcbm_lib.store.files import read_table, read_tensors, write_tensors
 
 
 @pytest.fixture

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from ulcbm_lib.files import read_table
 from ulcbm_lib.method.probcbm.baselines import CBM
 from ulcbm_lib.method.probcbm.readings import Predictions, encode
 from ulcbm_lib.method.probcbm.training import train_model
 from ulcbm_lib.method.probcbm.transforms import augment
 from ulcbm_lib.run.notebook import Run
+from ulcbm_lib.store.files import read_table
 
 
 def test_the_stored_cbm_predicts_as_it_did_and_does_not_train(open_sample):

@@ -15,16 +15,16 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from ulcbm_lib import resources
 from ulcbm_lib.data import birds, scenes
 from ulcbm_lib.data.images import Picture, Split
-from ulcbm_lib.files import write_tensors
 from ulcbm_lib.method.boxes import all_scores, best_boxes
 from ulcbm_lib.run.captions import ulcbm_words
 from ulcbm_lib.run.notebook import Run
+from ulcbm_lib.run.records import Candidates, Detections
 from ulcbm_lib.run.stored import made_with
+from ulcbm_lib.settings import resources
 from ulcbm_lib.settings.schema import Settings
-from ulcbm_lib.study.records import Candidates, Detections
+from ulcbm_lib.store.files import write_tensors
 
 
 def sample(settings: Settings) -> dict[str, Tensor]:

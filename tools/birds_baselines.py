@@ -4,10 +4,10 @@ python -m tools.birds_baselines
 """
 
 from ulcbm_lib.data import birds
-from ulcbm_lib.files import write_tensors
+from ulcbm_lib.run.records import Scored
 from ulcbm_lib.run.reference import Reference, baselines_file
-from ulcbm_lib.study.layers import json_tensor
-from ulcbm_lib.study.records import Scored
+from ulcbm_lib.store.files import write_tensors
+from ulcbm_lib.store.layers import json_tensor
 
 if __name__ == "__main__":
     scored = Scored.of(Reference("birds", None).train_baselines())

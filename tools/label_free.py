@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 
 from ulcbm_lib import bench
-from ulcbm_lib.files import write_table
 from ulcbm_lib.method.label_free import label_free_scores
+from ulcbm_lib.store.files import write_table
 
 if __name__ == "__main__":
     cub = bench.load("cub", *sys.argv[1:])

@@ -13,9 +13,9 @@ import torch
 from torchvision.models import resnet18
 
 from tools.paper_trial import write_random_dino
-from ulcbm_lib import resources
 from ulcbm_lib.data import scenes
 from ulcbm_lib.pretrained.grounding_dino import FILES
+from ulcbm_lib.settings import resources
 from ulcbm_lib.settings.profile import load_settings
 
 

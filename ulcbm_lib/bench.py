@@ -12,7 +12,6 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from ulcbm_lib.arrays import as_tensor
 from ulcbm_lib.data.names import concept_text
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.method.bottleneck import Examples, Linear
@@ -23,6 +22,7 @@ from ulcbm_lib.method.losses import Pools
 from ulcbm_lib.method.sparsity import SparsePath
 from ulcbm_lib.method.splits import draw_splits
 from ulcbm_lib.run.reference import BASELINES, NECS, Reference
+from ulcbm_lib.tensors import as_tensor
 
 Integers = NDArray[np.int64]
 COLUMNS = ["method", "measure", "nec", "rival", "mean", "low", "high"]

@@ -1,12 +1,28 @@
-"""Plumbing for the notebooks' models: seeds, batches, and quick forms of common operations."""
+"""Plumbing for the notebooks' models: arrays, seeds, batches, and quick forms of operations."""
 
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
+import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
+
+from ulcbm_lib.errors import InputError
+
+
+def as_tensor(values: Any, dtype: torch.dtype) -> Tensor:
+    return torch.as_tensor(values if isinstance(values, Tensor) else np.array(values)).to(dtype)
+
+
+def as_labels(values: Any, allowed: tuple[int, ...] = (0, 1)) -> Tensor:
+    """Booleans or numbers, as integers."""
+    labels = as_tensor(values, torch.float32)
+    if len(wrong := labels[~torch.isin(labels, labels.new_tensor(allowed))]):
+        raise InputError(f"A label is {float(wrong[0]):g}. Give booleans, or one of {allowed}.")
+    return labels.long()
 
 
 @contextmanager

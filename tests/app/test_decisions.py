@@ -16,9 +16,9 @@ from ulcbm_lib.app.found import FoundDecisions
 from ulcbm_lib.app.review_files import ReviewFiles
 from ulcbm_lib.data.images import Picture
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import content_hash, digest, write_json
 from ulcbm_lib.method.located.maps import Maps
 from ulcbm_lib.settings.profile import load_settings
+from ulcbm_lib.store.files import content_hash, digest, write_json
 
 CLASSES = ["cat", "dog"]
 PHOTOS = [Picture(f"{number}.jpg", digest(number), None) for number in range(3)]

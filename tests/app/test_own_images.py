@@ -27,8 +27,8 @@ from ulcbm_lib.app.explorer import Explorer
 from ulcbm_lib.app.models import open_model
 from ulcbm_lib.commands.cli import main
 from ulcbm_lib.data import scenes
-from ulcbm_lib.files import read_table
 from ulcbm_lib.pretrained.owlvit import OwlVit
+from ulcbm_lib.store.files import read_table
 
 CLASSES = {"=SUM(A1)": "beach", "<script>猫": "night", "$5 or $6": "garden"}
 ODD, PLANTED = "<img src=x> $a_$", ["horns", "purple circle"]
@@ -373,7 +373,7 @@ def test_an_array_where_a_path_belongs_is_explained(classifier, argument):
 
 @pytest.mark.parametrize("limit", ["LISTS", "CELLS"])
 def test_a_job_that_is_too_large_is_refused_at_once(home, monkeypatch, limit):
-    monkeypatch.setattr(f"ulcbm_lib.limits.{limit}", 20)
+    monkeypatch.setattr(f"ulcbm_lib.data.limits.{limit}", 20)
     with pytest.raises(InputError, match="above the limit of 20"):
         refit("never")
     assert not (home / "never").exists()

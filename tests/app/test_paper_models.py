@@ -11,7 +11,7 @@ from ulcbm_lib import Classifier, InputError, fit
 from ulcbm_lib.app.explorer import Explorer
 from ulcbm_lib.commands.cli import main
 from ulcbm_lib.data import scenes
-from ulcbm_lib.files import read_table, read_tensors, write_tensors
+from ulcbm_lib.store.files import read_table, read_tensors, write_tensors
 
 CLASSES = ["beach", "night"]
 SHAPES = ["yellow circle", "blue square", "black square", "blue cross"]

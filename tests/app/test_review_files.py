@@ -7,8 +7,8 @@ from ulcbm_lib.app.concept_lists import choose
 from ulcbm_lib.app.review_files import ReviewFiles
 from ulcbm_lib.data.images import Dataset, Picture, Split
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import digest
 from ulcbm_lib.settings.profile import load_settings
+from ulcbm_lib.store.files import digest
 
 
 def pets(names=range(200), pixels=range(200)):

@@ -5,8 +5,8 @@ import pytest
 from filelock import FileLock
 
 from ulcbm_lib.commands.cli import main
+from ulcbm_lib.folder.staging import default_out
 from ulcbm_lib.pretrained import hub
-from ulcbm_lib.store.staging import default_out
 
 
 @pytest.mark.parametrize(

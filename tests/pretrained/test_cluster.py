@@ -15,12 +15,12 @@ import pytest
 import ray
 import torch
 
-from ulcbm_lib import resources
 from ulcbm_lib.data import scenes
 from ulcbm_lib.data.images import Picture
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.method.boxes import best_boxes
 from ulcbm_lib.pretrained import cluster, passes
+from ulcbm_lib.settings import resources
 from ulcbm_lib.settings.profile import load_settings
 
 LOCAL, RAY = load_settings("demo"), load_settings("demo", {"engine": "ray", "ray.workers": 2})
@@ -125,7 +125,7 @@ from ulcbm_lib.pretrained import cluster, passes
 def node(_):
     import ray
     yield torch.tensor(list(bytes.fromhex(ray.get_runtime_context().get_node_id())))
-joined = passes.Cluster("{ray.get_runtime_context().gcs_address}")
+joined = cluster.Cluster("{ray.get_runtime_context().gcs_address}")
 for _, (rows,) in cluster.on_ray(node, [[0]], joined):
     print(bytes(rows.tolist()).hex())
 """
@@ -148,4 +148,4 @@ def test_a_cluster_that_does_not_answer_is_named():
         closed.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{closed.getsockname()[1]}"
         with pytest.raises(InputError, match=f"No Ray cluster answers at {address}"):
-            cluster.require_ray(passes.Cluster(address))
+            cluster.require_ray(cluster.Cluster(address))

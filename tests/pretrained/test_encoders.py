@@ -9,11 +9,11 @@ import safetensors.torch
 import torch
 from PIL import Image
 
-from ulcbm_lib import resources
 from ulcbm_lib.data import scenes
 from ulcbm_lib.data.images import Picture
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.pretrained.clip import CHECKPOINT
+from ulcbm_lib.settings import resources
 from ulcbm_lib.settings.profile import load_settings
 
 IMAGES = [Image.new("RGB", (90, 60), colour) for colour in ("red", "blue")]

@@ -7,7 +7,7 @@ from PIL import Image
 
 from ulcbm_lib.data.images import Picture
 from ulcbm_lib.pretrained.passes import decoded, fill, in_threads
-from ulcbm_lib.study.spill import on_disk
+from ulcbm_lib.store.memory_map import on_disk
 
 
 @pytest.mark.parametrize(("size", "decoders"), [(2, 1), (1, 3)])

@@ -6,9 +6,9 @@ import pandas as pd
 import pytest
 
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import read_table, write_table
 from ulcbm_lib.run.figures import OF_THE_PAPERS, as_in_the_paper, plot
 from ulcbm_lib.run.redraw import redraw
+from ulcbm_lib.store.files import read_table, write_table
 
 COMMITTED = Path(__file__).parents[2] / "figures"
 

@@ -7,14 +7,15 @@ import nbformat
 import pandas as pd
 import pytest
 
-from ulcbm_lib.files import read_json, read_table, write_json
-from ulcbm_lib.places import NOTEBOOKS
-from ulcbm_lib.run import notebook, older_results
+from ulcbm_lib.older import results as older
+from ulcbm_lib.run import notebook
 from ulcbm_lib.run.figures import plot
 from ulcbm_lib.run.notebook import Run
 from ulcbm_lib.run.runner import Kernel
 from ulcbm_lib.run.saved import SavedNotebooks
 from ulcbm_lib.run.stages import PAPERS
+from ulcbm_lib.store.files import read_json, read_table, write_json
+from ulcbm_lib.store.paths import NOTEBOOKS
 
 FEW = {"classes": 2, "train_per_class": 1, "test_per_class": 1}
 CHANGES = {"subset": {"scenes": FEW, "birds": FEW, "digits": FEW}}
@@ -111,8 +112,8 @@ def test_a_result_of_format_3_is_kept_unless_its_notebook_is_edited(copy, ran, e
 def test_todays_cells_are_those_for_which_older_results_stand():
     """If an edit leaves a notebook's results as they were, put its new hash in `UNEDITED`."""
     saved = SavedNotebooks(NOTEBOOKS)
-    hashes = {stage: older_results.text_hash(stage, saved) for stage in older_results.RELEASED}
-    assert hashes == older_results.UNEDITED
+    hashes = {stage: older.text_hash(saved.sources(stage)) for stage in older.RELEASED}
+    assert hashes == older.UNEDITED
 
 
 def test_rows_of_other_code_never_share_a_table(copy, ran):

@@ -8,9 +8,9 @@ from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.run import saved
 from ulcbm_lib.run.notebook import Run
+from ulcbm_lib.run.records import Detections
 from ulcbm_lib.run.runner import Kernel
 from ulcbm_lib.run.stages import STAGES
-from ulcbm_lib.study.records import Detections
 
 
 @pytest.fixture

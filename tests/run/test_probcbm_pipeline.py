@@ -3,8 +3,8 @@
 import pytest
 
 from ulcbm_lib.commands.cli import main
-from ulcbm_lib.files import read_table
 from ulcbm_lib.plots.catalogue import DRAWN_IN
+from ulcbm_lib.store.files import read_table
 
 PROFILE = """
 datasets: cub

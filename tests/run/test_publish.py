@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import read_json, read_table, write_json, write_table
 from ulcbm_lib.run.publish import publish
+from ulcbm_lib.store.files import read_json, read_table, write_json, write_table
 
 
 @pytest.fixture

@@ -9,10 +9,10 @@ from bs4 import BeautifulSoup
 from playwright.sync_api import sync_playwright
 
 from ulcbm_lib.data.images import Dataset, Split
-from ulcbm_lib.files import read_table
 from ulcbm_lib.run import report
 from ulcbm_lib.run.figures import PHONE_DPI
 from ulcbm_lib.settings.profile import load_settings
+from ulcbm_lib.store.files import read_table
 
 FIGURES = Path(__file__).parents[2] / "figures"
 

@@ -14,11 +14,11 @@ import torch
 
 from tools.benchmark import peers, plots
 from tools.benchmark.ours import Workload, scaling
-from ulcbm_lib.files import write_table
 from ulcbm_lib.plots.style import caption
 from ulcbm_lib.run.captions import captions
 from ulcbm_lib.run.figures import write_figure
 from ulcbm_lib.run.notebook import Run
+from ulcbm_lib.store.files import write_table
 
 CHANGES = {
     "trials": 3,

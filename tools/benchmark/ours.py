@@ -13,7 +13,6 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from tools.benchmark.timing import cost
-from ulcbm_lib import resources
 from ulcbm_lib.data.images import Picture
 from ulcbm_lib.method.augmentation import plan_pastes
 from ulcbm_lib.method.bottleneck import Examples
@@ -24,7 +23,8 @@ from ulcbm_lib.method.sparsity import sparse_bottlenecks
 from ulcbm_lib.method.splits import stream
 from ulcbm_lib.method.training import train_concept_layer, train_jointly
 from ulcbm_lib.run.notebook import Run
-from ulcbm_lib.study.records import Calibrated, Candidates, Detections
+from ulcbm_lib.run.records import Calibrated, Candidates, Detections
+from ulcbm_lib.settings import resources
 
 NOISE = 0.003  # on the embedding of an image that is drawn again
 Job = Callable[[], Any]

@@ -18,8 +18,7 @@ import torch
 from torch import Tensor
 
 from tools.own.birds import TABLES
-from ulcbm_lib import limits
-from ulcbm_lib.files import write_table
+from ulcbm_lib.data import limits
 from ulcbm_lib.method.fitting import fit
 from ulcbm_lib.method.located import classes as class_layer
 from ulcbm_lib.method.located import losses, readers
@@ -28,6 +27,7 @@ from ulcbm_lib.method.located.classes import minimise
 from ulcbm_lib.method.located.config import Config
 from ulcbm_lib.method.located.task import Task
 from ulcbm_lib.method.located.training import train_located
+from ulcbm_lib.store.files import write_table
 
 CAP, STEPS, BATCH = 8 * 10**9, 3, 64
 

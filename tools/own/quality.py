@@ -12,16 +12,17 @@ import torch
 from PIL import Image
 
 from tools.own.birds import CONCEPTS, TABLES, species, write_birds
-from ulcbm_lib import Classifier, fit, resources
+from ulcbm_lib import Classifier, fit
 from ulcbm_lib.data import cifar
 from ulcbm_lib.data.own.finder import ImageFinder
 from ulcbm_lib.data.own.labels import read_labels
 from ulcbm_lib.data.own.sources import Embedded
 from ulcbm_lib.data.spec import Source
-from ulcbm_lib.files import read_table, write_table
 from ulcbm_lib.method.concept_truth import aucs
 from ulcbm_lib.method.located.model import probabilities
+from ulcbm_lib.settings import resources
 from ulcbm_lib.settings.schema import Settings
+from ulcbm_lib.store.files import read_table, write_table
 
 
 def scores(run: Path) -> dict[str, Any]:

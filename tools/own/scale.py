@@ -19,8 +19,8 @@ from ulcbm_lib.data import cifar
 from ulcbm_lib.data.own.photos import read_photo
 from ulcbm_lib.data.published import label_free_answers
 from ulcbm_lib.data.spec import Source
-from ulcbm_lib.files import write_table
 from ulcbm_lib.pretrained.passes import chunks, in_threads
+from ulcbm_lib.store.files import write_table
 
 SIZES = {10: 100, 100: 1000}  # classes, and the new photos that each model is given
 SIDE, TRAINING, TESTING = 384, 80, 20

@@ -12,8 +12,8 @@ from pathlib import Path
 import pandas as pd
 
 from tools.own.birds import CONCEPTS, TABLES, write_birds
-from ulcbm_lib.files import read_table, write_table
-from ulcbm_lib.places import PREDICTIONS
+from ulcbm_lib.store.files import read_table, write_table
+from ulcbm_lib.store.paths import PREDICTIONS
 
 Row = tuple[str, float, float | None]  # the task, seconds and gigabytes
 ROUNDING = 0.02  # by which a probability from Ray's workers may differ

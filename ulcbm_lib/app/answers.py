@@ -20,8 +20,8 @@ from ulcbm_lib.method.located.config import Config
 from ulcbm_lib.method.located.phrases import read_phrase
 from ulcbm_lib.method.located.task import Task
 from ulcbm_lib.method.presence import too_few_checked
-from ulcbm_lib.places import LABELS
 from ulcbm_lib.settings.schema import Settings
+from ulcbm_lib.store.paths import LABELS
 
 NAMED = 40  # concepts in one line
 

@@ -12,10 +12,10 @@ import torch
 
 from ulcbm_lib.app.models import maps_in, read_model
 from ulcbm_lib.data.names import class_title, concept_text
-from ulcbm_lib.files import reading, write_tensors
 from ulcbm_lib.method.located.maps import Maps, concatenate
-from ulcbm_lib.places import ARCHIVE, MODEL
-from ulcbm_lib.study.layers import json_tensor
+from ulcbm_lib.store.files import reading, write_tensors
+from ulcbm_lib.store.layers import json_tensor
+from ulcbm_lib.store.paths import ARCHIVE, MODEL
 
 
 class FoundConcept(NamedTuple):

@@ -14,16 +14,16 @@ from tqdm import tqdm
 
 from ulcbm_lib.app.models import LocatedModel, open_model
 from ulcbm_lib.app.prediction import Concept, Prediction
-from ulcbm_lib.app.stored import Explanation, StoredModel
 from ulcbm_lib.data.matching import nearest
 from ulcbm_lib.data.names import concept_text
 from ulcbm_lib.data.own.paths import as_path, find_model
 from ulcbm_lib.data.own.sources import Embedded, Images, ImageSource, listed, opened
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import read_tensors, reading
 from ulcbm_lib.method.located.cells import GRID
-from ulcbm_lib.places import CROPS
 from ulcbm_lib.pretrained.passes import decoded, in_threads
+from ulcbm_lib.store.files import read_tensors, reading
+from ulcbm_lib.store.model import Explanation, StoredModel
+from ulcbm_lib.store.paths import CROPS
 
 if TYPE_CHECKING:
     from pandas import DataFrame

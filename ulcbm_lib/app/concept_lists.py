@@ -15,9 +15,9 @@ from ulcbm_lib.data.spec import Lists
 from ulcbm_lib.data.text import read_text
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.method.located.prompt import checkable, parts_prompt
-from ulcbm_lib.places import CONCEPTS, LABELS
-from ulcbm_lib.resources import language_model
+from ulcbm_lib.settings.resources import language_model
 from ulcbm_lib.settings.schema import Settings
+from ulcbm_lib.store.paths import CONCEPTS, LABELS
 
 COMMENTED_OUT = re.compile(r"^ *# *- *(.*feature \d+ *= *\S.*?)\s*$", re.MULTILINE)
 

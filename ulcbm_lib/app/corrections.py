@@ -24,8 +24,8 @@ from ulcbm_lib.data.own.tables import COLUMNS, PIXELS, by_answer
 from ulcbm_lib.data.spec import Lists
 from ulcbm_lib.data.text import read_text
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import write_bytes
-from ulcbm_lib.places import CONCEPTS, LABELS, SETTINGS
+from ulcbm_lib.store.files import write_bytes
+from ulcbm_lib.store.paths import CONCEPTS, LABELS, SETTINGS
 
 OUR_HEADERS = [*COLUMNS, PIXELS], [*COLUMNS, PIXELS, *CORNERS]
 

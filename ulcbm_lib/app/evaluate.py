@@ -30,7 +30,7 @@ from ulcbm_lib.data.own.photos import check_header
 from ulcbm_lib.data.own.sources import Embedded
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.method.concept_truth import points
-from ulcbm_lib.places import PREDICTIONS
+from ulcbm_lib.store.paths import PREDICTIONS
 
 
 def evaluate(run: Path, folder: Path, labelled: Sequence[Path], as_json: bool) -> None:

@@ -13,11 +13,11 @@ from torch import Tensor, nn
 
 from ulcbm_lib.app.classifier import Classifier
 from ulcbm_lib.app.models import LocatedModel
-from ulcbm_lib.app.stored import dino_of
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import write_bytes
-from ulcbm_lib.method.novelty import summary_of
+from ulcbm_lib.method.located.novelty import summary_of
 from ulcbm_lib.pretrained.dino import GRID, SAMPLES, patches_of
+from ulcbm_lib.pretrained.stored import dino_of
+from ulcbm_lib.store.files import write_bytes
 
 
 class ExportedModel(nn.Module):

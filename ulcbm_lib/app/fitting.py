@@ -25,8 +25,8 @@ from ulcbm_lib.method.located.classes import named_share
 from ulcbm_lib.method.located.config import Config
 from ulcbm_lib.method.located.detection import nouns_of
 from ulcbm_lib.method.located.found import covers_for
+from ulcbm_lib.method.located.novelty import MOST_REFERENCES, NoveltyDetector, summary_of
 from ulcbm_lib.method.located.training import Trained, train_located
-from ulcbm_lib.method.novelty import MOST_REFERENCES, NoveltyDetector, summary_of
 from ulcbm_lib.method.splits import stream
 from ulcbm_lib.pretrained.backbones import FeatureDataset
 from ulcbm_lib.pretrained.cluster import connected

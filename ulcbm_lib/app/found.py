@@ -14,13 +14,13 @@ from ulcbm_lib.app.models import maps_in
 from ulcbm_lib.data.matching import nearest
 from ulcbm_lib.data.own.concept_file import STRIKE, decisions_in, read_entries, run_id_in
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import content_hash, digest, private, read_tensors, write_tensors
 from ulcbm_lib.method.located.cells import Whitening
 from ulcbm_lib.method.located.config import Config
 from ulcbm_lib.method.located.found import find_concepts
 from ulcbm_lib.method.located.maps import Maps, concatenate
 from ulcbm_lib.method.located.training import Kept
-from ulcbm_lib.places import PACKAGE, cache_root
+from ulcbm_lib.store.files import content_hash, digest, private, read_tensors, write_tensors
+from ulcbm_lib.store.paths import PACKAGE, cache_root
 
 
 @dataclass(frozen=True)

@@ -11,12 +11,12 @@ from ulcbm_lib.app.reading import Inputs
 from ulcbm_lib.app.results import Results
 from ulcbm_lib.app.scores import score
 from ulcbm_lib.data.images import Dataset
-from ulcbm_lib.files import read_table
 from ulcbm_lib.method.located.detection import ALL_DETECTED, for_detector
-from ulcbm_lib.places import CONCEPTS
 from ulcbm_lib.pretrained.backbones import FeatureDataset
 from ulcbm_lib.settings.profile import load_settings
 from ulcbm_lib.settings.schema import dotted
+from ulcbm_lib.store.files import read_table
+from ulcbm_lib.store.paths import CONCEPTS
 
 LISTED = 10  # skipped files; the report has them all
 TRAINING_SECONDS = 10

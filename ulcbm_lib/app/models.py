@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, fields
+from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from pkgutil import resolve_name
@@ -12,24 +12,24 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from ulcbm_lib.app.older_formats import OlderLocated
-from ulcbm_lib.app.stored import Box, Explanation, StoredModel, dino_of
-from ulcbm_lib.files import read_tensors, reading
 from ulcbm_lib.method.class_sets import class_sets
 from ulcbm_lib.method.located.classes import ClassLayer
-from ulcbm_lib.method.located.config import Config
 from ulcbm_lib.method.located.maps import Maps, Weights, boxes_of, pooled
 from ulcbm_lib.method.located.model import ConceptLayer, ConceptOutput, Located, NamedConcepts
-from ulcbm_lib.method.novelty import NoveltyDetector, summary_of
+from ulcbm_lib.method.located.novelty import NoveltyDetector, summary_of
+from ulcbm_lib.older.located import config_of, named_concepts_of
+from ulcbm_lib.older.models import older_model
 from ulcbm_lib.pretrained.dino import Dino
-from ulcbm_lib.study.layers import json_tensor
-from ulcbm_lib.study.self_check import located_answers, require_unchanged
+from ulcbm_lib.pretrained.stored import dino_of
+from ulcbm_lib.store.files import read_tensors, reading
+from ulcbm_lib.store.layers import json_tensor
+from ulcbm_lib.store.model import Box, Explanation, StoredModel
+from ulcbm_lib.store.self_check import located_answers, require_unchanged
 
 KINDS = {
     "located": "models:LocatedModel",
     "ulcbm": "paper_models:UlcbmModel",
     "probcbm": "paper_models:ProbcbmModel",
-    "prob-ulcbm": "older_formats:OlderProb",
 }
 
 
@@ -50,11 +50,10 @@ def open_model(path: Path) -> StoredModel:
 
 def model_from(stored: Mapping[str, Tensor]) -> StoredModel:
     about, tensors = _parted(stored)
-    method = about.get("method", "prob-ulcbm")  # which formats 1 to 4 stored for ULCBM
-    if method == "located" and "self_check" not in tensors:
-        return OlderLocated(about, tensors)
+    if older := older_model(about, tensors):
+        return older
     with torch.random.fork_rng(devices=[]):
-        model: StoredModel = resolve_name(f"ulcbm_lib.app.{KINDS[method]}")(about, tensors)
+        model: StoredModel = resolve_name(f"ulcbm_lib.app.{KINDS[about['method']]}")(about, tensors)
     return model
 
 
@@ -82,13 +81,6 @@ def packed_located(
     return model.state_dict() | unused.state_dict(prefix="struck.") | others
 
 
-class ProductConcepts(NamedConcepts):
-    """Format 4's named concepts, which multiply the two probabilities."""
-
-    def both(self, seen: Tensor, read: Tensor) -> Tensor:
-        return seen * read
-
-
 class Encoded(NamedTuple):
     output: ConceptOutput  # of one image, without a dimension for the images
     unfamiliar: bool
@@ -102,11 +94,9 @@ class LocatedModel:
             )
             maps = maps_in(tensors, f"{name}.maps")
             reader = Weights(tensors[f"{name}.reader.weight"], tensors[f"{name}.reader.bias"])
-            kind = NamedConcepts if "likeness" in about else ProductConcepts
-            return kind(maps, part, reader, colours, palette)
+            return named_concepts_of(about)(maps, part, reader, colours, palette)
 
-        known = {field.name for field in fields(Config)}  # format 4 stored more, for its training
-        config = Config(**{key: value for key, value in about["config"].items() if key in known})
+        config = config_of(about)
         found = maps_in(tensors, "concepts.found")
         second = named("concepts.calibrated") if "concepts.calibrated.part" in tensors else None
         self.model = Located(

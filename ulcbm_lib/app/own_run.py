@@ -8,11 +8,11 @@ from ulcbm_lib.app.fitting import fit_model
 from ulcbm_lib.app.reading import read_inputs
 from ulcbm_lib.app.writing import write_for_review, write_results
 from ulcbm_lib.data.own.layout import Layout
-from ulcbm_lib.places import MANIFEST
+from ulcbm_lib.folder.manifest import write_settings
+from ulcbm_lib.folder.staging import finish, unfinished
 from ulcbm_lib.plots.catalogue import FIGURES
 from ulcbm_lib.settings.schema import Settings
-from ulcbm_lib.store.manifest import write_settings
-from ulcbm_lib.store.staging import finish, unfinished
+from ulcbm_lib.store.paths import MANIFEST
 
 
 def run_own(settings: Settings, layout: Layout, out: Path) -> None:

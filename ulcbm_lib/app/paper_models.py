@@ -8,15 +8,16 @@ import torch
 from PIL import Image
 from torch import Tensor, nn
 
-from ulcbm_lib.app.stored import Box, Explanation, encoder_of, require_same
 from ulcbm_lib.method.class_sets import class_sets
 from ulcbm_lib.method.correction import Correctable
 from ulcbm_lib.method.probcbm.base import ConceptModel, Sizes, Trunk
 from ulcbm_lib.method.probcbm.contributions import contributions
 from ulcbm_lib.method.probcbm.model import ProbCBM
 from ulcbm_lib.pretrained import hub, trunks
-from ulcbm_lib.study.layers import bottleneck_of
-from ulcbm_lib.study.self_check import probcbm_answers, require_unchanged, ulcbm_answers
+from ulcbm_lib.pretrained.stored import encoder_of, require_same
+from ulcbm_lib.store.layers import bottleneck_of
+from ulcbm_lib.store.model import Box, Explanation
+from ulcbm_lib.store.self_check import probcbm_answers, require_unchanged, ulcbm_answers
 
 
 class _PaperModel:

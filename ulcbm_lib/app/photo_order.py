@@ -7,8 +7,8 @@ from pathlib import Path
 from ulcbm_lib.data.own.layout import images_under, printable
 from ulcbm_lib.data.own.paths import as_path
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import read_table
-from ulcbm_lib.places import PREDICTIONS, TRAINING
+from ulcbm_lib.store.files import read_table
+from ulcbm_lib.store.paths import PREDICTIONS, TRAINING
 
 Paths = str | PathLike[str] | Sequence[str | PathLike[str]]
 TEST = " (test)"

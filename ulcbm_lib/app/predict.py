@@ -17,8 +17,8 @@ from ulcbm_lib.data.own.layout import DRAWN, images_under, printable
 from ulcbm_lib.data.own.photos import SIGNATURE
 from ulcbm_lib.data.own.sources import Embedded
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import content_hash, csv_bytes, is_edited, private, write_bytes
-from ulcbm_lib.places import cache_root
+from ulcbm_lib.store.files import content_hash, csv_bytes, is_edited, private, write_bytes
+from ulcbm_lib.store.paths import cache_root
 
 NO_REASON = "No concept of that class is seen."
 

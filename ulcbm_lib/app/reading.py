@@ -5,26 +5,27 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from ulcbm_lib import limits, resources
 from ulcbm_lib.app.answers import Annotations
 from ulcbm_lib.app.archive import Archive
 from ulcbm_lib.app.concept_lists import ConceptLists, choose
 from ulcbm_lib.app.found import FoundDecisions
 from ulcbm_lib.app.models import read_model
 from ulcbm_lib.app.review_files import ReviewFiles, Sheet
+from ulcbm_lib.data import limits
 from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.data.own import dataset as own
 from ulcbm_lib.data.own.layout import Layout
 from ulcbm_lib.data.own.splits import FEWEST_TRAINING
 from ulcbm_lib.data.spec import Lists
 from ulcbm_lib.errors import InputError
+from ulcbm_lib.folder.out import refuse_foreign_results
 from ulcbm_lib.method.located.detection import nouns_of
 from ulcbm_lib.method.located.task import Task
-from ulcbm_lib.places import CONCEPTS, MODEL
 from ulcbm_lib.pretrained.backbones import Backbones
 from ulcbm_lib.pretrained.cluster import require_ray
+from ulcbm_lib.settings import resources
 from ulcbm_lib.settings.schema import Settings
-from ulcbm_lib.store.out import refuse_foreign_results
+from ulcbm_lib.store.paths import CONCEPTS, MODEL
 
 ANSWERED = 0.8  # of the images, on every listed concept, leaves nothing to ask in a sheet
 

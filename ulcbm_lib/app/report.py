@@ -13,9 +13,9 @@ from ulcbm_lib.app.reading import Inputs
 from ulcbm_lib.app.results import Results
 from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.data.own.sources import Embedded
+from ulcbm_lib.folder.pages import jpeg, write_page
 from ulcbm_lib.method.located.maps import boxes_of
 from ulcbm_lib.plots.explained import crop, scaled, with_boxes
-from ulcbm_lib.store.pages import jpeg, write_page
 
 EXPLAINED, MISTAKES = 9, 4  # test photos
 SAMPLED, FOR = 24, 6  # for each class: training photos, and named concepts

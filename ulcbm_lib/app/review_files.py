@@ -18,7 +18,9 @@ from ulcbm_lib.data.own.labels import Answers, read_labels
 from ulcbm_lib.data.own.tables import COLUMNS, PIXELS
 from ulcbm_lib.data.spec import Lists
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import (
+from ulcbm_lib.method.calibration import images_needed
+from ulcbm_lib.settings.schema import Settings
+from ulcbm_lib.store.files import (
     FORMULA,
     content_hash,
     digest,
@@ -27,9 +29,7 @@ from ulcbm_lib.files import (
     write_bytes,
     write_json,
 )
-from ulcbm_lib.method.calibration import images_needed
-from ulcbm_lib.places import CONCEPTS, HANDOUTS, LABELS, MANIFEST, SHEET
-from ulcbm_lib.settings.schema import Settings
+from ulcbm_lib.store.paths import CONCEPTS, HANDOUTS, LABELS, MANIFEST, SHEET
 
 SHEET_IMAGES, SHEET_CONCEPTS = 25, 6
 

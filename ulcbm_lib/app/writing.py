@@ -10,10 +10,10 @@ from ulcbm_lib.app import report
 from ulcbm_lib.app.reading import Inputs
 from ulcbm_lib.app.results import Results
 from ulcbm_lib.app.review_files import ReviewFiles
-from ulcbm_lib.files import write_json, write_table, write_tensors
+from ulcbm_lib.folder.manifest import write_manifest
 from ulcbm_lib.method.located.detection import nouns_of
-from ulcbm_lib.places import CROPS, MODEL, PREDICTIONS, SPLIT, TRAINING, VERDICTS
-from ulcbm_lib.store.manifest import write_manifest
+from ulcbm_lib.store.files import write_json, write_table, write_tensors
+from ulcbm_lib.store.paths import CROPS, MODEL, PREDICTIONS, SPLIT, TRAINING, VERDICTS
 
 
 def write_results(inputs: Inputs, results: Results, seconds: float, work: Path) -> None:

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from ulcbm_lib.commands.arguments import parser
 from ulcbm_lib.data.own.paths import find_model
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.places import REPORT
+from ulcbm_lib.store.paths import REPORT
 
 OUT_OF_MEMORY = "allocate memory|out of memory|bad_alloc"
 

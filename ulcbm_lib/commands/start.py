@@ -11,13 +11,13 @@ from ulcbm_lib.data.own.frames import save_frame, save_lists
 from ulcbm_lib.data.own.image_table import AUTO, layout_of
 from ulcbm_lib.data.own.paths import as_path
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import read_kept
-from ulcbm_lib.places import CONCEPTS, MANIFEST, PREDICTIONS, SETTINGS
+from ulcbm_lib.folder.out import claim, refuse_edited, refuse_foreign
+from ulcbm_lib.folder.staging import default_out
 from ulcbm_lib.run.export import export
 from ulcbm_lib.settings.profile import load_settings
 from ulcbm_lib.settings.schema import Settings, dotted
-from ulcbm_lib.store.out import claim, refuse_edited, refuse_foreign
-from ulcbm_lib.store.staging import default_out
+from ulcbm_lib.store.files import read_kept
+from ulcbm_lib.store.paths import CONCEPTS, MANIFEST, PREDICTIONS, SETTINGS
 
 if TYPE_CHECKING:
     from pandas import DataFrame

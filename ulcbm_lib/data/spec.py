@@ -9,7 +9,7 @@ from PIL import Image
 
 from ulcbm_lib.data.images import Dataset, Split
 from ulcbm_lib.data.options import Recipe, Subset
-from ulcbm_lib.places import cache_root
+from ulcbm_lib.store.paths import cache_root
 
 Lists = dict[str, list[str]]  # each class's phrases
 Box = tuple[float, float, float, float]  # left, top, right and bottom, as shares of the image

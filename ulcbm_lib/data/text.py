@@ -8,7 +8,7 @@ from pathlib import Path
 import yaml
 from bs4.dammit import UnicodeDammit
 
-from ulcbm_lib import limits
+from ulcbm_lib.data import limits
 from ulcbm_lib.errors import InputError
 
 

@@ -1,20 +1,19 @@
 """Exported from notebooks/04_augmentation.ipynb. Edit the cells there."""
 
-from PIL import Image
+import math
 from collections import Counter
-from collections.abc import Callable
-from collections.abc import Iterator
-from collections.abc import Mapping
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from torch import Tensor
-from torch.nn.functional import interpolate
 from typing import Any
-from ulcbm_lib.method.losses import Pools
-import math
+
 import numpy as np
 import torch
+from PIL import Image
+from torch import Tensor
+from torch.nn.functional import interpolate
+
+from ulcbm_lib.method.losses import Pools
 
 
 def rare_concepts(counts: Tensor, rare_quantile: float, target_quantile: float) -> Tensor:

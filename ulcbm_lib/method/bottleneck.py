@@ -1,14 +1,15 @@
 """Exported from notebooks/05_training.ipynb. Edit the cells there."""
 
 from dataclasses import dataclass
-from numpy.typing import ArrayLike
-from torch import Tensor
-from torch import nn
 from typing import Any
-from ulcbm_lib.arrays import as_tensor
-from ulcbm_lib.errors import InputError
+
 import torch
 import torch.nn.functional as F
+from numpy.typing import ArrayLike
+from torch import Tensor, nn
+
+from ulcbm_lib.errors import InputError
+from ulcbm_lib.tensors import as_tensor
 
 
 class Examples:

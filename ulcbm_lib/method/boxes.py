@@ -1,9 +1,8 @@
 """Exported from notebooks/02_grounding.ipynb. Edit the cells there."""
 
-from torch import Tensor
-from torchvision.ops import box_convert
-from torchvision.ops import box_iou
 import torch
+from torch import Tensor
+from torchvision.ops import box_convert, box_iou
 
 
 def best_boxes(scores: Tensor, proposals: Tensor) -> Tensor:

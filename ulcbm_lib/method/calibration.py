@@ -1,12 +1,13 @@
 """Exported from notebooks/03_calibration.ipynb. Edit the cells there."""
 
-from collections.abc import Mapping
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
+
+import torch
 from torch import Tensor
+
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.method.losses import LossCurves
-import math
-import torch
 
 
 def risk_curve(curves: LossCurves, name: str) -> tuple[Tensor, Tensor]:

@@ -1,11 +1,13 @@
 """Exported from notebooks/appendix/class_sets.ipynb. Edit the cells there."""
 
+import math
+
+import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
-from ulcbm_lib.arrays import as_tensor
+
 from ulcbm_lib.method.splits import random_split
-import math
-import torch
+from ulcbm_lib.tensors import as_tensor
 
 
 def standing(probabilities: ArrayLike) -> Tensor:

@@ -1,20 +1,17 @@
 """Exported from notebooks/located/evaluation.ipynb. Edit the cells there."""
 
-from collections.abc import Iterable
-from collections.abc import Sequence
-from torch import Tensor
-from typing import Any
-from typing import NamedTuple
-from ulcbm_lib.method.located.classes import REASONS
-from ulcbm_lib.method.located.classes import named_share
-from ulcbm_lib.method.located.classes import reasons_among
-from ulcbm_lib.method.located.maps import boxes_of
-from ulcbm_lib.method.located.task import Task
-from ulcbm_lib.method.located.task import as_concepts
-from ulcbm_lib.method.located.training import Trained
-from ulcbm_lib.method.pairs import wins_and_pairs
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
 import torch
 import torch.nn.functional as F
+from torch import Tensor
+
+from ulcbm_lib.method.located.classes import REASONS, named_share, reasons_among
+from ulcbm_lib.method.located.maps import boxes_of
+from ulcbm_lib.method.located.task import Task, as_concepts
+from ulcbm_lib.method.located.training import Trained
+from ulcbm_lib.method.pairs import wins_and_pairs
 
 
 def aucs(scores: Tensor, known: Tensor, classes: Tensor) -> dict[str, float]:

@@ -1,13 +1,14 @@
 """Exported from notebooks/located/evaluation.ipynb. Edit the cells there."""
 
 from typing import Any
-from ulcbm_lib.method.bottleneck import Bottleneck
-from ulcbm_lib.method.bottleneck import Examples
+
+import torch
+
+from ulcbm_lib.method.bottleneck import Bottleneck, Examples
 from ulcbm_lib.method.located.classes import class_weights
 from ulcbm_lib.method.metrics import accuracy
 from ulcbm_lib.method.probe import linear_probe
 from ulcbm_lib.method.splits import random_split
-import torch
 
 
 def tuned_probe(examples: Examples, generator: torch.Generator) -> Bottleneck:

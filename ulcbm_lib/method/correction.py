@@ -1,12 +1,10 @@
 """Exported from notebooks/appendix/corrections.ipynb. Edit the cells there."""
 
-from torch import Tensor
-from torch import nn
-from ulcbm_lib.method.bottleneck import Bottleneck
-from ulcbm_lib.method.probcbm.base import ConceptModel
-from ulcbm_lib.method.probcbm.base import Sizes
-from ulcbm_lib.method.probcbm.base import Trunk
 import torch
+from torch import Tensor, nn
+
+from ulcbm_lib.method.bottleneck import Bottleneck
+from ulcbm_lib.method.probcbm.base import ConceptModel, Sizes, Trunk
 
 
 def typical_logits(logits: Tensor, labels: Tensor) -> Tensor:

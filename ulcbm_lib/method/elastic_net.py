@@ -1,14 +1,15 @@
 """Exported from notebooks/appendix/sparse_layer.ipynb. Edit the cells there."""
 
-from collections.abc import Callable
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from torch import Tensor
 from typing import Any
-from ulcbm_lib.method.bottleneck import Linear
-from ulcbm_lib.tensors import product
+
 import torch
 import torch.nn.functional as F
+from torch import Tensor
+
+from ulcbm_lib.method.bottleneck import Linear
+from ulcbm_lib.tensors import product
 
 
 def newton_step(hessian: Tensor, gradient: Tensor, weight: Tensor, lasso: Tensor) -> Tensor:

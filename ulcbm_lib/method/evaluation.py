@@ -1,18 +1,15 @@
 """Exported from notebooks/05_training.ipynb. Edit the cells there."""
 
-from collections.abc import Iterable
-from collections.abc import Mapping
-from torch import Tensor
+from collections.abc import Iterable, Mapping
 from typing import Any
+
+from torch import Tensor
+
 from ulcbm_lib.method.bottleneck import Examples
-from ulcbm_lib.method.intervals import resampled
-from ulcbm_lib.method.intervals import resamples
-from ulcbm_lib.method.losses import Pools
-from ulcbm_lib.method.losses import rivals_of
-from ulcbm_lib.method.metrics import SETS
-from ulcbm_lib.method.metrics import compliance
-from ulcbm_lib.method.sparsity import SparsePath
-from ulcbm_lib.method.sparsity import nec
+from ulcbm_lib.method.intervals import resampled, resamples
+from ulcbm_lib.method.losses import Pools, rivals_of
+from ulcbm_lib.method.metrics import SETS, compliance
+from ulcbm_lib.method.sparsity import SparsePath, nec
 from ulcbm_lib.method.splits import stream
 
 

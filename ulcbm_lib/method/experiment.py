@@ -1,25 +1,18 @@
 """Exported from notebooks/05_training.ipynb. Edit the cells there."""
 
-from collections.abc import Callable
-from collections.abc import Iterable
-from collections.abc import Iterator
-from collections.abc import Sequence
-from dataclasses import KW_ONLY
-from dataclasses import dataclass
-from dataclasses import replace
-from functools import lru_cache
-from functools import partial
-from torch import Tensor
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from functools import lru_cache, partial
 from typing import Any
-from ulcbm_lib.method.bottleneck import Bottleneck
-from ulcbm_lib.method.bottleneck import Examples
-from ulcbm_lib.method.bottleneck import Linear
+
+import torch
+from torch import Tensor
+
+from ulcbm_lib.method.bottleneck import Bottleneck, Examples, Linear
 from ulcbm_lib.method.fitting import Schedule
 from ulcbm_lib.method.losses import Pools
-from ulcbm_lib.method.sparsity import PUBLISHED_NEC
-from ulcbm_lib.method.sparsity import SparsePath
+from ulcbm_lib.method.sparsity import PUBLISHED_NEC, SparsePath
 from ulcbm_lib.method.tuning import search
-import torch
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,8 +1,10 @@
 """Exported from notebooks/01_concepts.ipynb. Edit the cells there."""
 
 from collections.abc import Sequence
-from torch import Tensor
 from typing import Any
+
+from torch import Tensor
+
 from ulcbm_lib.errors import InputError
 
 

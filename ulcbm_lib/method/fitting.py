@@ -1,11 +1,11 @@
 """Exported from notebooks/05_training.ipynb. Edit the cells there."""
 
-from collections.abc import Callable
-from collections.abc import Sequence
-from dataclasses import dataclass
-from torch import Tensor
 import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
 import torch
+from torch import Tensor
 
 
 def fit(

@@ -1,16 +1,15 @@
 """Exported from notebooks/05_training.ipynb. Edit the cells there."""
 
-from collections.abc import Iterator
-from collections.abc import Sequence
-from itertools import permutations
-from scipy import stats
-from torch import Tensor
-from typing import Any
 import math
+from collections.abc import Iterator, Sequence
+from itertools import permutations
+from typing import Any
+
 import pandas as pd
 import torch
 import torch.nn.functional as F
-
+from scipy import stats
+from torch import Tensor
 
 RESAMPLES = 500
 

@@ -1,13 +1,14 @@
 """Exported from notebooks/appendix/label_free.ipynb. Edit the cells there."""
 
-from numpy.typing import NDArray
-from torch import Tensor
-from torch import nn
 from typing import Any
-from ulcbm_lib.tensors import seeded
+
 import numpy as np
 import torch
 import torch.nn.functional as F
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from ulcbm_lib.tensors import seeded
 
 
 def cubed_cosine(outputs: Tensor, targets: Tensor) -> Tensor:

@@ -1,9 +1,10 @@
 """Exported from notebooks/appendix/label_truth.ipynb. Edit the cells there."""
 
-from collections.abc import Callable
-from collections.abc import Sequence
-from torch import Tensor
+from collections.abc import Callable, Sequence
 from typing import Any
+
+from torch import Tensor
+
 from ulcbm_lib.method.bottleneck import Examples
 from ulcbm_lib.method.experiment import Experiment
 from ulcbm_lib.method.fitting import Schedule

@@ -1,17 +1,13 @@
 """Exported from notebooks/05_training.ipynb. Edit the cells there."""
 
-from torch import Tensor
-from ulcbm_lib.method.bottleneck import Bottleneck
-from ulcbm_lib.method.bottleneck import Examples
-from ulcbm_lib.method.bottleneck import Linear
-from ulcbm_lib.method.bottleneck import Scaler
-from ulcbm_lib.method.fitting import Schedule
-from ulcbm_lib.method.fitting import fit
-from ulcbm_lib.method.losses import Pools
-from ulcbm_lib.tensors import product
 import torch
 import torch.nn.functional as F
+from torch import Tensor
 
+from ulcbm_lib.method.bottleneck import Bottleneck, Examples, Linear, Scaler
+from ulcbm_lib.method.fitting import Schedule, fit
+from ulcbm_lib.method.losses import Pools
+from ulcbm_lib.tensors import product
 
 SENTENCES, LOGIT_SCALE = 50, 100.0  # cosines are too small to be logits; this is CLIP's factor
 

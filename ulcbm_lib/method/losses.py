@@ -1,16 +1,16 @@
 """Exported from notebooks/03_calibration.ipynb. Edit the cells there."""
 
-from collections.abc import Callable
-from collections.abc import Mapping
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+
+import torch
+import torch.nn.functional as F
 from numpy.typing import ArrayLike
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
-from ulcbm_lib.arrays import as_tensor
+
 from ulcbm_lib.errors import InputError
-import torch
-import torch.nn.functional as F
+from ulcbm_lib.tensors import as_tensor
 
 
 @dataclass(frozen=True)

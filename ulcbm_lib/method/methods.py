@@ -2,26 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import lru_cache
-from functools import partial
-from torch import Tensor
+from functools import lru_cache, partial
 from typing import Any
-from ulcbm_lib.method.bottleneck import Bottleneck
-from ulcbm_lib.method.bottleneck import Examples
-from ulcbm_lib.method.bottleneck import Linear
-from ulcbm_lib.method.bottleneck import Scaler
-from ulcbm_lib.method.experiment import Method
-from ulcbm_lib.method.experiment import Trial
-from ulcbm_lib.method.experiment import path_of
+
+import torch
+from torch import Tensor
+
+from ulcbm_lib.method.bottleneck import Bottleneck, Examples, Linear, Scaler
+from ulcbm_lib.method.experiment import Method, Trial, path_of
 from ulcbm_lib.method.fitting import Schedule
-from ulcbm_lib.method.labo import select_sentences
-from ulcbm_lib.method.labo import train_labo
+from ulcbm_lib.method.labo import select_sentences, train_labo
 from ulcbm_lib.method.losses import Pools
 from ulcbm_lib.method.probe import linear_probe
-from ulcbm_lib.method.training import train_concept_layer
-from ulcbm_lib.method.training import train_jointly
-import torch
-
+from ulcbm_lib.method.training import train_concept_layer, train_jointly
 
 PENALTIES = (0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3, 3e-4, 1e-4, 3e-5, 0)  # gamma_2, in units of gamma_1
 

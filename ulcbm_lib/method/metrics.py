@@ -1,19 +1,17 @@
 """Exported from notebooks/05_training.ipynb. Edit the cells there."""
 
 from collections.abc import Mapping
+from typing import Any
+
+import torch
 from numpy.typing import ArrayLike
 from scipy import stats
 from torch import Tensor
-from typing import Any
-from ulcbm_lib.arrays import as_labels
-from ulcbm_lib.arrays import as_tensor
-from ulcbm_lib.method.bottleneck import Bottleneck
-from ulcbm_lib.method.bottleneck import Examples
-from ulcbm_lib.method.losses import LOSSES
-from ulcbm_lib.method.losses import Pools
-from ulcbm_lib.method.losses import set_losses
+
+from ulcbm_lib.method.bottleneck import Bottleneck, Examples
+from ulcbm_lib.method.losses import LOSSES, Pools, set_losses
 from ulcbm_lib.method.sparsity import ZERO
-import torch
+from ulcbm_lib.tensors import as_labels, as_tensor
 
 
 def right(model: Any, examples: Examples) -> Tensor:

@@ -1,7 +1,7 @@
 """Exported from notebooks/located/evaluation.ipynb. Edit the cells there."""
 
-from torch import Tensor
 import torch
+from torch import Tensor
 
 
 def wins_and_pairs(scores: Tensor, known: Tensor) -> Tensor:

@@ -1,13 +1,11 @@
 """Exported from notebooks/located/labels.ipynb. Edit the cells there."""
 
+import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
-from ulcbm_lib.arrays import as_labels
-from ulcbm_lib.arrays import as_tensor
-from ulcbm_lib.method.calibration import Calibration
-from ulcbm_lib.method.calibration import ROUNDING
-from ulcbm_lib.method.calibration import images_needed
-import torch
+
+from ulcbm_lib.method.calibration import ROUNDING, Calibration, images_needed
+from ulcbm_lib.tensors import as_labels, as_tensor
 
 
 def false_presence(labels: ArrayLike, known: ArrayLike) -> Tensor:

@@ -1,28 +1,21 @@
 """Exported from notebooks/appendix/prob_ulcbm.ipynb. Edit the cells there."""
 
 from dataclasses import replace
-from numpy.typing import ArrayLike
-from torch import Tensor
-from torch import nn
-from ulcbm_lib.arrays import as_labels
-from ulcbm_lib.arrays import as_tensor
-from ulcbm_lib.feed import Feed
-from ulcbm_lib.method.bottleneck import Examples
-from ulcbm_lib.method.bottleneck import Scaler
-from ulcbm_lib.method.experiment import Method
-from ulcbm_lib.method.experiment import Trial
-from ulcbm_lib.method.fitting import Schedule
-from ulcbm_lib.method.probcbm.base import Sizes
-from ulcbm_lib.method.probcbm.base import Trunk
-from ulcbm_lib.method.probcbm.embedding import EachLinear
-from ulcbm_lib.method.probcbm.embedding import MAX_LOG_VARIANCE
-from ulcbm_lib.method.probcbm.model import ProbCBM
-from ulcbm_lib.method.probcbm.training import concept_stage
-from ulcbm_lib.method.probcbm.training import train_stage
-from ulcbm_lib.tensors import in_batches
-from ulcbm_lib.tensors import seeded
+
 import torch
 import torch.nn.functional as F
+from numpy.typing import ArrayLike
+from torch import Tensor, nn
+
+from ulcbm_lib.epochs import TrainingSet
+from ulcbm_lib.method.bottleneck import Examples, Scaler
+from ulcbm_lib.method.experiment import Method, Trial
+from ulcbm_lib.method.fitting import Schedule
+from ulcbm_lib.method.probcbm.base import Sizes, Trunk
+from ulcbm_lib.method.probcbm.embedding import MAX_LOG_VARIANCE, EachLinear
+from ulcbm_lib.method.probcbm.model import ProbCBM
+from ulcbm_lib.method.probcbm.training import concept_stage, train_stage
+from ulcbm_lib.tensors import as_labels, as_tensor, in_batches, seeded
 
 
 class FromEmbedding(nn.Module):
@@ -85,8 +78,8 @@ def train_prob_ulcbm(
         return mean + F.dropout(centred[batch], noise)
 
     schedule = replace(schedule, batch_size=64, learning_rate=0.01)
-    feed = Feed(view, None, targets, classes[: len(targets)])
-    concept_stage(model.to(schedule.device), feed, schedule, 0)
+    data = TrainingSet(view, None, targets, classes[: len(targets)])
+    concept_stage(model.to(schedule.device), data, schedule, 0)
     known = F.pad(targets.to(torch.int8), (0, 0, 0, len(classes) - len(targets)), value=-1)
 
     def loss(epoch: int, batch: Tensor) -> Tensor:
@@ -94,7 +87,7 @@ def train_prob_ulcbm(
             code = model.encode(view(epoch, batch))
         return model.class_loss(code, known[batch], classes[batch], p_replace=0.5)
 
-    train_stage(model, True, loss, replace(feed, classes=classes), schedule)
+    train_stage(model, True, loss, replace(data, classes=classes), schedule)
     return model.cpu().eval().requires_grad_(False)
 
 

@@ -1,11 +1,9 @@
 """Exported from notebooks/05_training.ipynb. Edit the cells there."""
 
-from sklearn.linear_model import LogisticRegression
-from ulcbm_lib.method.bottleneck import Bottleneck
-from ulcbm_lib.method.bottleneck import Examples
-from ulcbm_lib.method.bottleneck import Linear
-from ulcbm_lib.method.bottleneck import Scaler
 import torch
+from sklearn.linear_model import LogisticRegression
+
+from ulcbm_lib.method.bottleneck import Bottleneck, Examples, Linear, Scaler
 
 
 def linear_probe(examples: Examples, inverse_penalty: float) -> Bottleneck:

@@ -1,16 +1,13 @@
 """Exported from notebooks/05_training.ipynb. Edit the cells there."""
 
 from collections.abc import Sequence
-from torch import Tensor
-from ulcbm_lib.method.bottleneck import Bottleneck
-from ulcbm_lib.method.bottleneck import Examples
-from ulcbm_lib.method.bottleneck import Linear
-from ulcbm_lib.method.bottleneck import Scaler
-from ulcbm_lib.method.elastic_net import elastic_net_path
-from ulcbm_lib.method.elastic_net import prune
-from ulcbm_lib.tensors import product
-import torch
 
+import torch
+from torch import Tensor
+
+from ulcbm_lib.method.bottleneck import Bottleneck, Examples, Linear, Scaler
+from ulcbm_lib.method.elastic_net import elastic_net_path, prune
+from ulcbm_lib.tensors import product
 
 ZERO = 1e-5  # a weight of at most this size does not count
 PUBLISHED_NEC = 5

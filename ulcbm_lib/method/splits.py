@@ -1,9 +1,10 @@
 """Exported from notebooks/03_calibration.ipynb. Edit the cells there."""
 
-from torch import Tensor
+import zlib
+
 import numpy as np
 import torch
-import zlib
+from torch import Tensor
 
 
 def stream(seed: int, trial: int, purpose: str) -> torch.Generator:

@@ -1,22 +1,16 @@
 """Exported from notebooks/05_training.ipynb. Edit the cells there."""
 
 from collections.abc import Sequence
-from numpy.typing import ArrayLike
-from torch import Tensor
-from torch import nn
-from ulcbm_lib.arrays import as_labels
-from ulcbm_lib.errors import InputError
-from ulcbm_lib.method.bottleneck import Bottleneck
-from ulcbm_lib.method.bottleneck import Examples
-from ulcbm_lib.method.bottleneck import Linear
-from ulcbm_lib.method.bottleneck import Scaler
-from ulcbm_lib.method.fitting import Schedule
-from ulcbm_lib.method.fitting import fit
-from ulcbm_lib.tensors import QuickLinear
-from ulcbm_lib.tensors import binary_cross_entropy
+
 import torch
 import torch.nn.functional as F
+from numpy.typing import ArrayLike
+from torch import Tensor, nn
 
+from ulcbm_lib.errors import InputError
+from ulcbm_lib.method.bottleneck import Bottleneck, Examples, Linear, Scaler
+from ulcbm_lib.method.fitting import Schedule, fit
+from ulcbm_lib.tensors import QuickLinear, as_labels, binary_cross_entropy
 
 BETA = 0.99
 

@@ -1,8 +1,8 @@
 """Exported from notebooks/05_training.ipynb. Edit the cells there."""
 
-from collections.abc import Callable
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
+
 from ulcbm_lib.method.bottleneck import Examples
 from ulcbm_lib.method.metrics import accuracy
 

@@ -1,15 +1,13 @@
 """Exported from notebooks/03_calibration.ipynb. Edit the cells there."""
 
 from torch import Tensor
-from ulcbm_lib.method.bottleneck import Bottleneck
-from ulcbm_lib.method.bottleneck import Examples
+
+from ulcbm_lib.method.bottleneck import Bottleneck, Examples
 from ulcbm_lib.method.fitting import Schedule
 from ulcbm_lib.method.losses import Pools
-from ulcbm_lib.method.sparsity import PUBLISHED_NEC
-from ulcbm_lib.method.sparsity import sparse_bottlenecks
+from ulcbm_lib.method.sparsity import PUBLISHED_NEC, sparse_bottlenecks
 from ulcbm_lib.method.training import train_concept_layer
 from ulcbm_lib.method.tuning import search
-
 
 PUBLISHED_THRESHOLD = 0.15
 SHARES_KEPT = (0.02, 0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.97, 0.99, 0.999)

@@ -16,7 +16,6 @@ from ulcbm_lib.plots.style import (
     methods_in,
     over_trials,
     panels,
-    style_of,
     styled,
 )
 
@@ -54,8 +53,6 @@ accuracy_additions = accuracy
 @styled
 def concept_auc(table: pd.DataFrame) -> Figure:
     named = of_methods(table)
-    twin = (named["method"] == "ulcbm") & (named["training"] == "sequential")  # before format 5
-    named.loc[twin, "title"] = style_of("ulcbm-sequential").title
     return bar_grid(named, {"concept_auc": "Held-out concept AUC", "accuracy": "Test accuracy"})
 
 

@@ -69,7 +69,7 @@ def _side_by_side(axis: Axes, rows: pd.DataFrame, measure: str) -> None:
 @styled
 def cca_vs_nec_additions(table: pd.DataFrame) -> Figure:
     """Under the CCA of each kind of set is the accuracy that bounds it."""
-    table = table.assign(level=table.get("set", "positive-terms"))  # before format 4, the only one
+    table = table.assign(level=table["set"])
     bound = table[table["level"] == table["level"].iloc[0]]
     both = pd.concat([table, bound.assign(level="accuracy", cca=bound["accuracy"])])
     return curve_grid(both, NEC, "cca", {level: SETS[level] for level in both["level"].unique()})

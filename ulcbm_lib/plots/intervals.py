@@ -52,8 +52,7 @@ def _accuracies(
 
 def leads(table: pd.DataFrame) -> Figure:
     """ULCBM's lead on the paper's measures, over its rivals, the control and added methods."""
-    if "method" in table:  # before format 5, all were ULCBM's
-        table = table[table["method"] == "ulcbm"]
+    table = table[table["method"] == "ulcbm"]
     sparse_accuracy = (table["measure"] == "accuracy") & (table["nec"] > table["nec"].min())
     shown = table["rival"].isin(RIVALS) | ~table["rival"].isin(METHODS)
     table = table[table["measure"].isin(MEASURES) & shown & ~sparse_accuracy]

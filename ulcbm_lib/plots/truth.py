@@ -55,7 +55,7 @@ CHECKS = {
 
 def _reported(table: pd.DataFrame) -> pd.DataFrame:
     """Where a data set has classes that development never saw, only those."""
-    held_out = table["classes"].str.startswith(("26-", "51-"))  # the first is from release 0.2.0
+    held_out = table["classes"].str.match(r"(?!1-)\d+-")
     split = table["dataset"].isin(table.loc[held_out, "dataset"])
     chosen = table[held_out | ~split]
     titled = chosen["dataset"] + ",\nclasses " + chosen["classes"].str.replace("-", " to ")

@@ -34,18 +34,12 @@ MOST_POINTS = 20  # trials; more are drawn as a box
 
 def validity(table: pd.DataFrame) -> Figure:
     """The paper's Figure 1, on images that calibration did not see."""
-    return _risks(table[_controlled(table)])
+    return _risks(table[table["controlled"].astype(bool)])
 
 
 def validity_additions(table: pd.DataFrame) -> Figure:
-    others = ~_controlled(table)
+    others = ~table["controlled"].astype(bool)
     return _risks(table[others] if others.any() else table)
-
-
-def _controlled(table: pd.DataFrame) -> "pd.Series[bool]":
-    if "controlled" in table:
-        return table["controlled"].astype(bool)
-    return ~table["loss"].isin(["dis_per_box", "dis_printed"])  # before format 5
 
 
 @styled

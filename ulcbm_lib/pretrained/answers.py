@@ -10,7 +10,6 @@ from typing import NamedTuple
 from tqdm import tqdm
 
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import digest, private, read_kept, write_json
 from ulcbm_lib.pretrained import hub
 from ulcbm_lib.pretrained.language import (
     LanguageModel,
@@ -19,6 +18,7 @@ from ulcbm_lib.pretrained.language import (
     endpoint,
     parse_reply,
 )
+from ulcbm_lib.store.files import digest, private, read_kept, write_json
 
 LOCAL_MODEL = "HuggingFaceTB/SmolLM2-1.7B-Instruct"
 ATTEMPTS, BATCH = 3, 16

@@ -10,13 +10,14 @@ import torch
 from PIL import Image, ImageStat
 from torch import Tensor
 
-from ulcbm_lib.cache import SHARD, Cache
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import digest, private
 from ulcbm_lib.pretrained.cached import CachedDetector
+from ulcbm_lib.pretrained.cluster import Cluster
 from ulcbm_lib.pretrained.dino import Dino
 from ulcbm_lib.pretrained.feature_cache import FeatureCache
-from ulcbm_lib.pretrained.passes import Cluster, Picture, chunks
+from ulcbm_lib.pretrained.passes import Picture, chunks
+from ulcbm_lib.store.cache import SHARD, Cache
+from ulcbm_lib.store.files import digest, private
 
 Box = Sequence[float]  # left, top, right and bottom, as shares of the image
 Change = tuple[int, Sequence[Box], Sequence[int] | None]  # an image, and `altered`'s arguments

@@ -8,8 +8,8 @@ from typing import Any
 from PIL import Image
 from torch import Tensor
 
-from ulcbm_lib.cache import SHARD
 from ulcbm_lib.pretrained import hub
+from ulcbm_lib.store.cache import SHARD
 
 
 class Backend:

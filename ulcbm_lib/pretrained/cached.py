@@ -9,11 +9,12 @@ from typing import Any
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from ulcbm_lib.cache import Cache
-from ulcbm_lib.files import digest
-from ulcbm_lib.fingerprint import code_key
 from ulcbm_lib.pretrained.backend import Detector, Encoder
-from ulcbm_lib.pretrained.passes import Cluster, Picture, chunks, decoded, fill
+from ulcbm_lib.pretrained.cluster import Cluster
+from ulcbm_lib.pretrained.passes import Picture, chunks, decoded, fill
+from ulcbm_lib.store.cache import Cache
+from ulcbm_lib.store.files import digest
+from ulcbm_lib.store.fingerprint import code_key
 
 # The key of notebook 02's `best_boxes`. Caches of format 1 hold its results, and name no code.
 USUAL_BOXES = "0e8a2990ab7130487498323dbaa7fc0a"

@@ -8,17 +8,28 @@ import pickle
 import socket
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import Any
-from unittest.mock import patch
+from typing import Any, NamedTuple
 
 import safetensors.torch
 import torch
 from torch import Tensor
 
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.pretrained.passes import Cluster, Rows, joined
 
+Rows = Tensor | list[Tensor]  # of one item: one kind of row, or several
 CORES = 4  # of a worker without a GPU, unless `ray.workers` says otherwise
+
+
+class Cluster(NamedTuple):
+    address: str | None = None  # None starts Ray on this machine
+    workers: int | None = None
+    gpus: bool = True
+
+
+def joined(found: Iterable[Rows]) -> list[Tensor]:
+    """The rows of several items, as one tensor for each kind."""
+    each = ([rows] if isinstance(rows, Tensor) else rows for rows in found)
+    return [torch.cat(kind) for kind in zip(*each, strict=True)]
 
 
 def require_ray(cluster: Cluster) -> None:
@@ -95,6 +106,8 @@ def connected(address: str | None) -> Iterator[Any]:
     """Ray, joined to the cluster at `address`, or else with a local instance of its own."""
     # Or every pass prints an error about restarting workers, which Ray Data does restart.
     os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
+    from unittest.mock import patch
+
     import ray
 
     if ray.is_initialized():  # by the user, in a notebook

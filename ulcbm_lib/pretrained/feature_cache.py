@@ -9,9 +9,10 @@ import torch
 from PIL import Image
 from torch import Tensor
 
-from ulcbm_lib.cache import SHARD
-from ulcbm_lib.files import Damaged, digest, read_tensors, write_tensors
-from ulcbm_lib.pretrained.passes import Cluster, Picture, chunks, decoded, fill, in_threads
+from ulcbm_lib.pretrained.cluster import Cluster
+from ulcbm_lib.pretrained.passes import Picture, chunks, decoded, fill, in_threads
+from ulcbm_lib.store.cache import SHARD
+from ulcbm_lib.store.files import Damaged, digest, read_tensors, write_tensors
 
 
 @dataclass

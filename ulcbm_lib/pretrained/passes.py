@@ -8,18 +8,18 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from functools import partial
 from itertools import islice
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import torch
 from PIL import Image
 from torch import Tensor
 from tqdm import tqdm
 
-from ulcbm_lib.cache import SHARD
+from ulcbm_lib.pretrained.cluster import Cluster, Rows, joined, on_ray
+from ulcbm_lib.store.cache import SHARD
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Sized)
-Rows = Tensor | list[Tensor]  # of one item: one kind of row, or several
 DECODERS = min(8, os.cpu_count() or 1)
 AT_ONCE = 4  # batches in a model, each of which holds its pictures in memory
 
@@ -30,12 +30,6 @@ class Picture(Protocol):
 
     @property
     def open(self) -> Callable[[], Image.Image]: ...
-
-
-class Cluster(NamedTuple):
-    address: str | None = None  # None starts Ray on this machine
-    workers: int | None = None
-    gpus: bool = True
 
 
 def chunks(items: Sequence[T], size: int) -> list[Sequence[T]]:
@@ -92,12 +86,6 @@ def in_threads(
         torch.set_num_threads(cores)
 
 
-def joined(found: Iterable[Rows]) -> list[Tensor]:
-    """The rows of several items, as one tensor for each kind."""
-    each = ([rows] if isinstance(rows, Tensor) else rows for rows in found)
-    return [torch.cat(kind) for kind in zip(*each, strict=True)]
-
-
 def fill(
     store: Callable[..., None],
     work: Sequence[tuple[list[str], Any]],
@@ -119,8 +107,6 @@ def fill(
         store([key for keys, _ in shards[number] for key in keys], *rows)
 
     if cluster:
-        from ulcbm_lib.pretrained.cluster import on_ray
-
         with bar() as progress:
             for number, rows in on_ray(step, chunks(items, SHARD), cluster):
                 keep(number, rows)

@@ -7,13 +7,13 @@ from typing import Any
 
 import pandas as pd
 
-from ulcbm_lib.files import csv_bytes
+from ulcbm_lib.folder.out import refuse_foreign_results
 from ulcbm_lib.run import figures, tables
 from ulcbm_lib.run.keys import keys_in
 from ulcbm_lib.run.saved import SavedNotebooks
 from ulcbm_lib.run.stages import before
 from ulcbm_lib.settings.schema import Settings
-from ulcbm_lib.store.out import refuse_foreign_results
+from ulcbm_lib.store.files import csv_bytes
 
 
 def with_inherited(own: Mapping[str, Any], stage: str, notebooks: SavedNotebooks) -> dict[str, Any]:

@@ -1,16 +1,13 @@
-"""The words that name a result's data subset and its models."""
+"""The words that name a result's data subset and its models. `run` is a notebook's `Run`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ulcbm_lib.data.options import PhotoRecipe
 from ulcbm_lib.run.stages import LABEL_TRUTH, paper_of
 
-if TYPE_CHECKING:
-    from ulcbm_lib.run.notebook import Run
 
-
-def captions(run: "Run") -> dict[str, str]:
+def captions(run: Any) -> dict[str, str]:
     data = run.dataset
     training = len(data.train)
     if paper_of(run.stage) == "ulcbm":
@@ -28,11 +25,11 @@ def _titled(model: Any, papers: str) -> str:
     return f"{model.title} (stand-in for {papers})" if model.STANDS_IN else str(model.title)
 
 
-def _detector(run: "Run") -> str:
+def _detector(run: Any) -> str:
     return f"Detector: {_titled(run.detector.model, 'Grounding DINO')}."
 
 
-def ulcbm_words(run: "Run") -> tuple[str, str]:
+def ulcbm_words(run: Any) -> tuple[str, str]:
     concepts = f"concepts from {run.results.record('01_concepts')['values']['source']}"
     seen = f" on {len(run.dataset.train):,} training images" if run.dataset.extra else ""
     return (
@@ -41,13 +38,13 @@ def ulcbm_words(run: "Run") -> tuple[str, str]:
     )
 
 
-def _backbone(run: "Run") -> tuple[str, str]:
+def _backbone(run: Any) -> tuple[str, str]:
     setting, models = ulcbm_words(run)
     trained = "Features: a ResNet-18 trained on these classes. For calibration:"
     return f"{setting}, no pasting", models.replace("Encoder:", trained)
 
 
-def _located(run: "Run") -> tuple[str, str]:
+def _located(run: Any) -> tuple[str, str]:
     encoder = f"Encoder: {run.backbones.dino.title}."
     if run.stage == "located/model":
         return "found concepts alone", encoder
@@ -61,7 +58,7 @@ def _located(run: "Run") -> tuple[str, str]:
     return f"detector at {run.detector.size} px, {lists}", f"{_detector(run)} {encoder}"
 
 
-def _meaning(run: "Run") -> tuple[str, str]:
+def _meaning(run: Any) -> tuple[str, str]:
     half = len(run.dataset.class_names) // 2
     models = f"{_detector(run)} Encoder: {run.encoder.model.title}."
     if run.stage != LABEL_TRUTH:
@@ -72,7 +69,7 @@ def _meaning(run: "Run") -> tuple[str, str]:
     return f"of which the first {half} classes train; {lists}, no pasting", models
 
 
-def _probcbm(run: "Run") -> tuple[str, str]:
+def _probcbm(run: Any) -> tuple[str, str]:
     recipe = run.settings.recipe(run.dataset.name)
     effort = (
         f"a fifth of the training images validate, {recipe.epochs} epochs, {recipe.samples} samples"

@@ -7,15 +7,18 @@ needs from its notebook.
 import ast
 import json
 import re
+import sys
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import lru_cache
 from pathlib import Path
 from symtable import SymbolTable, symtable
 
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import write_bytes
-from ulcbm_lib.places import NOTEBOOKS, PACKAGE
+from ulcbm_lib.store.files import write_bytes
+from ulcbm_lib.store.paths import NOTEBOOKS, PACKAGE
 
+LINE_LENGTH = 100
 MARK = re.compile(r"#\| *export +([\w.]+) *\n")
 
 
@@ -40,11 +43,37 @@ def modules(notebooks: Path = NOTEBOOKS) -> dict[str, str]:
         )
     texts = {}
     for module, cells in bodies.items():
-        lines = sorted(line for line in imports[module] if f"method.{module} " not in line)
+        lines = [line for line in imports[module] if f"method.{module} " not in line]
         head = f'"""Exported from notebooks/{min(homes[module])}. Edit the cells there."""'
-        gap = "\n\n\n" if lines or cells[0].startswith(("def", "class", "@")) else "\n\n"
-        texts[module] = "\n".join([head, "", *lines]).strip() + gap + "\n\n\n".join(cells) + "\n"
+        top = "\n\n".join([head, *_import_blocks(lines)])
+        gap = "\n\n\n" if cells[0].startswith(("def", "class", "@")) else "\n\n"
+        texts[module] = top + gap + "\n\n\n".join(cells) + "\n"
     return texts
+
+
+def _import_blocks(lines: Iterable[str]) -> list[str]:
+    """Single imports, grouped as ruff would: the standard library's, other packages', and ours."""
+    names = defaultdict(list)
+    for line in lines:
+        if line.startswith("from "):
+            start, name = line.rsplit(" import ", 1)
+            names[f"{start} import "].append(name)
+        else:
+            names[line].append("")
+    blocks: tuple[list[str], ...] = [], [], []
+    for start in sorted(names, key=lambda start: (start.startswith("from "), start.lower())):
+        package = start.split()[1].partition(".")[0]
+        place = 0 if package in sys.stdlib_module_names else 2 if package == "ulcbm_lib" else 1
+        ordered = sorted(names[start], key=_constants_then_classes)
+        statement = start + ", ".join(ordered)
+        if len(statement) > LINE_LENGTH:
+            statement = start + "(\n" + "".join(f"    {name},\n" for name in ordered) + ")"
+        blocks[place].append(statement)
+    return ["\n".join(block) for block in blocks if block]
+
+
+def _constants_then_classes(name: str) -> tuple[bool, bool, str]:
+    return not name.isupper(), not name[:1].isupper(), name.lower()
 
 
 def export(texts: dict[str, str] | None = None) -> None:

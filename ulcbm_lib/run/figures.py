@@ -12,11 +12,12 @@ from matplotlib.figure import Figure
 
 from ulcbm_lib.data import DATASETS, spec_of
 from ulcbm_lib.data.spec import DatasetSpec
-from ulcbm_lib.files import read_table, write_bytes, write_table
+from ulcbm_lib.folder.out import DPI, ENDINGS
+from ulcbm_lib.older.tables import upgraded
 from ulcbm_lib.plots.catalogue import FIGURES
 from ulcbm_lib.plots.narrow import in_one_column
 from ulcbm_lib.plots.style import caption
-from ulcbm_lib.store.out import DPI, ENDINGS
+from ulcbm_lib.store.files import read_table, write_bytes, write_table
 
 WITH_ADDITIONS = ("validity", "cca_vs_nec", "accuracy", "intervention")
 OF_THE_PAPERS = (*WITH_ADDITIONS, "occlusion_uncertainty")
@@ -72,6 +73,7 @@ def for_a_phone(name: str, table: pd.DataFrame) -> bytes:
 
 def plot(name: str, table: pd.DataFrame, additions: bool = False, narrow: bool = False) -> Figure:
     """A plot gets each data set's title for its name, and the picture that a table names."""
+    table = upgraded(name, table)
     table = as_in_the_paper(name, table) if name in OF_THE_PAPERS and not additions else table
     specs = _specs(table)
     table = table.replace({"dataset": {known: spec.title for known, spec in specs.items()}})

@@ -11,9 +11,9 @@ from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.data.own.concept_file import phrases_in, read_pools
 from ulcbm_lib.data.spec import Attributes, Lists, Source
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import FORMAT, content_hash, digest
 from ulcbm_lib.pretrained.hub import pick_dtype
 from ulcbm_lib.settings.schema import Settings
+from ulcbm_lib.store.files import FORMAT, content_hash, digest
 
 LEAST_CONCEPTS = 2  # a class, for ULCBM's loss on pairs of concepts
 
@@ -61,7 +61,7 @@ def trainer(
     attributes: Attributes | None = None,
 ) -> Any:
     """Without `attributes`, the labels are those that come with the data set."""
-    from ulcbm_lib.study.trainer import Trainer
+    from ulcbm_lib.run.trainer import Trainer
 
     spec = spec_of(dataset.name)
     usual = settings.recipe(dataset.name)

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ulcbm_lib.files import digest
-from ulcbm_lib.run import older_results
+from ulcbm_lib.older import results as older
 from ulcbm_lib.run.results import Results
 from ulcbm_lib.run.saved import SavedNotebooks
 from ulcbm_lib.run.stages import needed_by, settings_of
 from ulcbm_lib.settings.schema import Settings
+from ulcbm_lib.store.files import digest
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,11 @@ class Keys:
 
     def matches(self, stage: str, record: dict[str, Any]) -> bool:
         if record and "key" not in record:
-            same_code = older_results.has_todays_code(stage, record, self.notebooks)
-            earlier = self._earlier(stage)
-            return same_code and older_results.has_inputs(record, self.settings, self.data, earlier)
+            return (
+                older.has_todays_code(stage, record, self.notebooks.sources(stage))
+                and older.has_inputs(record, self.data, self._earlier(stage))
+                and not self.settings.differences(record["settings"])
+            )
         return record.get("key") == self.of(stage, record.get("data"))
 
     def earlier_match(self, stage: str) -> bool:

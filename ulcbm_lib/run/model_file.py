@@ -9,12 +9,12 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from ulcbm_lib.files import write_table, write_tensors
 from ulcbm_lib.method.class_sets import class_threshold
-from ulcbm_lib.places import MODEL, PREDICTIONS
 from ulcbm_lib.run.notebook import Run
-from ulcbm_lib.study.layers import json_tensor, layers_of
-from ulcbm_lib.study.self_check import probcbm_answers, ulcbm_answers
+from ulcbm_lib.store.files import write_table, write_tensors
+from ulcbm_lib.store.layers import json_tensor, layers_of
+from ulcbm_lib.store.paths import MODEL, PREDICTIONS
+from ulcbm_lib.store.self_check import probcbm_answers, ulcbm_answers
 from ulcbm_lib.tensors import in_batches
 
 

@@ -14,14 +14,12 @@ from IPython.display import Image, display
 from matplotlib.figure import Figure
 from tqdm import tqdm
 
-from ulcbm_lib import resources
 from ulcbm_lib.data import spec_of
 from ulcbm_lib.data.images import Dataset, Picture, Split
 from ulcbm_lib.data.names import class_title
 from ulcbm_lib.data.spec import Attributes
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import FORMAT, digest, read_kept, write_json
-from ulcbm_lib.places import BY_HAND, MANIFEST, NOTEBOOKS, SETTINGS, SPLIT, UNFINISHED
+from ulcbm_lib.folder.out import claim, refuse_foreign
 from ulcbm_lib.plots.style import caption
 from ulcbm_lib.pretrained.backbones import Backbones
 from ulcbm_lib.pretrained.cached import CachedDetector, CachedEncoder, Select
@@ -33,13 +31,15 @@ from ulcbm_lib.run.catching_up import catch_up
 from ulcbm_lib.run.export import export
 from ulcbm_lib.run.history import History
 from ulcbm_lib.run.keys import Keys
+from ulcbm_lib.run.records import Record
 from ulcbm_lib.run.results import Results
 from ulcbm_lib.run.runner import ROOT_VARIABLE
 from ulcbm_lib.run.saved import SavedNotebooks, checked_changes
 from ulcbm_lib.run.stages import PAPERS, after, needed_by, paper_of, runs_on
+from ulcbm_lib.settings import resources
 from ulcbm_lib.settings.profile import load_settings
-from ulcbm_lib.store.out import claim, refuse_foreign
-from ulcbm_lib.study.records import Record
+from ulcbm_lib.store.files import FORMAT, digest, read_kept, write_json
+from ulcbm_lib.store.paths import BY_HAND, MANIFEST, NOTEBOOKS, SETTINGS, SPLIT, UNFINISHED
 
 T = TypeVar("T")
 R = TypeVar("R", bound=Record)

@@ -14,7 +14,7 @@ import torch
 
 from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.places import NOTEBOOKS, SETTINGS, UNFINISHED
+from ulcbm_lib.folder.manifest import write_manifest, write_settings
 from ulcbm_lib.plots.catalogue import FIGURES
 from ulcbm_lib.pretrained.hub import pick_device
 from ulcbm_lib.run import figures, tables
@@ -25,7 +25,7 @@ from ulcbm_lib.run.runner import Kernel
 from ulcbm_lib.run.saved import SavedNotebooks
 from ulcbm_lib.run.stages import paper_of
 from ulcbm_lib.settings.schema import Settings, dotted
-from ulcbm_lib.store.manifest import write_manifest, write_settings
+from ulcbm_lib.store.paths import NOTEBOOKS, SETTINGS, UNFINISHED
 
 AT_ONCE = 3  # kernels; each may hold a few GB
 

@@ -4,18 +4,18 @@ import math
 import sys
 from pathlib import Path
 
-from ulcbm_lib import resources
 from ulcbm_lib.data import spec_of
 from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.errors import InputError
+from ulcbm_lib.folder.out import refuse_foreign_results
 from ulcbm_lib.method.calibration import images_needed
 from ulcbm_lib.plots.catalogue import FIGURES
 from ulcbm_lib.pretrained.cluster import require_ray
 from ulcbm_lib.pretrained.hub import pick_device
 from ulcbm_lib.run import inputs, stored
 from ulcbm_lib.run.stages import LABEL_TRUTH, STAGES, paper_of, runs_on
+from ulcbm_lib.settings import resources
 from ulcbm_lib.settings.schema import Settings
-from ulcbm_lib.store.out import refuse_foreign_results
 
 MIN_TRAINING_IMAGES = 10
 ON_REQUEST = {  # the values of the setting `appendix` that ask for a notebook

@@ -7,14 +7,14 @@ from typing import Any
 import pandas as pd
 
 from ulcbm_lib.data import DATASETS
-from ulcbm_lib.files import read_json, read_table, write_json
-from ulcbm_lib.places import MANIFEST
+from ulcbm_lib.folder.out import refuse_foreign_results
 from ulcbm_lib.plots.catalogue import FIGURES
 from ulcbm_lib.plots.style import METHODS
 from ulcbm_lib.run import figures
 from ulcbm_lib.run.stages import PAPERS, paper_of, read_by
 from ulcbm_lib.settings.schema import dotted
-from ulcbm_lib.store.out import refuse_foreign_results
+from ulcbm_lib.store.files import read_json, read_table, write_json
+from ulcbm_lib.store.paths import MANIFEST
 
 
 def obstacle(folder: Path, settings: Mapping[str, Any], ran: Mapping[str, Iterable[str]]) -> str:

@@ -13,22 +13,22 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from ulcbm_lib import resources
 from ulcbm_lib.data import DATASETS, spec_of
 from ulcbm_lib.data.images import Split
 from ulcbm_lib.data.spec import Truth
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import read_tensors
-from ulcbm_lib.places import NOTEBOOKS, cache_root
+from ulcbm_lib.folder.out import claim
 from ulcbm_lib.run import inputs, stored
 from ulcbm_lib.run.catching_up import catch_up
 from ulcbm_lib.run.keys import Keys
+from ulcbm_lib.run.records import Candidates, Scored
 from ulcbm_lib.run.results import Results
 from ulcbm_lib.run.saved import SavedNotebooks
 from ulcbm_lib.run.stages import needed_by
+from ulcbm_lib.settings import resources
 from ulcbm_lib.settings.profile import load_settings
-from ulcbm_lib.store.out import claim
-from ulcbm_lib.study.records import Candidates, Scored
+from ulcbm_lib.store.files import read_tensors
+from ulcbm_lib.store.paths import NOTEBOOKS, cache_root
 
 NECS = [5, 10, 15, 20, 25, 30]  # over which VLG-CBM's authors take their mean accuracy
 BASELINES = ["ulcbm", "vlg-cbm", "labo", "no-detector", "random-concepts"]

@@ -12,17 +12,17 @@ from PIL import Image
 
 from ulcbm_lib.data import spec_of
 from ulcbm_lib.data.images import Dataset, Picture
-from ulcbm_lib.files import read_table
+from ulcbm_lib.folder.pages import jpeg, uri, write_page
 from ulcbm_lib.plots.catalogue import FIGURES
 from ulcbm_lib.plots.explained import scaled, with_boxes
 from ulcbm_lib.plots.style import style_of
 from ulcbm_lib.run import findings
 from ulcbm_lib.run.figures import OF_THE_PAPERS, as_in_the_paper, for_a_phone
 from ulcbm_lib.run.preflight import stages_for
+from ulcbm_lib.run.records import Calibrated, Candidates, Detections
 from ulcbm_lib.run.results import Results
 from ulcbm_lib.settings.schema import Settings
-from ulcbm_lib.store.pages import jpeg, uri, write_page
-from ulcbm_lib.study.records import Calibrated, Candidates, Detections
+from ulcbm_lib.store.files import read_table
 
 ILLUSTRATED = 400  # concepts of a data set that get example boxes, shared evenly by its classes
 VERDICTS = Path(__file__).with_name("verdicts.json")  # of the project's own full run

@@ -8,8 +8,15 @@ from typing import Any, TypeVar
 
 from torch import Tensor
 
-from ulcbm_lib.files import content_hash, digest, read_kept, read_tensors, write_json, write_tensors
-from ulcbm_lib.study.records import Record
+from ulcbm_lib.run.records import Record
+from ulcbm_lib.store.files import (
+    content_hash,
+    digest,
+    read_kept,
+    read_tensors,
+    write_json,
+    write_tensors,
+)
 
 R = TypeVar("R", bound=Record)
 

@@ -14,7 +14,7 @@ from jupyter_client.kernelspec import KernelSpec
 from jupyter_client.manager import KernelManager
 
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import write_bytes
+from ulcbm_lib.store.files import write_bytes
 
 # By default glibc returns large blocks to the system at once, and a model then spends much of
 # each pass on page faults. Blocks above 256 MB are rare, and keeping those would waste gigabytes.

@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import Any
 
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import digest
-from ulcbm_lib.fingerprint import without_prose
-from ulcbm_lib.places import PACKAGE
 from ulcbm_lib.run.export import defined, modules
 from ulcbm_lib.run.stages import STAGES, before
 from ulcbm_lib.settings.schema import dotted
+from ulcbm_lib.store.files import digest
+from ulcbm_lib.store.fingerprint import without_prose
+from ulcbm_lib.store.paths import PACKAGE
 
 Name = tuple[str, str]  # a module below `ulcbm_lib.method`, and a name in it
 PARAMETERS = {"profile", "dataset", "data", "out", "changes"}

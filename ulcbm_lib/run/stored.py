@@ -10,9 +10,9 @@ from torch.nn.functional import normalize
 from ulcbm_lib.data import spec_of
 from ulcbm_lib.data.birds import about, proposals_of
 from ulcbm_lib.data.images import Dataset, Split
-from ulcbm_lib.files import read_tensors
+from ulcbm_lib.run.records import Candidates, Detections, Pasted, Record
 from ulcbm_lib.settings.schema import Settings, dotted
-from ulcbm_lib.study.records import Candidates, Detections, Pasted, Record
+from ulcbm_lib.store.files import read_tensors
 
 R = TypeVar("R", bound=Record)
 MODELS = {"concepts", "filters", "encoder", "detector"}  # the settings that made the numbers

@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from ulcbm_lib.files import read_kept, write_json
 from ulcbm_lib.run.keys import Keys
 from ulcbm_lib.run.results import Results
 from ulcbm_lib.run.stages import STAGES
+from ulcbm_lib.store.files import read_kept, write_json
 
 
 def write_rows(

@@ -3,12 +3,12 @@
 import sys
 from pathlib import Path
 
+from ulcbm_lib.folder.staging import finish, unfinished
 from ulcbm_lib.plots.catalogue import FIGURES
 from ulcbm_lib.run import pipeline, preflight
 from ulcbm_lib.run.publish import obstacle, publish
 from ulcbm_lib.run.report import write_report
 from ulcbm_lib.settings.schema import Settings
-from ulcbm_lib.store.staging import finish, unfinished
 
 
 def run(settings: Settings, data: Path | None, out: Path, published: Path | None) -> None:

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from ulcbm_lib.data import DATASETS, spec_of
 from ulcbm_lib.data.text import read_text, yaml_errors
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.settings.retired import upgraded
+from ulcbm_lib.older.settings import upgraded
 from ulcbm_lib.settings.schema import Settings, dotted, with_sections
 
 PROFILES = ("demo", "cpu", "siglip", "paper", "own")

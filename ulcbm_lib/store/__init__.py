@@ -1,1 +1,1 @@
-"""A run's folder: whose files it holds, how a finished run replaces the last, and its records."""
+"""What is kept on disk: whole-file writes, their format, the cache, and stored models."""

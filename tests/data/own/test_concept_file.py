@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ulcbm_lib import limits
+from ulcbm_lib.data import limits
 from ulcbm_lib.data.names import concept_text
 from ulcbm_lib.data.own.concept_file import pools_as_yaml, read_pools
 from ulcbm_lib.errors import InputError

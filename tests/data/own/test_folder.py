@@ -6,8 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from ulcbm_lib import limits
-from ulcbm_lib.data import scenes
+from ulcbm_lib.data import limits, scenes
 from ulcbm_lib.data.own import folder
 from ulcbm_lib.data.own.layout import read_layout
 from ulcbm_lib.data.own.photos import SIGNATURE

@@ -2,7 +2,7 @@ import pytest
 
 from ulcbm_lib.data.images import Picture
 from ulcbm_lib.data.own.splits import draw
-from ulcbm_lib.files import digest
+from ulcbm_lib.store.files import digest
 
 
 def draw_for(numbers, known=None, grouped=True):

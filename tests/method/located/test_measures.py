@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 from ulcbm_lib.data.spec import GroundTruth
 from ulcbm_lib.method.concept_truth import Predictions, aucs, by_name, follows, judged
 from ulcbm_lib.method.located.classes import ClassLayer, reasons_among
-from ulcbm_lib.method.novelty import NoveltyDetector
+from ulcbm_lib.method.located.novelty import NoveltyDetector
 
 NAN = float("nan")
 CLASSES, EVERY = torch.tensor([0, 0, 1, 1]), torch.ones(4, dtype=torch.bool)

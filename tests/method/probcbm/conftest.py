@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch import nn
 
-from ulcbm_lib.feed import Feed
+from ulcbm_lib.epochs import TrainingSet
 from ulcbm_lib.method.probcbm.base import Sizes, Trunk
 
 
@@ -19,7 +19,7 @@ def build():
 
 
 @pytest.fixture
-def feed():
+def data():
     """Each channel shows one concept, and the first two decide the class."""
     generator = torch.Generator().manual_seed(0)
     labels = torch.rand(96, 4, generator=generator) < 0.5
@@ -28,4 +28,4 @@ def feed():
     def inputs(view, rows):
         return images[rows] + 0.05 * torch.randn(len(rows), 4, 3, 3)
 
-    return Feed(inputs, None, labels, 2 * labels[:, 0].long() + labels[:, 1])
+    return TrainingSet(inputs, None, labels, 2 * labels[:, 0].long() + labels[:, 1])

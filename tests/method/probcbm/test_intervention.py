@@ -24,13 +24,13 @@ def test_a_random_order_takes_whole_groups():
     assert sorted(turn[[0, 1, 3]].tolist()) == [0, 1, 2]
 
 
-def test_the_variance_left_is_the_models_own_at_every_step(build, feed):
+def test_the_variance_left_is_the_models_own_at_every_step(build, data):
     model, groups, labels = (
         build(ProbCBM).requires_grad_(False),
         torch.tensor([0, 1, 1, 2]),
-        feed.labels,
+        data.labels,
     )
-    code = model.encode(feed.inputs(0, torch.arange(96)))
+    code = model.encode(data.inputs(0, torch.arange(96)))
     turn = by_uncertainty(torch.rand(96, 4), groups)
     each = [model.class_uncertainty(code, corrections(turn, count, labels)) for count in range(4)]
     torch.testing.assert_close(variance_left(model, groups, code, turn), torch.stack(each, dim=1))

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import yaml
 
-from ulcbm_lib import limits
+from ulcbm_lib.data import limits
 from ulcbm_lib.data.matching import matcher, nearest
 from ulcbm_lib.data.names import concept_text
 from ulcbm_lib.data.own import lists

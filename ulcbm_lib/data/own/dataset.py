@@ -16,8 +16,8 @@ from ulcbm_lib.data.own.image_table import layout_of
 from ulcbm_lib.data.own.layout import Layout
 from ulcbm_lib.data.own.splits import EarlierSplit
 from ulcbm_lib.data.spec import DatasetSpec, Source
-from ulcbm_lib.files import read_kept, read_table
-from ulcbm_lib.places import PREDICTIONS, SPLIT, cache_root
+from ulcbm_lib.store.files import read_kept, read_table
+from ulcbm_lib.store.paths import PREDICTIONS, SPLIT, cache_root
 
 DIGEST = 80  # bytes of a cached row; the thumbnail follows
 
@@ -34,7 +34,7 @@ def read(layout: Layout, runs: Sequence[Path]) -> Dataset:
     """
     import torch  # which the check of a command's settings does without
 
-    from ulcbm_lib.cache import SHARD, Cache
+    from ulcbm_lib.store.cache import SHARD, Cache
 
     identity = {"folder": ascii(str(layout.root.resolve())), "side": SIDE}
     cache = Cache(cache_root(), "glances", identity)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ulcbm_lib.data.own.headings import role_of_heading
-from ulcbm_lib.files import content_hash, write_bytes
+from ulcbm_lib.store.files import content_hash, write_bytes
 
 
 def save_frame(table: Any, kind: str, out: Path, image_column: str | None = None) -> Path:

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from ulcbm_lib import limits
+from ulcbm_lib.data import limits
 from ulcbm_lib.data.own.finder import ENDING, ImageFinder, KnownImage
 from ulcbm_lib.data.own.headings import places_of, plainest, role_of_heading, words_of
 from ulcbm_lib.data.own.layout import (

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from ulcbm_lib import limits
+from ulcbm_lib.data import limits
 from ulcbm_lib.data.own.boxes import Box, Size, as_shares
 from ulcbm_lib.data.own.finder import ImageFinder, Row
 from ulcbm_lib.data.own.photos import read_photo, upright_size

@@ -8,10 +8,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from ulcbm_lib import limits
+from ulcbm_lib.data import limits
 from ulcbm_lib.data.matching import class_key, matcher
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.places import CLUTTER
+from ulcbm_lib.store.paths import CLUTTER
 
 ROLES = {  # of a split, by a word in its name
     "train": "train|training|trainval|learn|learning",

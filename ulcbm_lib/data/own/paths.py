@@ -4,7 +4,7 @@ from os import PathLike
 from pathlib import Path
 
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.places import MODEL
+from ulcbm_lib.store.paths import MODEL
 
 
 def as_path(value: object, name: str) -> Path:

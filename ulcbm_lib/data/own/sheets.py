@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from ulcbm_lib.data.own.headings import plainest, words_of
 from ulcbm_lib.data.text import open_quote, read_bytes, read_text
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import FORMULA
+from ulcbm_lib.store.files import FORMULA
 
 ESCAPE = re.compile(f"^'{FORMULA}")
 WORKBOOKS = (".xlsx", ".xlsm")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from ulcbm_lib.data.images import Dataset, Picture, Split
 from ulcbm_lib.data.own.layout import MIN_IMAGES
-from ulcbm_lib.files import digest
+from ulcbm_lib.store.files import digest
 
 TEST_SHARE = 0.2
 FEWEST_TRAINING = 20  # that the default levels need

@@ -1,19 +1,18 @@
 """Exported from notebooks/located/labels.ipynb. Edit the cells there."""
 
-from torch import Tensor
 from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
 from ulcbm_lib.method.calibration import images_needed
 from ulcbm_lib.method.located.cells import Photos
 from ulcbm_lib.method.located.config import Config
-from ulcbm_lib.method.located.model import NamedConcepts
-from ulcbm_lib.method.located.model import read_named
-from ulcbm_lib.method.located.named import learn_named
-from ulcbm_lib.method.located.named import parts_of
+from ulcbm_lib.method.located.model import NamedConcepts, read_named
+from ulcbm_lib.method.located.named import learn_named, parts_of
 from ulcbm_lib.method.located.sample import sample_of
-from ulcbm_lib.method.located.task import Task
-from ulcbm_lib.method.located.task import as_concepts
+from ulcbm_lib.method.located.task import Task, as_concepts
 from ulcbm_lib.method.presence import calibrate_presence
-import torch
 
 
 class Bound(NamedTuple):

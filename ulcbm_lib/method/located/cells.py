@@ -1,13 +1,10 @@
 """Exported from notebooks/located/model.ipynb. Edit the cells there."""
 
-from collections.abc import Iterator
-from collections.abc import Sequence
-from torch import Tensor
-from typing import Any
-from typing import NamedTuple
-from typing import Protocol
-import torch
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple, Protocol
 
+import torch
+from torch import Tensor
 
 COLOUR_SCALE = 10  # at which colours vary about as much as the features
 GRID, PIXELS = 20, 48

@@ -1,13 +1,12 @@
 """Exported from notebooks/located/model.ipynb. Edit the cells there."""
 
-from collections.abc import Callable
-from collections.abc import Sequence
-from torch import Tensor
-from torch import nn
-from ulcbm_lib.method.located.config import Config
+from collections.abc import Callable, Sequence
+
 import torch
 import torch.nn.functional as F
+from torch import Tensor, nn
 
+from ulcbm_lib.method.located.config import Config
 
 LEAST_SUPPORT = 0.1
 

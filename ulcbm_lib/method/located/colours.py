@@ -1,16 +1,16 @@
 """Exported from notebooks/located/labels.ipynb. Edit the cells there."""
 
-from PIL import Image
 from collections.abc import Sequence
-from matplotlib.colors import XKCD_COLORS
-from matplotlib.colors import to_rgb
-from torch import Tensor
-from ulcbm_lib.method.located.config import Config
-from ulcbm_lib.method.located.model import SHADES
+
 import numpy as np
 import torch
 import torch.nn.functional as F
+from matplotlib.colors import XKCD_COLORS, to_rgb
+from PIL import Image
+from torch import Tensor
 
+from ulcbm_lib.method.located.config import Config
+from ulcbm_lib.method.located.model import SHADES
 
 BASIC = "black white grey red orange yellow green blue purple pink brown"
 OTHERS = (

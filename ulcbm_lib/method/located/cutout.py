@@ -1,13 +1,14 @@
 """Exported from notebooks/located/labels.ipynb. Edit the cells there."""
 
 from collections.abc import Sequence
-from torch import Tensor
 from typing import Any
+
+import torch
+from torch import Tensor
+
 from ulcbm_lib.method.located.cells import CENTRES
 from ulcbm_lib.method.located.config import Config
 from ulcbm_lib.method.located.losses import bumps
-import torch
-
 
 THINGS = 6  # the best common nouns of an image, among which a change chooses
 

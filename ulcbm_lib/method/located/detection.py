@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from itertools import compress
+
+import torch
 from torch import Tensor
+
 from ulcbm_lib.method.located.cells import Photos
 from ulcbm_lib.method.located.config import Config
 from ulcbm_lib.method.located.phrases import read_phrase
 from ulcbm_lib.method.located.sample import rank_in_class
 from ulcbm_lib.method.located.task import Task
-import torch
-
 
 COMMON = (
     "head body neck mouth eye ear nose leg foot tail grass leaves branch ground sky water rock "

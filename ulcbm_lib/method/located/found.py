@@ -1,23 +1,16 @@
 """Exported from notebooks/located/model.ipynb. Edit the cells there."""
 
 from dataclasses import replace
-from torch import Tensor
-from ulcbm_lib.method.located.cells import GRID
-from ulcbm_lib.method.located.cells import Photos
-from ulcbm_lib.method.located.cells import Whitening
-from ulcbm_lib.method.located.cells import cells_of
-from ulcbm_lib.method.located.config import Config
-from ulcbm_lib.method.located.losses import BATCH
-from ulcbm_lib.method.located.losses import MapLabels
-from ulcbm_lib.method.located.losses import train_maps
-from ulcbm_lib.method.located.maps import Maps
-from ulcbm_lib.method.located.maps import boxes_of
-from ulcbm_lib.method.located.maps import concatenate
-from ulcbm_lib.method.located.maps import pooled
+
 import numpy as np
 import torch
 import torch.nn.functional as F
+from torch import Tensor
 
+from ulcbm_lib.method.located.cells import GRID, Photos, Whitening, cells_of
+from ulcbm_lib.method.located.config import Config
+from ulcbm_lib.method.located.losses import BATCH, MapLabels, train_maps
+from ulcbm_lib.method.located.maps import Maps, boxes_of, concatenate, pooled
 
 SAME_PLACE = 0.9  # the overlap from which a map repeats another
 

@@ -1,22 +1,19 @@
 """Exported from notebooks/located/model.ipynb. Edit the cells there."""
 
 from collections.abc import Iterator
-from itertools import chain
-from itertools import repeat
-from torch import Tensor
-from torch import nn
+from itertools import chain, repeat
 from typing import NamedTuple
-from ulcbm_lib.method.fitting import fit
-from ulcbm_lib.method.located.cells import CENTRES
-from ulcbm_lib.method.located.cells import GRID
-from ulcbm_lib.method.located.cells import Whitening
-from ulcbm_lib.method.located.config import Config
-from ulcbm_lib.method.located.maps import Maps
-from ulcbm_lib.method.located.maps import pooled
-from ulcbm_lib.tensors import product
+
 import numpy as np
 import torch
 import torch.nn.functional as F
+from torch import Tensor, nn
+
+from ulcbm_lib.method.fitting import fit
+from ulcbm_lib.method.located.cells import CENTRES, GRID, Whitening
+from ulcbm_lib.method.located.config import Config
+from ulcbm_lib.method.located.maps import Maps, pooled
+from ulcbm_lib.tensors import product
 
 
 class MapLabels(NamedTuple):

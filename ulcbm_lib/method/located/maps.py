@@ -1,18 +1,17 @@
 """Exported from notebooks/located/model.ipynb. Edit the cells there."""
 
 from collections.abc import Sequence
-from scipy import ndimage
-from torch import Tensor
-from torch import nn
-from typing import Any
-from typing import Self
-from ulcbm_lib.method.located.cells import CENTRES
-from ulcbm_lib.method.located.cells import GRID
-from ulcbm_lib.method.located.config import Config
-from ulcbm_lib.tensors import product
+from typing import Any, Self
+
 import numpy as np
 import torch
 import torch.nn.functional as F
+from scipy import ndimage
+from torch import Tensor, nn
+
+from ulcbm_lib.method.located.cells import CENTRES, GRID
+from ulcbm_lib.method.located.config import Config
+from ulcbm_lib.tensors import product
 
 
 class Weights(nn.Module):

@@ -1,21 +1,17 @@
 """Exported from notebooks/located/model.ipynb. Edit the cells there."""
 
-from collections.abc import Iterable
-from collections.abc import Sequence
-from torch import Tensor
-from torch import nn
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
-from ulcbm_lib.method.located.cells import cells_of
-from ulcbm_lib.method.located.cells import pixels_of
-from ulcbm_lib.method.located.classes import ClassLayer
-from ulcbm_lib.method.located.config import Config
-from ulcbm_lib.method.located.maps import Maps
-from ulcbm_lib.method.located.maps import Weights
-from ulcbm_lib.method.located.maps import pooled
+
 import numpy as np
 import torch
 import torch.nn.functional as F
+from torch import Tensor, nn
 
+from ulcbm_lib.method.located.cells import cells_of, pixels_of
+from ulcbm_lib.method.located.classes import ClassLayer
+from ulcbm_lib.method.located.config import Config
+from ulcbm_lib.method.located.maps import Maps, Weights, pooled
 
 SHADES = 16
 LEAST_SHARE = 0.01  # that is added to a colour's share, before its logarithm

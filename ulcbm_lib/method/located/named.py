@@ -1,22 +1,19 @@
 """Exported from notebooks/located/labels.ipynb. Edit the cells there."""
 
-from torch import Tensor
 from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
 from ulcbm_lib.method.located.config import Config
 from ulcbm_lib.method.located.detection import nouns_of
-from ulcbm_lib.method.located.maps import Maps
-from ulcbm_lib.method.located.maps import concatenate
+from ulcbm_lib.method.located.maps import Maps, concatenate
 from ulcbm_lib.method.located.model import NamedConcepts
-from ulcbm_lib.method.located.parts import detect
-from ulcbm_lib.method.located.parts import learn_parts
+from ulcbm_lib.method.located.parts import detect, learn_parts
 from ulcbm_lib.method.located.phrases import read_phrase
-from ulcbm_lib.method.located.readers import learn_colours
-from ulcbm_lib.method.located.readers import on_parts
+from ulcbm_lib.method.located.readers import learn_colours, on_parts
 from ulcbm_lib.method.located.sample import Sample
-from ulcbm_lib.method.located.teaching import decisive_answers
-from ulcbm_lib.method.located.teaching import earned
-from ulcbm_lib.method.located.teaching import learn_from_answers
-import torch
+from ulcbm_lib.method.located.teaching import decisive_answers, earned, learn_from_answers
 
 
 class Verdicts(NamedTuple):

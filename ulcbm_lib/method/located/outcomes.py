@@ -1,12 +1,11 @@
 """Exported from notebooks/located/labels.ipynb. Edit the cells there."""
 
 from typing import NamedTuple
+
 from ulcbm_lib.method.located.config import Config
 from ulcbm_lib.method.located.named import Verdicts
-from ulcbm_lib.method.located.phrases import Phrase
-from ulcbm_lib.method.located.phrases import read_phrase
-from ulcbm_lib.method.located.task import Task
-from ulcbm_lib.method.located.task import as_concepts
+from ulcbm_lib.method.located.phrases import Phrase, read_phrase
+from ulcbm_lib.method.located.task import Task, as_concepts
 
 
 class Outcome(NamedTuple):

@@ -1,25 +1,26 @@
 """Exported from notebooks/located/labels.ipynb. Edit the cells there."""
 
 from itertools import compress
-from torch import Tensor
 from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
 from ulcbm_lib.method.located.cells import cells_of
 from ulcbm_lib.method.located.config import Config
-from ulcbm_lib.method.located.cutout import after_changes
-from ulcbm_lib.method.located.cutout import cutout_and_crop
-from ulcbm_lib.method.located.detection import ALL_DETECTED
-from ulcbm_lib.method.located.detection import detect_parts
-from ulcbm_lib.method.located.detection import for_detector
-from ulcbm_lib.method.located.detection import judge_parts
-from ulcbm_lib.method.located.detection import nouns_of
-from ulcbm_lib.method.located.losses import MapLabels
-from ulcbm_lib.method.located.losses import train_maps
+from ulcbm_lib.method.located.cutout import after_changes, cutout_and_crop
+from ulcbm_lib.method.located.detection import (
+    ALL_DETECTED,
+    detect_parts,
+    for_detector,
+    judge_parts,
+    nouns_of,
+)
+from ulcbm_lib.method.located.losses import MapLabels, train_maps
 from ulcbm_lib.method.located.maps import Maps
 from ulcbm_lib.method.located.phrases import read_phrase
 from ulcbm_lib.method.located.sample import Sample
 from ulcbm_lib.method.located.task import Task
-import torch
-
 
 STEEPNESS = 4  # of an image's label, for each unit of the detector's score
 

@@ -1,13 +1,13 @@
 """Exported from notebooks/located/labels.ipynb. Edit the cells there."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
-from lemminflect import getAllLemmas
 from typing import NamedTuple
-from ulcbm_lib.method.located.colours import SHADE_WORDS
-from ulcbm_lib.method.located.colours import SURVEY
-from ulcbm_lib.method.located.colours import colour_of
-import re
+
+from lemminflect import getAllLemmas
+
+from ulcbm_lib.method.located.colours import SHADE_WORDS, SURVEY, colour_of
 
 
 class Phrase(NamedTuple):

@@ -1,11 +1,11 @@
 """Exported from notebooks/located/labels.ipynb. Edit the cells there."""
 
-from collections.abc import Sequence
-from lemminflect import getAllLemmas
-from ulcbm_lib.method.located.phrases import Phrase
-from ulcbm_lib.method.located.phrases import read_phrase
 import re
+from collections.abc import Sequence
 
+from lemminflect import getAllLemmas
+
+from ulcbm_lib.method.located.phrases import Phrase, read_phrase
 
 QUESTION = (
     'Which parts can be seen in a photo of "{}"? '

@@ -1,23 +1,20 @@
 """Exported from notebooks/located/labels.ipynb. Edit the cells there."""
 
 from collections.abc import Sequence
+
+import torch
+import torch.nn.functional as F
 from torch import Tensor
+
 from ulcbm_lib.method.located.cells import cells_of
-from ulcbm_lib.method.located.classes import class_weights
-from ulcbm_lib.method.located.classes import minimise
+from ulcbm_lib.method.located.classes import class_weights, minimise
 from ulcbm_lib.method.located.colours import palette_of
 from ulcbm_lib.method.located.config import Config
-from ulcbm_lib.method.located.maps import Maps
-from ulcbm_lib.method.located.maps import Weights
-from ulcbm_lib.method.located.model import NamedConcepts
-from ulcbm_lib.method.located.model import PartFeatures
-from ulcbm_lib.method.located.model import part_features
+from ulcbm_lib.method.located.maps import Maps, Weights
+from ulcbm_lib.method.located.model import NamedConcepts, PartFeatures, part_features
 from ulcbm_lib.method.located.phrases import read_phrase
 from ulcbm_lib.method.located.sample import Sample
 from ulcbm_lib.method.located.task import Task
-import torch
-import torch.nn.functional as F
-
 
 MOST_NUMBERS = 10**8  # in the parts' features
 

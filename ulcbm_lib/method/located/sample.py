@@ -1,14 +1,14 @@
 """Exported from notebooks/located/labels.ipynb. Edit the cells there."""
 
-from torch import Tensor
 from typing import NamedTuple
-from ulcbm_lib.method.located.cells import Photos
-from ulcbm_lib.method.located.cells import Whitening
-from ulcbm_lib.method.located.cells import cells_of
-from ulcbm_lib.method.located.config import Config
-from ulcbm_lib.method.located.task import Task
+
 import torch
 import torch.nn.functional as F
+from torch import Tensor
+
+from ulcbm_lib.method.located.cells import Photos, Whitening, cells_of
+from ulcbm_lib.method.located.config import Config
+from ulcbm_lib.method.located.task import Task
 
 
 def rank_in_class(classes: Tensor) -> Tensor:

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from itertools import compress
-from torch import Tensor
-from typing import Any
-from typing import NamedTuple
-from ulcbm_lib.method.located.phrases import read_phrase
+from typing import Any, NamedTuple
+
 import torch
 import torch.nn.functional as F
+from torch import Tensor
+
+from ulcbm_lib.method.located.phrases import read_phrase
 
 
 class Task(NamedTuple):

@@ -1,20 +1,16 @@
 """Exported from notebooks/located/labels.ipynb. Edit the cells there."""
 
+import torch
 from torch import Tensor
+
 from ulcbm_lib.method.located.config import Config
-from ulcbm_lib.method.located.losses import MapLabels
-from ulcbm_lib.method.located.losses import train_maps
-from ulcbm_lib.method.located.maps import Maps
-from ulcbm_lib.method.located.maps import concatenate
-from ulcbm_lib.method.located.model import NamedConcepts
-from ulcbm_lib.method.located.model import read_named
-from ulcbm_lib.method.located.readers import on_parts
-from ulcbm_lib.method.located.readers import train_reader
-from ulcbm_lib.method.located.readers import under_maps
+from ulcbm_lib.method.located.losses import MapLabels, train_maps
+from ulcbm_lib.method.located.maps import Maps, concatenate
+from ulcbm_lib.method.located.model import NamedConcepts, read_named
+from ulcbm_lib.method.located.readers import on_parts, train_reader, under_maps
 from ulcbm_lib.method.located.sample import Sample
 from ulcbm_lib.method.located.task import Task
 from ulcbm_lib.method.pairs import wins_and_pairs
-import torch
 
 
 def learn_from_answers(sample: Sample, maps: Maps, part: Tensor, config: Config) -> NamedConcepts:

@@ -1,35 +1,25 @@
 """Exported from notebooks/located/labels.ipynb. Edit the cells there."""
 
-from collections.abc import Callable
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import compress
-from torch import Tensor
 from typing import NamedTuple
-from ulcbm_lib.method.located.bound import Bound
-from ulcbm_lib.method.located.bound import calibrate_named
-from ulcbm_lib.method.located.bound import exempt
+
+import torch
+from torch import Tensor
+
+from ulcbm_lib.method.located.bound import Bound, calibrate_named, exempt
 from ulcbm_lib.method.located.cells import Photos
 from ulcbm_lib.method.located.classes import train_class_layer
 from ulcbm_lib.method.located.config import Config
-from ulcbm_lib.method.located.found import find_concepts
-from ulcbm_lib.method.located.found import overlaps
-from ulcbm_lib.method.located.maps import Maps
-from ulcbm_lib.method.located.maps import concatenate
-from ulcbm_lib.method.located.model import ConceptLayer
-from ulcbm_lib.method.located.model import Located
-from ulcbm_lib.method.located.named import Parts
-from ulcbm_lib.method.located.named import learn_named
-from ulcbm_lib.method.located.named import parts_of
-from ulcbm_lib.method.located.outcomes import Outcome
-from ulcbm_lib.method.located.outcomes import outcomes_of
-from ulcbm_lib.method.located.sample import Sample
-from ulcbm_lib.method.located.sample import sample_of
-from ulcbm_lib.method.located.task import Task
-from ulcbm_lib.method.located.task import as_concepts
-from ulcbm_lib.method.novelty import summary_of
+from ulcbm_lib.method.located.found import find_concepts, overlaps
+from ulcbm_lib.method.located.maps import Maps, concatenate
+from ulcbm_lib.method.located.model import ConceptLayer, Located
+from ulcbm_lib.method.located.named import Parts, learn_named, parts_of
+from ulcbm_lib.method.located.novelty import summary_of
+from ulcbm_lib.method.located.outcomes import Outcome, outcomes_of
+from ulcbm_lib.method.located.sample import Sample, sample_of
+from ulcbm_lib.method.located.task import Task, as_concepts
 from ulcbm_lib.tensors import seeded
-import torch
-
 
 ON_PART = 0.4
 

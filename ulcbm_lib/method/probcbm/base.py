@@ -1,15 +1,15 @@
 """Exported from notebooks/06_uncertainty.ipynb. Edit the cells there."""
 
-from collections.abc import Callable
-from collections.abc import Sequence
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from torch import Tensor
-from torch import nn
-from ulcbm_lib.tensors import precise
-import math
+
 import torch
 import torch.nn.functional as F
+from torch import Tensor, nn
+
+from ulcbm_lib.tensors import precise
 
 
 @dataclass(frozen=True)

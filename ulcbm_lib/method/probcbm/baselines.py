@@ -1,21 +1,16 @@
 """Exported from notebooks/06_uncertainty.ipynb. Edit the cells there."""
 
-from dataclasses import replace
-from torch import Tensor
-from torch import nn
-from typing import Any
-from ulcbm_lib.method.probcbm.base import ConceptModel
-from ulcbm_lib.method.probcbm.base import Sizes
-from ulcbm_lib.method.probcbm.base import Trunk
-from ulcbm_lib.method.probcbm.base import log_mean
-from ulcbm_lib.method.probcbm.model import ProbCBM
-from ulcbm_lib.method.probcbm.model import concept_logits
-from ulcbm_lib.method.probcbm.model import cross_entropy
-from ulcbm_lib.tensors import dropout
-from ulcbm_lib.tensors import precise
 import copy
+from dataclasses import replace
+from typing import Any
+
 import torch
 import torch.nn.functional as F
+from torch import Tensor, nn
+
+from ulcbm_lib.method.probcbm.base import ConceptModel, Sizes, Trunk, log_mean
+from ulcbm_lib.method.probcbm.model import ProbCBM, concept_logits, cross_entropy
+from ulcbm_lib.tensors import dropout, precise
 
 
 class DeterministicProbCBM(ProbCBM):

@@ -1,9 +1,9 @@
 """Exported from notebooks/appendix/prob_ulcbm.ipynb. Edit the cells there."""
 
-from torch import Tensor
-from ulcbm_lib.method.probcbm.model import ProbCBM
-from ulcbm_lib.method.probcbm.model import with_anchors
 import torch
+from torch import Tensor
+
+from ulcbm_lib.method.probcbm.model import ProbCBM, with_anchors
 
 
 def contributions(model: ProbCBM, code: Tensor, known: Tensor | None = None) -> Tensor:

@@ -1,9 +1,8 @@
 """Exported from notebooks/06_uncertainty.ipynb. Edit the cells there."""
 
-from torch import Tensor
-from torch import nn
 import torch
 import torch.nn.functional as F
+from torch import Tensor, nn
 
 
 class EachLinear(nn.Module):

@@ -1,12 +1,11 @@
 """Exported from notebooks/07_intervention.ipynb. Edit the cells there."""
 
-from torch import Tensor
-from ulcbm_lib.method.probcbm.base import ConceptModel
-from ulcbm_lib.method.probcbm.model import ProbCBM
-from ulcbm_lib.method.probcbm.model import class_covariance
-from ulcbm_lib.method.probcbm.model import volume
-from ulcbm_lib.tensors import in_batches
 import torch
+from torch import Tensor
+
+from ulcbm_lib.method.probcbm.base import ConceptModel
+from ulcbm_lib.method.probcbm.model import ProbCBM, class_covariance, volume
+from ulcbm_lib.tensors import in_batches
 
 
 def by_uncertainty(uncertainty: Tensor, groups: Tensor) -> Tensor:

@@ -1,17 +1,12 @@
 """Exported from notebooks/06_uncertainty.ipynb. Edit the cells there."""
 
-from torch import Tensor
-from torch import nn
-from ulcbm_lib.method.probcbm.base import ConceptModel
-from ulcbm_lib.method.probcbm.base import Sizes
-from ulcbm_lib.method.probcbm.base import Trunk
-from ulcbm_lib.method.probcbm.base import log_mean
-from ulcbm_lib.method.probcbm.base import reveal
-from ulcbm_lib.method.probcbm.embedding import EmbeddingModule
-from ulcbm_lib.tensors import QuickLinear
-from ulcbm_lib.tensors import precise
 import torch
 import torch.nn.functional as F
+from torch import Tensor, nn
+
+from ulcbm_lib.method.probcbm.base import ConceptModel, Sizes, Trunk, log_mean, reveal
+from ulcbm_lib.method.probcbm.embedding import EmbeddingModule
+from ulcbm_lib.tensors import QuickLinear, precise
 
 
 def samples(code: Tensor, noise: Tensor) -> Tensor:

@@ -1,10 +1,11 @@
 """Exported from notebooks/06_uncertainty.ipynb. Edit the cells there."""
 
 from dataclasses import dataclass
+
 from torch import Tensor
+
 from ulcbm_lib.method.probcbm.base import ConceptModel
-from ulcbm_lib.tensors import in_batches
-from ulcbm_lib.tensors import seeded
+from ulcbm_lib.tensors import in_batches, seeded
 
 
 def encode(model: ConceptModel, inputs: Tensor) -> Tensor:

@@ -1,12 +1,13 @@
 """Exported from notebooks/06_uncertainty.ipynb. Edit the cells there."""
 
 from functools import partial
+from typing import Any
+
+import torch
 from torch import Tensor
 from torchvision.transforms import v2
-from typing import Any
-from ulcbm_lib.tensors import cover
-from ulcbm_lib.tensors import random_crops
-import torch
+
+from ulcbm_lib.tensors import cover, random_crops
 
 
 def augment(pixels: Tensor, side: int | None) -> Tensor:

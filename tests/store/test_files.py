@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import read_json, write_json
+from ulcbm_lib.store.files import read_json, write_json
 
 
 def test_a_full_disk_keeps_the_old_file(tmp_path, monkeypatch):

@@ -1,37 +1,12 @@
-"""What every kind of stored model gives, and the encoder that it needs."""
+"""The encoder that a stored model was trained with."""
 
 from pkgutil import resolve_name
-from typing import Any, NamedTuple, Protocol
-
-from PIL import Image
-from torch import Tensor
+from typing import Any
 
 from ulcbm_lib.errors import InputError
 from ulcbm_lib.pretrained import ENCODERS
 from ulcbm_lib.pretrained.backend import Encoder
 from ulcbm_lib.pretrained.dino import Dino
-
-Box = list[float]  # left, top, right and bottom, as shares of the image
-
-
-class Explanation(NamedTuple):
-    classes: Tensor  # their probabilities
-    in_set: Tensor
-    uncertainty: float
-    concepts: Tensor  # [concepts, 3]: probability, uncertainty and contribution
-    unfamiliar: bool | None
-    support: Tensor | None = None  # by which the reasons are ranked, if not by the contributions
-
-
-class StoredModel(Protocol):
-    """It encodes an image once, and can then explain it under many corrections."""
-
-    about: dict[str, Any]
-    encoder: Any
-
-    def encode(self, images: list[Image.Image]) -> list[Any]: ...
-    def explain(self, encoded: Any, known: Tensor) -> Explanation: ...
-    def boxes(self, encoded: Any) -> list[list[Box]]: ...
 
 
 def dino_of(about: dict[str, Any], device: str = "auto") -> Dino:

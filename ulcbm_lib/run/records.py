@@ -11,7 +11,7 @@ import pandas as pd
 import torch
 from torch import Tensor
 
-from ulcbm_lib.study.layers import layers_of
+from ulcbm_lib.store.layers import layers_of
 
 
 @dataclass(frozen=True)

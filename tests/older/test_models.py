@@ -7,8 +7,10 @@ from pathlib import Path
 import pytest
 
 from ulcbm_lib import Classifier, InputError
-from ulcbm_lib.app import older_formats, stored
 from ulcbm_lib.data import scenes
+from ulcbm_lib.older import models
+from ulcbm_lib.pretrained import stored
+from ulcbm_lib.store import model
 
 
 @pytest.mark.parametrize("sample", ["format_2", "format_3"])
@@ -34,7 +36,7 @@ def test_every_field_is_as_it_was(sample):
 
 
 def test_no_cell_is_imported():
-    for module in older_formats, stored:
+    for module in models, model, stored:
         tree = ast.parse(Path(module.__file__).read_text("utf-8"))
         names = [node.module for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
         assert names and not any("method" in name for name in names)

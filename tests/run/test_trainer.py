@@ -5,16 +5,16 @@ from dataclasses import replace
 import pytest
 import torch
 
-from ulcbm_lib.feed import Feed
-from ulcbm_lib.files import write_tensors
+from ulcbm_lib.epochs import TrainingSet
 from ulcbm_lib.method.probcbm.baselines import AlwaysDropout, DropoutCBM
 from ulcbm_lib.method.probcbm.model import ProbCBM
 from ulcbm_lib.method.probcbm.readings import Predictions, encode, parts_under_patch
 from ulcbm_lib.method.probcbm.training import train_model
 from ulcbm_lib.method.probcbm.transforms import augment
 from ulcbm_lib.run.notebook import Run
-from ulcbm_lib.study import checkpoints
-from ulcbm_lib.study.checkpoints import stored_epochs
+from ulcbm_lib.store import checkpoints
+from ulcbm_lib.store.checkpoints import stored_epochs
+from ulcbm_lib.store.files import write_tensors
 
 RECIPE = {"epochs": 2, "frozen_epochs": 1, "class_epochs": 2, "samples": 3, "batch_size": 4}
 RECIPE["weights"] = "timm/resnet18.a1_in1k"
@@ -66,16 +66,16 @@ def test_quick_epochs_are_not_each_stored(trainer, written, monkeypatch):
 
 
 def test_every_fifth_image_validates_as_a_test_image_would_and_never_trains(trainer):
-    found, feeds = trainer(), []
+    found, given = trainer(), []
 
     def as_tested(pixels, side):
         return pixels[..., 16:240, 16:240]
 
-    found.train(ProbCBM, 0, lambda _, feed, *rest: feeds.append(feed), as_tested)
-    feed, found.dataset = feeds[0], replace(found.dataset, test=found.dataset.train)
-    assert torch.equal(feed.inputs(0, torch.arange(5)), found.test_pixels[[0, 1, 2, 3, 5]])
-    assert torch.equal(feed.validation.inputs(0, torch.arange(1)), found.test_pixels[[4]])
-    assert (feed.classes.tolist(), feed.validation.classes.tolist()) == ([0, 0, 1, 1, 2], [2])
+    found.train(ProbCBM, 0, lambda _, data, *rest: given.append(data), as_tested)
+    data, found.dataset = given[0], replace(found.dataset, test=found.dataset.train)
+    assert torch.equal(data.inputs(0, torch.arange(5)), found.test_pixels[[0, 1, 2, 3, 5]])
+    assert torch.equal(data.validation.inputs(0, torch.arange(1)), found.test_pixels[[4]])
+    assert (data.classes.tolist(), data.validation.classes.tolist()) == ([0, 0, 1, 1, 2], [2])
 
 
 def test_studying_fewer_test_images_trains_no_other_model(write_cub, tmp_path, written):
@@ -98,11 +98,11 @@ def test_a_stage_that_stalls_is_stored_as_finished_also_after_a_stop(tmp_path, m
     def train(stop_at=None):
         weight = torch.nn.Parameter(torch.zeros(1))
         optimiser = torch.optim.Adam([weight])
-        feed = Feed(None, None, None, None)
+        data = TrainingSet(None, None, None, None)
         kept = tmp_path / "a-classes-key.safetensors"
-        feed = replace(feed, validation=feed, resume=lambda _, *state: stored_epochs(kept, *state))
+        data = replace(data, validation=data, resume=lambda _, *state: stored_epochs(kept, *state))
         weights = {"weight": weight.data}
-        for epoch in feed.epochs("", weights, optimiser, 2, lambda _: accuracies[done[-1]], 4):
+        for epoch in data.epochs("", weights, optimiser, 2, lambda _: accuracies[done[-1]], 4):
             if epoch == stop_at:
                 break
             weight.sum().backward()
@@ -142,7 +142,7 @@ def test_interrupted_training_resumes(trainer, written, monkeypatch, tmp_path):
 
 @pytest.mark.parametrize("views", [2, None])
 def test_a_model_is_the_same_whatever_ran_before_it(trainer, monkeypatch, tmp_path, views):
-    monkeypatch.setattr("ulcbm_lib.study.trainer.BATCH", 2)
+    monkeypatch.setattr("ulcbm_lib.run.trainer.BATCH", 2)
     recipe = {"trained": "last_block", "views": views}
     trained_first = predict(trainer(**recipe))
     monkeypatch.setenv("ULCBM_CACHE", str(tmp_path / "another cache"))

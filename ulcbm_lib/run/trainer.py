@@ -17,17 +17,17 @@ from tqdm import tqdm
 from ulcbm_lib.data.images import Dataset, Picture
 from ulcbm_lib.data.options import PhotoRecipe, Recipe
 from ulcbm_lib.data.spec import Attributes, DatasetSpec
-from ulcbm_lib.feed import Feed
-from ulcbm_lib.files import FORMAT, Damaged, content_hash, digest, read_tensors, write_tensors
-from ulcbm_lib.fingerprint import code_key
+from ulcbm_lib.epochs import TrainingSet
 from ulcbm_lib.method.fitting import Schedule
 from ulcbm_lib.method.probcbm.base import Sizes, Trunk
-from ulcbm_lib.places import cache_root
+from ulcbm_lib.older import probcbm as older
 from ulcbm_lib.pretrained import hub, trunks
 from ulcbm_lib.pretrained.passes import decoded
-from ulcbm_lib.study import earlier_models
-from ulcbm_lib.study.checkpoints import stored_epochs
-from ulcbm_lib.study.spill import on_disk, rows_of
+from ulcbm_lib.store.checkpoints import stored_epochs
+from ulcbm_lib.store.files import FORMAT, Damaged, content_hash, digest, read_tensors, write_tensors
+from ulcbm_lib.store.fingerprint import code_key
+from ulcbm_lib.store.memory_map import on_disk, rows_of
+from ulcbm_lib.store.paths import cache_root
 from ulcbm_lib.tensors import seeded
 
 FIRST_TRAINED = {"all": 0, "last_stage": 7, "last_block": 8}  # of `trunks.resnet_blocks`
@@ -63,7 +63,7 @@ class Trainer:
         self.groups = torch.tensor([groups.index(group) for group in self.attributes.groups])
         self.test_labels = torch.tensor(self.attributes.labels(self.dataset.test))
         self.test_classes = torch.tensor(self.dataset.test.classes)
-        self._feed = cache(self._new_feed)
+        self._training_set = cache(self._new_training_set)
         cropped = self.photo and self.spec.centre_crop and self.photo.image_size
         self.crop = cropped / RESIZED[cropped] if cropped else 1  # of a test image's side
         # What an occlusion aims at: a generated picture's first concept, or else all of them.
@@ -106,7 +106,7 @@ class Trainer:
         """
         recipe = type(self.recipe).model_validate(self.recipe.model_dump() | changes)
         seed = int(digest(self.seed, trial)[:8], 16)
-        feed = self._feed(augment)
+        data = self._training_set(augment)
         counts = len(self.names), len(self.dataset.class_names)
         sizes = Sizes(
             *counts, recipe.concept_dim, recipe.class_dim, recipe.samples, recipe.training_samples
@@ -116,17 +116,17 @@ class Trainer:
         with seeded(seed):
             model = kind(trunk := self._trunk(), sizes)
         if earlier := self._earlier_files(kind.name, trial, seed, recipe):
-            earlier_models.rebuild(model, trunk.blocks, self.stored_format)
+            older.rebuild(model, trunk.blocks, self.stored_format)
         model.to(self.device, memory_format=torch.channels_last)
 
         def resume(stage: str, *state: Any) -> Iterable[int]:
             return stored_epochs((files | earlier)[stage], *state)
 
-        steps = math.ceil(len(feed.classes) / recipe.batch_size)
+        steps = math.ceil(len(data.classes) / recipe.batch_size)
         first = Schedule(steps * recipe.epochs, recipe.batch_size, recipe.learning_rate, seed)
         second = replace(first, steps=steps * recipe.class_epochs)
         waits = self.photo.frozen_epochs if self.photo else 0
-        return train(model, replace(feed, resume=resume), first, second, recipe.p_replace, waits)
+        return train(model, replace(data, resume=resume), first, second, recipe.p_replace, waits)
 
     def test_codes(self, model: Any, encode: Callable[[Any, Tensor], Tensor]) -> Tensor:
         """`encode(model, test_inputs)`, which the cache keeps for these weights and this code."""
@@ -165,8 +165,8 @@ class Trainer:
     def _earlier_files(self, name: str, trial: int, seed: int, recipe: Recipe) -> dict[str, Path]:
         files = {}
         if self.stored_format < 3:
-            files = earlier_models.of_formats_1_and_2(self.folder, name, trial)
-        elif code := earlier_models.CODE_KEYS.get(self.stored_format, {}).get(name):
+            files = older.of_formats_1_and_2(self.folder, name, trial)
+        elif code := older.CODE_KEYS.get(self.stored_format, {}).get(name):
             files = self._files(f"{name}-{trial}", code, seed, recipe)
         return {stage: path for stage, path in files.items() if path.exists()}
 
@@ -192,7 +192,7 @@ class Trainer:
             )
         return features
 
-    def _new_feed(self, augment: Augment) -> Feed:
+    def _new_training_set(self, augment: Augment) -> TrainingSet:
         """Pixels and views are made when first asked for, so a stored model needs neither."""
         side = self.photo.image_size if self.photo else None
         train = self.dataset.train
@@ -211,13 +211,13 @@ class Trainer:
                 return rows_of(kept(view), images).to(self.device)
             return self._after_frozen(augment(rows_of(pixels(), images).to(self.device), side))
 
-        def feed(inputs: Any, part: Tensor, validation: Feed | None = None) -> Feed:
+        def set_of(inputs: Any, part: Tensor, validation: TrainingSet | None = None) -> TrainingSet:
             truth = self.attributes.labels(train), train.classes
             labels, classes = (torch.tensor(values)[part].to(self.device) for values in truth)
-            return Feed(inputs, self.recipe.views, labels, classes, validation)
+            return TrainingSet(inputs, self.recipe.views, labels, classes, validation)
 
-        validation = feed(lambda _, images: rows_of(plain(), images).to(self.device), apart)
-        return feed(batch, ~apart, validation if held else None)
+        validation = set_of(lambda _, images: rows_of(plain(), images).to(self.device), apart)
+        return set_of(batch, ~apart, validation if held else None)
 
 
 def _shown(batches: Iterable[Any], title: str, images: int) -> Iterable[Any]:

@@ -16,7 +16,7 @@ from ulcbm_lib.errors import InputError
 from ulcbm_lib.method.class_sets import class_sets
 from ulcbm_lib.method.located.cells import GRID, PIXELS
 from ulcbm_lib.method.located.maps import boxes_of
-from ulcbm_lib.method.novelty import summary_of
+from ulcbm_lib.method.located.novelty import summary_of
 from ulcbm_lib.tensors import waves
 
 

@@ -8,7 +8,7 @@ from torch import Tensor
 from ulcbm_lib.data.images import Dataset, Split
 from ulcbm_lib.data.spec import Attributes, DatasetSpec, Source
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.study.benchmark import listed_in
+from ulcbm_lib.run.truth import listed_in
 
 FEWEST_CLASSES = 4
 

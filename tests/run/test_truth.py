@@ -1,7 +1,7 @@
 from ulcbm_lib.data import scenes
 from ulcbm_lib.data.options import Subset
 from ulcbm_lib.data.spec import Source
-from ulcbm_lib.study.benchmark import Benchmark
+from ulcbm_lib.run.truth import Benchmark
 
 
 def test_the_places_and_covers_of_scenes_lie_on_what_was_drawn():

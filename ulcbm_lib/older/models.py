@@ -9,8 +9,9 @@ import torch.nn.functional as F
 from PIL import Image
 from torch import Tensor
 
-from ulcbm_lib.app.stored import Box, Explanation, dino_of, encoder_of
 from ulcbm_lib.errors import InputError
+from ulcbm_lib.pretrained.stored import dino_of, encoder_of
+from ulcbm_lib.store.model import Box, Explanation, StoredModel
 from ulcbm_lib.tensors import waves
 
 SWATCHES = (
@@ -183,3 +184,13 @@ class OlderProb(_Older):
 
     def boxes(self, encoded: Any) -> list[list[Box]]:
         return [[] for _ in self.about["concepts"]]
+
+
+def older_model(about: dict[str, Any], tensors: dict[str, Tensor]) -> StoredModel | None:
+    """The model in a file, if it is one of these two."""
+    method = about.get("method", "prob-ulcbm")
+    if method == "prob-ulcbm":
+        return OlderProb(about, tensors)
+    if method == "located" and "self_check" not in tensors:
+        return OlderLocated(about, tensors)
+    return None

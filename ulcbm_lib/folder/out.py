@@ -10,9 +10,9 @@ from PIL import Image
 from ulcbm_lib.data import DATASETS
 from ulcbm_lib.data.text import read_text
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import is_edited, read_kept
-from ulcbm_lib.places import CLUTTER, MANIFEST, SETTINGS
 from ulcbm_lib.settings.profile import parse_yaml
+from ulcbm_lib.store.files import is_edited, read_kept
+from ulcbm_lib.store.paths import CLUTTER, MANIFEST, SETTINGS
 
 MARK, DPI = ".ulcbm", 130
 ENDINGS = (".csv", ".png", ".pdf", "_additions.png", "_additions.pdf")  # of a result's files

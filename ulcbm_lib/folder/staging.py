@@ -10,10 +10,10 @@ import yaml
 from filelock import FileLock, Timeout
 
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.files import content_hash, read_kept, read_table, write_json
-from ulcbm_lib.places import MANIFEST, MODEL, PREDICTIONS, REPORT, SETTINGS, UNFINISHED
+from ulcbm_lib.folder.out import ENDINGS, MARK, claim, edited, is_result, refuse_foreign_results
 from ulcbm_lib.settings.profile import PROFILES
-from ulcbm_lib.store.out import ENDINGS, MARK, claim, edited, is_result, refuse_foreign_results
+from ulcbm_lib.store.files import content_hash, read_kept, read_table, write_json
+from ulcbm_lib.store.paths import MANIFEST, MODEL, PREDICTIONS, REPORT, SETTINGS, UNFINISHED
 
 
 def default_out(name: str, images: Path | None) -> Path:

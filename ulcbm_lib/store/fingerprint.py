@@ -12,7 +12,7 @@ from typing import Any
 
 from torch import Tensor
 
-from ulcbm_lib.files import digest
+from ulcbm_lib.store.files import digest
 
 
 def code_key(*roots: Any) -> str:

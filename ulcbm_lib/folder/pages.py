@@ -8,8 +8,8 @@ from typing import Any
 import jinja2
 from PIL import Image
 
-from ulcbm_lib.files import write_bytes
-from ulcbm_lib.places import PACKAGE, REPORT
+from ulcbm_lib.store.files import write_bytes
+from ulcbm_lib.store.paths import PACKAGE, REPORT
 
 
 def write_page(template: str, out: Path, **values: Any) -> None:

@@ -15,7 +15,7 @@ MODEL, PREDICTIONS, SPLIT = "model.safetensors", "predictions.csv", "split.json"
 VERDICTS, TRAINING, CROPS = "concepts.csv", "training.csv", "crops.safetensors"
 CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "@eadir", "__pycache__", "icon\r"}
 HANDOUTS = Path("own", "handouts.json")
-PACKAGE = Path(__file__).parent
+PACKAGE = Path(__file__).parents[1]
 # A wheel holds the notebooks inside the package, and a clone beside it.
 NOTEBOOKS = (PACKAGE if (PACKAGE / "notebooks").is_dir() else PACKAGE.parent) / "notebooks"
 

@@ -10,10 +10,10 @@ from typing import Any
 import torch
 import yaml
 
-from ulcbm_lib.files import FORMAT, write_bytes, write_json
-from ulcbm_lib.places import MANIFEST, SETTINGS
 from ulcbm_lib.pretrained.hub import pick_device, pick_dtype
 from ulcbm_lib.settings.schema import Settings
+from ulcbm_lib.store.files import FORMAT, write_bytes, write_json
+from ulcbm_lib.store.paths import MANIFEST, SETTINGS
 
 PACKAGES = (
     *("ulcbm", "torch", "torchvision", "transformers", "open_clip_torch", "groundingdino-py"),

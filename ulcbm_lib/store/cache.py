@@ -6,7 +6,7 @@ from pathlib import Path
 import torch
 from torch import Tensor
 
-from ulcbm_lib.files import Damaged, digest, private, read_tensors, write_json, write_tensors
+from ulcbm_lib.store.files import Damaged, digest, private, read_tensors, write_json, write_tensors
 
 SHARD = 64  # pictures or texts between two writes
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from ulcbm_lib.places import cache_root
+from ulcbm_lib.store.paths import cache_root
 
 
 def on_disk(batches: Iterable[Tensor]) -> Tensor:

@@ -11,13 +11,13 @@ from ulcbm_lib.data import spec_of
 from ulcbm_lib.data.images import Dataset
 from ulcbm_lib.data.spec import Source
 from ulcbm_lib.errors import InputError
-from ulcbm_lib.places import cache_root
 from ulcbm_lib.pretrained import DETECTORS, ENCODERS
 from ulcbm_lib.pretrained.backbones import Backbones
 from ulcbm_lib.pretrained.cached import CachedDetector, CachedEncoder
+from ulcbm_lib.pretrained.cluster import Cluster
 from ulcbm_lib.pretrained.dino import Dino
-from ulcbm_lib.pretrained.passes import Cluster
 from ulcbm_lib.settings.schema import Settings
+from ulcbm_lib.store.paths import cache_root
 
 
 def source_of(name: str, settings: Settings, data: Path | None, out: Path | None = None) -> Source:

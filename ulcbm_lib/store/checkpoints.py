@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from ulcbm_lib.files import Damaged, read_tensors, write_bytes, write_tensors
-from ulcbm_lib.places import cache_root
+from ulcbm_lib.store.files import Damaged, read_tensors, write_bytes, write_tensors
+from ulcbm_lib.store.paths import cache_root
 
 PAUSE = 30  # seconds between two writes; a short epoch is quicker than a write
 

@@ -2,7 +2,7 @@ import runpy
 
 import pytest
 
-from ulcbm_lib.fingerprint import code_key
+from ulcbm_lib.store.fingerprint import code_key
 
 CELLS = '''
 import torch

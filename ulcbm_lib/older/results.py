@@ -7,9 +7,7 @@ notebook. The others are made again from them.
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ulcbm_lib.files import digest
-from ulcbm_lib.run.saved import SavedNotebooks
-from ulcbm_lib.settings.schema import Settings
+from ulcbm_lib.store.files import digest
 
 # What format 4 recorded as `code` for the released cells. Earlier formats recorded none.
 RELEASED = {
@@ -19,30 +17,27 @@ RELEASED = {
 }
 # The `text_hash` of today's cells, for which those results stand.
 UNEDITED = {
-    "01_concepts": "136a58ff4cc69856d4660b8070d42fa4",
-    "02_grounding": "933415195e8c50d3d7336fbd46933f10",
-    "06_uncertainty": "26ed615dfd48f2a16b6b74ee160a4b1d",
+    "01_concepts": "887388ae569eafc60c460396a476894c",
+    "02_grounding": "0d6349b1c336a67f15c3bdd4bfc81ea6",
+    "06_uncertainty": "4c03a4b58e74c39f8899fd2f716002c6",
 }
 
 
-def text_hash(stage: str, notebooks: SavedNotebooks) -> str:
+def text_hash(cells: Sequence[str]) -> str:
     """Of the code after the first cell. Unlike a key, it is the same in every version of Python."""
-    return digest(notebooks.sources(stage)[1:])
+    return digest(cells[1:])
 
 
-def has_todays_code(stage: str, record: Mapping[str, Any], notebooks: SavedNotebooks) -> bool:
+def has_todays_code(stage: str, record: Mapping[str, Any], cells: Sequence[str]) -> bool:
     if stage not in RELEASED or record.get("code", RELEASED[stage]) != RELEASED[stage]:
         return False
-    return text_hash(stage, notebooks) == UNEDITED[stage]
+    return text_hash(cells) == UNEDITED[stage]
 
 
 def has_inputs(
-    record: Mapping[str, Any],
-    settings: Settings,
-    data: str | None,
-    earlier: Sequence[Mapping[str, Any]],
+    record: Mapping[str, Any], data: str | None, earlier: Sequence[Mapping[str, Any]]
 ) -> bool:
     """These formats recorded only the images' part of the data's fingerprint, which comes first."""
     same_images = data is None or data.startswith(record["data"])
     same_results = list(record["upstream"].values()) == [one.get("digest") for one in earlier]
-    return same_images and same_results and not settings.differences(record["settings"])
+    return same_images and same_results

@@ -1,12 +1,13 @@
 """Exported from notebooks/located/model.ipynb. Edit the cells there."""
 
-from dataclasses import dataclass
-from torch import Tensor
-from ulcbm_lib.method.located.cells import PIXELS
 import math
+from dataclasses import dataclass
+
 import torch
 import torch.nn.functional as F
+from torch import Tensor
 
+from ulcbm_lib.method.located.cells import PIXELS
 
 FLAGGED, NEAREST, MOST_REFERENCES, FEWEST_SUBJECTS = 0.04, 3, 4096, 19
 

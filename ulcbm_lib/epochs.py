@@ -1,4 +1,4 @@
-"""`Feed`: what ProbCBM and its baselines train on, and the bookkeeping of their epochs."""
+"""`TrainingSet`: what ProbCBM and its baselines train on, and the bookkeeping of their epochs."""
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -20,12 +20,12 @@ def from_the_start(
 
 
 @dataclass(frozen=True)
-class Feed:
+class TrainingSet:
     inputs: Callable[[int, Tensor], Tensor]  # a view and some images -> what the trunk reads
     views: int | None
     labels: Tensor  # [images, concepts], boolean
     classes: Tensor
-    validation: "Feed | None" = None
+    validation: "TrainingSet | None" = None
     resume: Resume = from_the_start
 
     def view(self, epoch: int) -> int:
@@ -37,7 +37,7 @@ class Feed:
         weights: dict[str, Tensor],
         optimiser: Any,
         count: int,
-        validate: Callable[["Feed"], float] | None,
+        validate: Callable[["TrainingSet"], float] | None,
         rounds: int = 1,
     ) -> Iterator[int]:
         """Yield the epochs, and end with the `weights` of the latest that validated best.

@@ -1,1 +1,0 @@
-"""What the trials of any method share: records, pixels, checkpoints."""
