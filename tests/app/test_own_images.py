@@ -33,8 +33,8 @@ from ulcbm_lib.store.files import read_table
 CLASSES = {"=SUM(A1)": "beach", "<script>猫": "night", "$5 or $6": "garden"}
 ODD, PLANTED = "<img src=x> $a_$", ["horns", "purple circle"]
 POOLS = {name: [*scenes.CLASSES[scene][:4], ODD, *PLANTED] for name, scene in CLASSES.items()}
-SMALL = {"subset.own.detector_size": 384}
-USUAL = ["run", "--images", "my photos", "--set", "subset.own.detector_size=384"]
+SMALL = {"subset.own.detector_size": 512}
+USUAL = ["run", "--images", "my photos", "--set", "subset.own.detector_size=512"]
 PROPOSALS = OwlVit.proposals
 BEACH = "my photos/=SUM(A1)/0.png"
 
@@ -169,13 +169,19 @@ def test_predict_agrees_with_what_the_run_evaluated(home, first, capsys):
     assert list(found["class"]) == list(evaluated["predicted"])
     assert list(found["probability"]) == pytest.approx(list(evaluated["probability"]), abs=0.03)
     assert (err.count("\n"), "concepts.json" in err) == (1, True)
-    true = [
-        concept["name"] in contents(row.image)
-        for row in found.itertuples()
-        for concept in row.concepts
-        if concept["probability"] >= 0.5 and concept["named"]
-    ]
-    assert len(true) > len(images) and np.mean(true) > 0.85
+
+
+def test_the_named_concepts_are_true_of_new_pictures_and_the_reasons_most_of_all(classifier):
+    asserted = []
+    reasons = []
+    for name in [f"test/{scene}/{number}" for scene in CLASSES.values() for number in range(10)]:
+        said = classifier.predict(scenes.draw(name))
+        drawn = scenes.contents(name)
+        asserted += [c.name in drawn for c in said.concepts if c.named and c.seen]
+        reasons += [c.name in drawn for c in said.reasons if c.named]
+    assert len(reasons) > 60
+    assert np.mean(reasons) > 0.85
+    assert np.mean(asserted) > 0.75
 
 
 def test_a_box_is_in_the_upright_photos_own_pixels(classifier, tmp_path):

@@ -66,7 +66,8 @@ def colour_labels(
 ) -> Tensor:
     """[images, concepts], with NaN for no label. `verified` and `usual` are of the classes."""
     plenty = usual >= config.common_share
-    taken_for_granted = plenty & (plenty.float().mean(dim=0) > 0.5) & ~task.listed
+    unlisted = plenty & ~task.listed
+    taken_for_granted = unlisted & (unlisted.sum(dim=0) > (~task.listed).sum(dim=0) / 2)
     by_lists = verified.float().where(~taken_for_granted, torch.nan)
     yes = task.total(task.answers == 1)
     answered = task.total(task.answers >= 0)
