@@ -113,7 +113,7 @@ def test_a_new_concept_enters_the_model_unless_it_would_always_be_seen(read, way
     assert set(found.concepts).difference(*POOLS.values()) == {"collar"}
     assert found.notes[1:] == [
         "No concept, since no image is said to lack it: reviewed.",
-        "No concept until 3 images have it: collar.",
+        "No concept until 3 images have it, and as many not: collar.",
     ]
 
 

@@ -59,7 +59,8 @@ class Folder:
 
     def explore(self):
         model = self.out / "own" / "model.safetensors"
-        return Corrections(model, CLASSES, {"found": self.found}), self.numbers
+        about = {"method": "located", "found": self.found}
+        return Corrections(model, CLASSES, about), self.numbers
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -431,13 +431,17 @@ def test_setting_concepts_changes_the_class(classifier):
 def test_the_reasons_are_the_terms_that_decided(classifier):
     found, weights = classifier.predict(BEACH), classifier.weights
     lead = weights.loc[found.class_name] - weights.loc[found.rival]
-    for concept in found.reasons:
-        assert (lead[concept.name] > 0) == concept.seen
+    above_mean = weights.loc[found.class_name] - weights.mean()
+    assert found.reasons
+    assert all(concept.seen and above_mean[concept.name] > 0 for concept in found.reasons)
     assert any(concept.statement == f"no {concept.name} seen" for concept in found.concepts)
     sure = classifier.predict(BEACH, {c.name: c.seen for c in found.concepts})
     assert sure.class_name == found.class_name
     assert sure.reasons[0].contribution == pytest.approx(abs(lead[sure.reasons[0].name]) / 2)
-    reversed_ = classifier.predict(BEACH, {c.name: not c.seen for c in found.reasons})
+    denied = classifier.predict(BEACH, {c.name: False for c in found.reasons})
+    assert denied.probabilities[found.class_name] < found.probability - 0.2
+    deciding = [c for c in found.concepts if c.contribution > 0]
+    reversed_ = classifier.predict(BEACH, {c.name: not c.seen for c in deciding})
     assert reversed_.class_name != found.class_name
     assert all(c.seen and c not in found.reasons for c in found.also_seen)
     (third,) = set(classifier.class_names) - {found.class_name, found.rival}
@@ -664,12 +668,12 @@ def test_the_next_run_uses_what_the_explorer_saved(again):
         set_state(explorer, "green star", False)
     with (again / "concepts.yaml").open("a", encoding="utf-8") as file:
         file.write("# ask about the stars\n")
-    for phrase in "red triangle", "long horns":
+    for phrase in "red triangle", "horns":
         explorer.phrase.value = "=SUM(A1)", phrase
         explorer.strike.click()
         explorer.strike.click()  # as in a double click
     explorer.undo.click()
-    assert {"red triangle", "long horns"} & {*explorer.saved.pools()["=SUM(A1)"]} == {"long horns"}
+    assert {"red triangle", "horns"} & {*explorer.saved.pools()["=SUM(A1)"]} == {"horns"}
     set_state(explorer, "sum a1 feature 1", None)
     explorer.rows["sum a1 feature 1"].children[2].value = "Beach things"
     assert "# ask about the stars" in (again / "concepts.yaml").read_text("utf-8")

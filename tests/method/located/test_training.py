@@ -11,7 +11,7 @@ from ulcbm_lib.method.located.config import Config
 from ulcbm_lib.method.located.cutout import after_changes
 from ulcbm_lib.method.located.found import covers_for, overlaps
 from ulcbm_lib.method.located.maps import boxes_of
-from ulcbm_lib.method.located.readers import has_colour
+from ulcbm_lib.method.located.readers import colour_labels, has_colour
 from ulcbm_lib.method.located.task import Task
 from ulcbm_lib.method.located.training import Kept, train_located
 from ulcbm_lib.method.presence import false_presence
@@ -257,6 +257,18 @@ def test_a_small_share_of_a_colour_counts_only_if_other_classes_have_less():
     usual = torch.tensor([[0.06, 0.06, 0.2, 0.02], [0.05, 0.01, 0.2, 0.0]])
     listed = torch.tensor([[True] * 4, [False] * 4])
     assert has_colour(usual, listed, CONFIG)[0].tolist() == [False, True, True, False]
+
+
+def test_a_colour_is_taken_for_granted_only_if_most_classes_that_omit_it_have_it():
+    listed = torch.tensor([[True], [True], [False], [False], [False]])
+    task = Task(torch.arange(5), ["green leaf"], listed, torch.full((5, 1), -1))
+
+    def without_label(shares):
+        usual = torch.tensor(shares)[:, None]
+        return colour_labels(task, listed, usual, usual, Config()).isnan()[:, 0].tolist()
+
+    assert without_label([0.8, 0.8, 0.8, 0.8, 0]) == [False, False, True, True, False]
+    assert without_label([0.8, 0.8, 0.8, 0, 0]) == [False] * 5
 
 
 def test_two_places_get_two_boxes_and_the_whole_image_none():
