@@ -11,7 +11,6 @@ CHECK_TITLES = {
     "joint training": "Concept layer first",
     "CCA's set": "The concepts used",
     "the encoder": "ResNet-18 trained on CUB",
-    "the pools": "VLG-CBM's pools",
 }
 # For each of a report's main figures: its claims in short, and how their rows in the table begin.
 OF_THE_REPORT = {

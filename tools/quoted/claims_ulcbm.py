@@ -31,7 +31,6 @@ CHECKS = {  # each choice, and the leads with it made the other way
     "joint training": Reading(method="ulcbm-sequential"),
     "CCA's set": Reading(cca="cca_of_terms"),
     "the encoder": Reading("backbone_leads"),
-    "the pools": Reading("pools/leads"),
 }
 
 

@@ -44,19 +44,16 @@ def with_interval(table: str, column: str, sign: str = "", /, **where: object) -
 
 def encoders() -> str:
     def cell(name: str, **where: object) -> str:
-        try:
-            return with_interval(name, "mean", dataset="cub", measure="accuracy", **where)
-        except NoRowsError:
-            return "not measured"
+        return with_interval(name, "mean", dataset="cub", measure="accuracy", **where)
 
     def row(method: str, **at: int) -> list[str]:
         title = METHODS[method].title + (" at NEC 5" if at else "")
-        names = "intervals", "backbone", "siglip/intervals"
+        names = "intervals", "backbone"
         return [title, *(cell(name, method=method, **at) for name in names)]
 
     compared = "ulcbm", "vlg-cbm", "no-detector"
     rows = [*map(row, (*compared, "linear-probe")), *(row(method, nec=5) for method in compared)]
-    return grid(["Accuracy on CUB", "CLIP RN50", "ResNet-18, trained on CUB", "SigLIP"], rows)
+    return grid(["Accuracy on CUB", "CLIP RN50", "ResNet-18, trained on CUB"], rows)
 
 
 def risks() -> str:
