@@ -85,8 +85,9 @@ def test_photographs_stay_out_of_the_figures(first):
 
 def test_no_test_image_affects_the_threshold_or_the_training(folder, first):
     runs = first, run_in(folder, "other", data="other test images")
-    stored = [path.relative_to(first) for path in first.glob("cub/0*.safetensors")]
-    assert stored
+    # Notebook 05's file also holds its test results, so its model is compared below.
+    stored = [path.relative_to(first) for path in first.glob("cub/0[1-4]*.safetensors")]
+    assert len(stored) == 4
     for name in "figures/validity.csv", *stored:
         assert (runs[0] / name).read_bytes() == (runs[1] / name).read_bytes()
     records = [json.loads((run / "cub" / "03_calibration.json").read_bytes()) for run in runs]

@@ -8,7 +8,7 @@ def test_the_places_and_covers_of_scenes_lie_on_what_was_drawn():
     dataset = scenes.load(Source(subset=Subset(classes=2, train_per_class=1, test_per_class=4)))
     study = Benchmark.of(dataset, scenes.SPEC, Source())
     assert study.listed.sum(dim=1).tolist() == [4, 4]
-    for image, column in zip(*study.seen.known.nonzero(), strict=True):
+    for image, column in zip(*(study.seen.known == 1).nonzero(), strict=True):
         place = tuple((study.seen.places[image, column, 0] * scenes.SIDE).astype(int).tolist())
         colour = scenes.COLOURS[study.concepts[column].split()[0]]
         assert dataset.test.pictures[image].open().getpixel(place) == colour
