@@ -59,7 +59,8 @@ def estimate(dataset: Dataset, photos: FeatureDataset, detector: bool) -> None:
     seconds += backbones.proposals.pace(detected) * len(detected) if detected else 0
     seconds += TRAINING_SECONDS
     left = f"{seconds:.0f} seconds" if seconds < 90 else f"{seconds / 60:.0f} minutes"
-    _say(f"{len(detected):,} images need the detector. Expect about {left}.")
+    expected = "" if backbones.cluster else f" Expect about {left}."  # only this process is timed
+    _say(f"{len(detected):,} images need the detector.{expected}")
 
 
 def summarise(inputs: Inputs, results: Results, out: Path) -> None:
