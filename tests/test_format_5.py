@@ -1,4 +1,4 @@
-"""What release 0.3.0 stored still opens. Never change the samples."""
+"""What was stored in format 5 still opens. Never change the samples."""
 
 from pathlib import Path
 
