@@ -19,6 +19,8 @@ ROOT = Path(__file__).parents[1]
 NOTEBOOKS = sorted((ROOT / "notebooks").rglob("*.ipynb"))
 NOTEBOOKS = [path for path in NOTEBOOKS if path.parent.name != ".ipynb_checkpoints"]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+FEWER_BIRDS = {"datasets": "cub", "subset.cub.train_per_class": 15, "subset.cub.test_per_class": 10}
+SMALLER_BATCHES = {"probcbm.cub.epochs": 10, "probcbm.cub.batch_size": 32}
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.name)
@@ -70,8 +72,8 @@ def test_the_lock_file_holds_the_versions_that_made_the_figures():
     ("changes", "folder"),
     [
         ({}, ""),
-        ({"papers": "located", "datasets": "cub", "subset.cub.classes": 100}, ""),
-        ({"papers": "meaning", "datasets": "cub"}, ""),
+        ({"papers": "located", "subset.cub.classes": 100, **FEWER_BIRDS}, ""),
+        ({"papers": "meaning", **FEWER_BIRDS, **SMALLER_BATCHES}, ""),
         ({"datasets": "cub", "discriminability": "dis", "training.trials": 3}, "rescaled"),
     ],
 )
