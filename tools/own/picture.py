@@ -15,7 +15,6 @@ if __name__ == "__main__":
             Path(folder, "scenes", name).mkdir(parents=True)
             for number in range(15):
                 scenes.draw(f"train/{name}/{number}").save(f"{folder}/scenes/{name}/{number}.png")
-        small = {"own": {"detector_size": 384}}
-        classifier = fit(f"{folder}/scenes", lists, out=f"{folder}/run", subset=small)
+        classifier = fit(f"{folder}/scenes", lists, out=f"{folder}/run")
         look = classifier.embed(scenes.draw("test/beach/0"))
         explained(look, classifier.explain(look), {}).save(TABLES / "explained.png")
