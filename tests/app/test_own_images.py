@@ -181,7 +181,7 @@ def test_the_named_concepts_are_true_of_new_pictures_and_the_reasons_most_of_all
         reasons += [c.name in drawn for c in said.reasons if c.named]
     assert len(reasons) > 60
     assert np.mean(reasons) > 0.85
-    assert np.mean(asserted) > 0.75
+    assert np.mean(asserted) > 0.85
 
 
 def test_a_box_is_in_the_upright_photos_own_pixels(classifier, tmp_path):

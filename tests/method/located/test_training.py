@@ -267,8 +267,17 @@ def test_a_colour_is_taken_for_granted_only_if_most_classes_that_omit_it_have_it
         usual = torch.tensor(shares)[:, None]
         return colour_labels(task, listed, usual, usual, Config()).isnan()[:, 0].tolist()
 
-    assert without_label([0.8, 0.8, 0.8, 0.8, 0]) == [False, False, True, True, False]
-    assert without_label([0.8, 0.8, 0.8, 0, 0]) == [False] * 5
+    assert without_label([0.8, 0.8, 0.8, 0.8, 0.1]) == [False, False, True, True, False]
+    assert without_label([0.8, 0.8, 0.8, 0.1, 0.1]) == [False] * 5
+
+
+def test_an_image_with_no_trace_of_its_classs_colour_lacks_it_unless_a_person_saw_it():
+    listed = torch.tensor([[True]])
+    answers = torch.tensor([[-1], [-1], [1]])
+    task = Task(torch.zeros(3, dtype=torch.long), ["blue square"], listed, answers)
+    shares = torch.tensor([[0.5], [0.0], [0.0]])
+    labels = colour_labels(task, listed, shares, torch.tensor([[0.5]]), Config())
+    assert labels[:, 0].tolist() == [1, 0, 1]
 
 
 def test_two_places_get_two_boxes_and_the_whole_image_none():

@@ -20,6 +20,7 @@ class Config:
     colour_weight: float = 0.6  # of a colour's share of those pixels, in a concept's logit
     colour_label: float = 0.1  # the weight of that share in a concept's label
     chroma: float = 1.9  # how much more vivid a colour's name is than its pixels
+    trace_share: float = 0.003  # of a part's pixels, under which an image lacks a colour
     least_share: float = 0.04  # of a part's pixels, to verify a colour that other classes lack
     plain_share: float = 0.12  # and to verify one that they have too
     common_share: float = 0.3  # in most classes, from which none is taught to lack a colour

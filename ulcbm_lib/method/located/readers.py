@@ -74,6 +74,7 @@ def colour_labels(
     by_people = (yes + verified * (yes > 0)) / (answered + 1)
     labels = by_people.where(answered >= config.enough, by_lists)[task.classes]
     labels = labels.lerp((2 * shares).clamp(max=1), config.colour_label)
+    labels = labels.where(shares >= config.trace_share, 0)
     return labels.where(task.answers < 0, task.answers)
 
 
