@@ -169,6 +169,17 @@ def test_found_concepts_point_at_what_tells_the_classes_apart():
     assert (covers[1::2, :2] <= lesions[:, :2]).all() and (covers[1::2, 2:] >= lesions[:, 2:]).all()
 
 
+def test_a_found_concept_keeps_to_its_place_where_every_cell_gives_the_class_away():
+    sick, new = (Animals(n, n, torch.arange(n) % 2 == 1, parts=()) for n in (120, 20))
+    for some in sick, new:
+        some.noise[1::2, :, 5] += 1
+        some.noise[:, :, LESION] *= 5
+    found = train_located(sick, task_of(sick, None, [], LISTED[:, :0]), CONFIG)
+    logits = found.model.concepts(new.all()[1::2]).logits[:, found.found_in.index(1)]
+    assert ((logits > 0).sum(dim=1) <= 8).all()
+    assert (logits.topk(4).values > 0).all()
+
+
 def test_a_labelled_concept_learns_its_place_from_yes_and_no():
     sick, new = (Animals(n, n, torch.arange(n) % 3 == 0) for n in (40, 21))
     answers, unlisted = sick.shows[:, LESION:].long(), LISTED[:, :1] & False

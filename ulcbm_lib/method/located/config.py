@@ -12,6 +12,7 @@ class Config:
     learning_rate: float = 0.01
     weight_decay: float = 3
     balance: float = 0.7  # at 1, the yes and the no of a class's map weigh the same in all
+    locality: float = 5  # the weight of the loss that keeps a class's map to a place
     box_heat: float = 0.4  # a box holds the cells with this share of the peak's heat
     sharpness: float = 2  # of the probabilities that the class layer reads
     named_penalty: float = 0.15  # on the class layer's weights, as is the next

@@ -59,6 +59,12 @@ def draw_batches(present: Tensor, steps: int) -> list[Tensor]:
     return list(labelled[torch.randint(len(labelled), (steps, BATCH))])
 
 
+def locality_loss(logits: Tensor) -> Tensor:
+    """Summed over the images, as the other losses are, and a mean over the maps."""
+    levels = logits.mean(dim=2)
+    return (levels - levels.mean(dim=0)).square().sum(dim=0).mean()
+
+
 def pool_sizes(labels: MapLabels, steps: int, config: Config) -> Iterator[int]:
     """How many cells are pooled in each step."""
     first = config.top_cells if len(labels.boxes) else config.first_cells
@@ -90,7 +96,10 @@ def train_maps(
         logits = product(cells[batch].float(), *folded()).transpose(1, 2)
         scores = pooled(logits, next(sizes))
         total = presence_loss(scores, present[batch], gain) + box_loss(logits, batch, labels.boxes)
-        return total + class_loss(scores, present[batch]) if of_classes else total
+        if of_classes:
+            total = total + class_loss(scores, present[batch])
+            total = total + config.locality * locality_loss(logits)
+        return total
 
     optimiser = torch.optim.AdamW(
         [weight, bias], config.learning_rate, weight_decay=config.weight_decay, fused=True
