@@ -1,10 +1,11 @@
 """The table of both papers' claims."""
 
 import json
+from collections.abc import Callable, Iterable
 
 from tools.quoted import claims_probcbm, claims_ulcbm
 from tools.quoted.lookup import ROOT, grid, title_of
-from tools.quoted.verdicts import Verdict
+from tools.quoted.verdicts import Claim, Verdict
 
 CHECK_TITLES = {
     "the reading of Equation 1": "Rescaled loss",
@@ -28,9 +29,9 @@ OF_THE_REPORT = {
 }
 
 
-def _link(notebook: str) -> str:
+def _link(text: str, notebook: str) -> str:
     (path,) = (ROOT / "notebooks").glob(f"{notebook}*.ipynb")
-    return f"[{notebook.removeprefix('appendix/')}](../{path.relative_to(ROOT).as_posix()})"
+    return f"[{text}](../{path.relative_to(ROOT).as_posix()})"
 
 
 def _verdict(verdict: Verdict | str) -> tuple[str, str]:
@@ -56,21 +57,17 @@ def checks(dataset: str) -> str:
     return grid([f"Claim on {title_of(dataset)}", "The protocol", *titles], rows)
 
 
-def claims() -> str:
-    papers = {"ULCBM": claims_ulcbm.claims(), "ProbCBM": claims_probcbm.claims()}
-    return grid(
-        ["Where", "Claim", "The paper", "Ours", "Setting", "Notebook", "Interval", "Verdict"],
-        (
-            [
-                f"{paper}, {claim.where}",
-                *claim[1:5],
-                _link(claim.notebook),
-                *_verdict(claim.verdict),
-            ]
-            for paper, own in papers.items()
-            for claim in own
-        ),
-    )
+def claims(own: Callable[[], Iterable[Claim]]) -> str:
+    """A row that goes on from the one above does not repeat its place or its claim."""
+    rows = []
+    last = None
+    for claim in own():
+        named = [_link(claim.where, claim.notebook), claim.claim]
+        if last and last[:2] == claim[:2]:
+            named = ["", ""]
+        rows.append([*named, *claim[2:5], *_verdict(claim.verdict)])
+        last = claim
+    return grid(["Where", "Claim", "The paper", "Ours", "Setting", "Interval", "Verdict"], rows)
 
 
 def for_reports() -> str:

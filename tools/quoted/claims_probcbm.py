@@ -10,29 +10,17 @@ from tools.quoted.lookup import rows_of, title_of, values, with_spread
 from tools.quoted.probcbm import COMPARED, LEVELS
 from tools.quoted.verdicts import Claim, Outcome, Verdict, above, alike, every
 
-AWA = title_of("awa2").replace("AwA", "10 classes of Animals with Attributes")
+AWA = title_of("awa2")
 DIGITS = title_of("digits")
-FIFTY = "50 classes of CUB †"
-EXAMPLES = "Not run: the notebook draws such examples, and they hold no measure to test"
+FIFTY = "CUB 50 †"
 
 
 def claims() -> Iterator[Claim]:
-    yield Claim("Figures 1 to 3", "The idea and the model", "", "", "", "06", "They are diagrams")
     yield from _accuracy()
     yield from _occlusion()
     yield from _errors()
     yield from _ablations()
-    for where, claim in (
-        ("Figures 4, 7, 24 and 25", "Uncertainty follows what a picture shows"),
-        ("Figures 5b, 9 and 20", "Ambiguous pictures have wider embeddings"),
-        ("Figures 13 and 18, Tables 2 and 3", "The digits, AwA's groups, and transformed images"),
-    ):
-        yield Claim(where, claim, "Examples", "", "CUB, AwA, `digits`", "06", EXAMPLES)
     yield from _animals()
-    sizes = "ProbCBM has fewer parameters than CEM", "12.5 and 15.6 million", ""
-    yield Claim(
-        "section 5.2.2", *sizes, "CUB", "06", "Not run: our CEM is not its authors' network"
-    )
 
 
 def _both(*found: "pd.Series[float]", digits: int = 3) -> str:

@@ -1,7 +1,6 @@
 """The tables of the page on cost."""
 
 from collections.abc import Callable
-from typing import Any
 
 from tools.quoted.lookup import grid, table
 
@@ -30,22 +29,6 @@ def speed() -> str:
     )
 
 
-def scaling() -> str:
-    return grid(
-        ["Stage", "Images", "Seconds", "Ratio", "Most memory held, GB"],
-        (
-            [
-                str(stage).replace("_", " ").capitalize(),
-                " and ".join(f"{count:,}" for count in rows["images"]),
-                " and ".join(f"{seconds:.3g}" for seconds in rows["seconds"]),
-                f"{rows['seconds'].iloc[1] / rows['seconds'].iloc[0]:.1f}" if len(rows) > 1 else "",
-                " and ".join(f"{held:.2f}" for held in rows["gigabytes"]),
-            ]
-            for stage, rows in table("scaling").groupby("stage", sort=False)
-        ),
-    )
-
-
 def imagenet() -> str:
     largest = table("scaling").groupby("stage").last()
     each = largest["seconds"] / largest["images"]
@@ -62,39 +45,7 @@ def imagenet() -> str:
     )
 
 
-def limits() -> str:
-    return grid(
-        ["Classes", "Concepts", "Training images", "Taught by", "Most memory held, GB"],
-        (
-            [
-                *(f"{row[count]:,}" for count in ("classes", "concepts", "images")),
-                "The detector" if row["detector"] else "Labels",
-                f"{row['gigabytes']:.1f}",
-            ]
-            for row in table("own/limits").to_dict("records")
-        ),
-    )
-
-
-def scale() -> str:
-    def cell(row: dict[Any, Any]) -> str:
-        decimals = 3 if row["seconds"] < 1 else 1
-        held = f", {row['gigabytes']:.1f} GB" if row["gigabytes"] > 0 else ""
-        return f"{row['seconds']:,.{decimals}f} s{held}"
-
-    return grid(
-        ["", "1,000 photos in 10 classes", "10,000 in 100"],
-        (
-            [str(task), *map(cell, rows.to_dict("records"))]
-            for task, rows in table("own/scale").groupby("task", sort=False)
-        ),
-    )
-
-
 TABLES: dict[str, Callable[[], str]] = {
     "speed": speed,
-    "limits": limits,
-    "own_scale": scale,
-    "scaling": scaling,
     "imagenet": imagenet,
 }

@@ -9,12 +9,22 @@ import re
 import shlex
 from functools import partial
 
-from tools.quoted import claims, cost, headlines, located, probcbm, ulcbm
+from tools.quoted import (
+    claims,
+    claims_probcbm,
+    claims_ulcbm,
+    cost,
+    headlines,
+    located,
+    probcbm,
+    ulcbm,
+)
 from tools.quoted.lookup import ROOT, mean
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 TABLES = ulcbm.TABLES | probcbm.TABLES | cost.TABLES | located.TABLES | headlines.TABLES
-TABLES["claims"] = claims.claims
+TABLES["claims_ulcbm"] = partial(claims.claims, claims_ulcbm.claims)
+TABLES["claims_probcbm"] = partial(claims.claims, claims_probcbm.claims)
 TABLES |= {f"checks_{name}": partial(claims.checks, name) for name in ("cub", "cifar100")}
 BLOCK = re.compile(r"(<!-- table: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 NUMBER = re.compile(r"\d+(?:\.(\d+))?(<!-- ([\w/]+\.\w+) (.*?)-->)")
