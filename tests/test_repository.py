@@ -40,6 +40,21 @@ def test_links_lead_somewhere(path):
     assert [link for link in links if not (path.parent / link).exists()] == []
 
 
+@pytest.mark.parametrize("path", [*PAGES, ROOT / "CHANGELOG.md", *NOTEBOOKS], ids=lambda p: p.name)
+def test_a_link_into_a_page_leads_to_a_heading(path):
+    for page, anchor in re.findall(r"\]\(([\w./-]+\.md)?#([\w-]+)\)", path.read_text("utf-8")):
+        text = (path.parent / page if page else path).read_text(encoding="utf-8").lower()
+        headings = re.findall(r"^#+ (.+)", text, re.MULTILINE)
+        assert anchor in [re.sub(r"[^\w -]", "", one).replace(" ", "-") for one in headings]
+
+
+def test_the_version_is_the_changelogs_latest_and_the_one_to_cite():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    released = re.findall(r"^## ([\d.]+) ", (ROOT / "CHANGELOG.md").read_text("utf-8"), re.M)
+    cited = yaml.safe_load((ROOT / "CITATION.cff").read_bytes())["version"]
+    assert project["version"] == released[0] == cited
+
+
 def test_the_manual_lists_every_setting():
     page = (ROOT / "docs" / "settings.md").read_text(encoding="utf-8")
     listed = set(re.findall(r"^\| `([\w.]+)` \|", page.partition("## Reference")[2], re.MULTILINE))
@@ -72,7 +87,7 @@ def test_the_lock_file_holds_the_versions_that_made_the_figures():
     ("changes", "folder"),
     [
         ({}, ""),
-        ({"papers": "located", "subset.cub.classes": 100, **FEWER_BIRDS}, ""),
+        ({"papers": "located", "datasets": "cub,things,leaves,blood"}, ""),
         ({"papers": "meaning", **FEWER_BIRDS, **SMALLER_BATCHES}, ""),
         ({"datasets": "cub", "discriminability": "dis", "training.trials": 3}, "rescaled"),
     ],

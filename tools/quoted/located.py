@@ -24,8 +24,8 @@ FOLLOWS = {
     "stable": "Stable",
     "reasons_matter": "Concepts matter",
 }
-HELD_OUT = {"dataset": "cub", "classes": "51-100"}
-SETS = {"CUB 51 to 100": HELD_OUT} | {
+HELD_OUT = {"dataset": "cub", "classes": "51-200"}
+SETS = {"CUB 51 to 200": HELD_OUT} | {
     f"`{name}`": {"dataset": name, "classes": "all"} for name in ("things", "leaves", "blood")
 }
 

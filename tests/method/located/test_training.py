@@ -5,11 +5,12 @@ import torch
 import torch.nn.functional as F
 
 from ulcbm_lib.method.located.bound import Bound
-from ulcbm_lib.method.located.cells import cells_of
+from ulcbm_lib.method.located.cells import Whitening, cells_of
 from ulcbm_lib.method.located.classes import train_class_layer
 from ulcbm_lib.method.located.config import Config
 from ulcbm_lib.method.located.cutout import after_changes
 from ulcbm_lib.method.located.found import covers_for, overlaps
+from ulcbm_lib.method.located.losses import MapLabels, train_maps
 from ulcbm_lib.method.located.maps import boxes_of
 from ulcbm_lib.method.located.readers import colour_labels, has_colour
 from ulcbm_lib.method.located.task import Task
@@ -178,6 +179,17 @@ def test_a_found_concept_keeps_to_its_place_where_every_cell_gives_the_class_awa
     logits = found.model.concepts(new.all()[1::2]).logits[:, found.found_in.index(1)]
     assert ((logits > 0).sum(dim=1) <= 8).all()
     assert (logits.topk(4).values > 0).all()
+
+
+def test_ten_times_the_images_make_a_map_surer():
+    def weight_from(count):
+        present = (torch.arange(count) % 2).float()[:, None]
+        cells = present[:, None].expand(-1, 400, 1)
+        white = Whitening(torch.tensor([0.5]), torch.eye(1))
+        config = Config(steps=50, learning_rate=0.1, weight_decay=3)
+        return float(train_maps(cells, MapLabels(present), white, config).weight)
+
+    assert weight_from(1600) > 3 * weight_from(160) > 0
 
 
 def test_a_labelled_concept_learns_its_place_from_yes_and_no():

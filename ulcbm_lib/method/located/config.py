@@ -10,7 +10,7 @@ class Config:
     first_cells: int = 100  # and as many when training starts
     steps: int = 200  # at least
     learning_rate: float = 0.01
-    weight_decay: float = 3
+    weight_decay: float = 3  # at that many steps, and less with more
     balance: float = 0.7  # at 1, the yes and the no of a class's map weigh the same in all
     locality: float = 5  # the weight of the loss that keeps a class's map to a place
     box_heat: float = 0.4  # a box holds the cells with this share of the peak's heat

@@ -101,8 +101,9 @@ def train_maps(
             total = total + config.locality * locality_loss(logits)
         return total
 
+    decay = config.weight_decay * config.steps / len(batches)
     optimiser = torch.optim.AdamW(
-        [weight, bias], config.learning_rate, weight_decay=config.weight_decay, fused=True
+        [weight, bias], config.learning_rate, weight_decay=decay, fused=True
     )
     fit(optimiser, loss, batches)
     return Maps(*folded())
