@@ -87,7 +87,7 @@ def test_the_lock_file_holds_the_versions_that_made_the_figures():
     ("changes", "folder"),
     [
         ({}, ""),
-        ({"papers": "located", "datasets": "cub,things,leaves,blood"}, ""),
+        ({"papers": "located", "subset.cub.classes": 100, **FEWER_BIRDS}, ""),
         ({"papers": "meaning", **FEWER_BIRDS, **SMALLER_BATCHES}, ""),
         ({"datasets": "cub", "discriminability": "dis", "training.trials": 3}, "rescaled"),
     ],

@@ -1,11 +1,10 @@
 """The tables of `located`, and of runs on a user's folder."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 from tools.quoted.lookup import NoRowsError, grid, mean, table
 from ulcbm_lib.plots.style import METHODS
-from ulcbm_lib.plots.truth import CHECKS
 
 MEASURES = {
     "auc": "AUC",
@@ -24,8 +23,8 @@ FOLLOWS = {
     "stable": "Stable",
     "reasons_matter": "Concepts matter",
 }
-HELD_OUT = {"dataset": "cub", "classes": "51-200"}
-SETS = {"CUB 51 to 200": HELD_OUT} | {
+HELD_OUT = {"dataset": "cub", "classes": "51-100"}
+OTHERS = {
     f"`{name}`": {"dataset": name, "classes": "all"} for name in ("things", "leaves", "blood")
 }
 
@@ -37,27 +36,38 @@ def _cell(source: str, digits: int = 3, /, **where: object) -> str:
         return ""
 
 
-def truth(where: dict[str, str], methods: Sequence[str]) -> str:
-    """Of the measures that the data set has."""
-    measures = [c for c in MEASURES if _cell(f"concept_truth.{c}", method="supervised", **where)]
-    return grid(
-        ["Method", *(MEASURES[measure] for measure in measures)],
-        (
-            [METHODS[m].title, *(_cell(f"concept_truth.{c}", method=m, **where) for c in measures)]
-            for m in methods
-        ),
-    )
+def truth_cub() -> str:
+    def row(method: str) -> list[str]:
+        cells = (_cell(f"concept_truth.{c}", method=method, **HELD_OUT) for c in MEASURES)
+        return [METHODS[method].title, *cells]
+
+    papers = "ulcbm", "ulcbm-cutout", "vlg-cbm", "no-detector", "labo"
+    methods = "class-only", *papers, "located", "supervised", "labels-alone"
+    return grid(["Method", *MEASURES.values()], map(row, methods))
+
+
+def truth_others() -> str:
+    """These data sets have no covers, and so no ghosts."""
+    measures = [name for name in MEASURES if name not in ("ghost_rate", "spared_rate")]
+    rows = []
+    for title, where in OTHERS.items():
+        for method in "ulcbm", "vlg-cbm", "located", "supervised":
+            cells = [_cell(f"concept_truth.{c}", method=method, **where) for c in measures]
+            rows.append([title if method == "ulcbm" else "", METHODS[method].title, *cells])
+    return grid(["Data", "Method", *(MEASURES[name] for name in measures)], rows)
 
 
 def follows() -> str:
-    def row(title: str) -> list[str]:
+    def row(title: str, source: str, probe: str, where: dict[str, str]) -> list[str]:
         def of(method: str, column: str) -> str:
-            return _cell(f"concept_truth.{column}", method=method, **SETS[title])
+            return _cell(f"{source}.{column}", method=method, **where)
 
-        accuracies = of("located", "accuracy"), of("linear-probe", "accuracy")
+        accuracies = of("located", "accuracy"), of(probe, "accuracy")
         return [title, *accuracies, *(of("located", column) for column in FOLLOWS)]
 
-    return grid(["Data", "Accuracy", "Linear probe", *FOLLOWS.values()], map(row, SETS))
+    rows = [row("CUB 51 to 200", "whole_cub", "class-only", {"classes": "51-200"})]
+    rows += [row(title, "concept_truth", "linear-probe", at) for title, at in OTHERS.items()]
+    return grid(["Data", "Accuracy", "Linear probe", *FOLLOWS.values()], rows)
 
 
 def designs() -> str:
@@ -119,17 +129,6 @@ def corrections() -> str:
     return grid(["Corrected", *header], map(row, steps))
 
 
-def checks() -> str:
-    sets = {title: where for title, where in SETS.items() if "leaves" not in title}
-    return grid(
-        ["Check", "Column", *sets],
-        (
-            [title.strip(), f"`{c}`", *(_cell(f"located_checks.{c}", **at) for at in sets.values())]
-            for c, title in CHECKS.items()
-        ),
-    )
-
-
 def shortcut() -> str:
     rows = table("located_shortcut")
     names = rows["dataset"].unique()
@@ -179,14 +178,12 @@ def speed() -> str:
     )
 
 
-FEW = "class-only", "ulcbm", "ulcbm-cutout", "vlg-cbm", "located", "supervised", "labels-alone"
 TABLES: dict[str, Callable[[], str]] = {
-    "truth_cub": partial(truth, HELD_OUT, (*FEW[:4], "no-detector", "labo", *FEW[4:])),
-    **{f"truth_{at['dataset']}": partial(truth, at, FEW) for at in [*SETS.values()][1:]},
+    "truth_cub": truth_cub,
+    "truth_others": truth_others,
     "located_follows": follows,
     "located_shortcut": shortcut,
     "located_designs": designs,
-    "located_checks": checks,
     "meaning": meaning,
     "ulcbm_corrections": corrections,
     "own_folders": folders,

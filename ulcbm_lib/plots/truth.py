@@ -118,5 +118,5 @@ def located_shortcut(table: pd.DataFrame) -> Figure:
     named = table.assign(title=table["training"], colour=METHODS["located"].colour)
     measures = {"class_accuracy": "That class", "accuracy": "All classes"}
     figure = bar_grid(named, measures, 2)
-    figure.suptitle("Accuracy on clean test photos, in one run", size=11)
+    figure.suptitle("Accuracy on clean test photos of up to ten classes, in one run", size=11)
     return figure
