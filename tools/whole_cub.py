@@ -30,7 +30,7 @@ from ulcbm_lib.settings import resources
 from ulcbm_lib.settings.profile import load_settings
 from ulcbm_lib.store.files import write_table
 
-TABLE = Path(__file__).parents[1] / "figures" / "whole_cub.csv"
+TABLE = Path(__file__).parents[1] / "figures" / "located" / "whole_cub.csv"
 
 
 class WholeCub:

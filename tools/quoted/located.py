@@ -65,7 +65,7 @@ def follows() -> str:
         accuracies = of("located", "accuracy"), of(probe, "accuracy")
         return [title, *accuracies, *(of("located", column) for column in FOLLOWS)]
 
-    rows = [row("CUB 51 to 200", "whole_cub", "class-only", {"classes": "51-200"})]
+    rows = [row("CUB 51 to 200", "located/whole_cub", "class-only", {"classes": "51-200"})]
     rows += [row(title, "concept_truth", "linear-probe", at) for title, at in OTHERS.items()]
     return grid(["Data", "Accuracy", "Linear probe", *FOLLOWS.values()], rows)
 
