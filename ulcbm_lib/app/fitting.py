@@ -25,7 +25,12 @@ from ulcbm_lib.method.located.classes import named_share
 from ulcbm_lib.method.located.config import Config
 from ulcbm_lib.method.located.detection import nouns_of
 from ulcbm_lib.method.located.found import covers_for
-from ulcbm_lib.method.located.novelty import MOST_REFERENCES, NoveltyDetector, summary_of
+from ulcbm_lib.method.located.novelty import (
+    MOST_REFERENCES,
+    NoveltyDetector,
+    summaries_of,
+    summary_of,
+)
 from ulcbm_lib.method.located.training import Trained, train_located
 from ulcbm_lib.method.splits import stream
 from ulcbm_lib.pretrained.backbones import FeatureDataset
@@ -45,7 +50,7 @@ def fit_model(inputs: Inputs) -> Results:
     trained = _train(inputs, photos)
     summaries = trained.summaries
     if inputs.decisions.struck:  # new photos are not painted over, so their references are not
-        summaries = torch.cat(list(map(summary_of, inputs.backbones.patches(photos.pictures))))
+        summaries = summaries_of(inputs.backbones.patches(photos.pictures))
     references = photos.sample_keys.argsort()[:MOST_REFERENCES]
     novelty = NoveltyDetector.of(summaries[references], _groups(dataset, dataset.train)[references])
 

@@ -2,10 +2,9 @@
 
 from dataclasses import dataclass
 
-from ulcbm_lib.method.located.classes import reasons_among
+from ulcbm_lib.method.located.classes import missing_among, reasons_among
 
 DRAWN = 3
-MISSING, LEAST_CONTRIBUTION = 2, 0.25  # of the concepts that are named as missing
 UNFAMILIAR = "Unfamiliar: like none of the classes"
 
 
@@ -55,10 +54,13 @@ class Prediction:
 
     @property
     def missing(self) -> list[Concept]:
-        """The named concepts that are not seen, and so speak most against the rival."""
-        absent = [concept for concept in self.concepts if concept.named and not concept.seen]
-        deciding = [concept for concept in absent if concept.contribution >= LEAST_CONTRIBUTION]
-        return deciding[:MISSING] if self.rival else []
+        """The named concepts that are surely absent, and so speak most against the rival."""
+        if not self.rival:
+            return []
+        contribution = [concept.contribution for concept in self.concepts]
+        probability = [concept.probability for concept in self.concepts]
+        named = [concept.named for concept in self.concepts]
+        return [self.concepts[number] for number in missing_among(contribution, probability, named)]
 
     @property
     def also_seen(self) -> list[Concept]:

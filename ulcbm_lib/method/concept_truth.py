@@ -7,7 +7,13 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from ulcbm_lib.method.located.classes import REASONS, named_share, reasons_among
+from ulcbm_lib.method.located.classes import (
+    REASONS,
+    SURELY_ABSENT,
+    missing_among,
+    named_share,
+    reasons_among,
+)
 from ulcbm_lib.method.located.maps import boxes_of
 from ulcbm_lib.method.located.task import Task, as_concepts
 from ulcbm_lib.method.located.training import Trained
@@ -50,6 +56,18 @@ def follows(trained: Trained, probability: Tensor) -> dict[str, Tensor]:
     }
 
 
+DENIED_BELOW = {"missing_precision": SURELY_ABSENT, "unseen_precision": 0.5}
+
+
+def denied(trained: Trained, probability: Tensor, below: float) -> Tensor:
+    """[images, concepts]: whether a concept is named as missing in the image."""
+    named = [concept < len(trained.named) for concept in range(probability.shape[1])]
+    shown = torch.zeros(probability.shape, dtype=torch.bool)
+    for image, terms in enumerate(trained.model.classes.contributions(probability).tolist()):
+        shown[image, missing_among(terms, probability[image].tolist(), named, below)] = True
+    return shown
+
+
 MARGIN = 0.04
 
 
@@ -60,6 +78,7 @@ class Predictions(NamedTuple):
     boxes: Tensor | None = None  # [images, concepts, 4], or NaN
     follows: dict[str, Tensor] | None = None
     reasons: Tensor | None = None  # [images, concepts]: whether it is shown as one
+    denied: dict[str, Tensor] | None = None  # the same for what is missing, by the measure's name
 
 
 def points(boxes: Tensor, regions: Tensor) -> Tensor:
@@ -94,6 +113,8 @@ def judged(said: Predictions, truth: Any, classes: Tensor, images: Tensor) -> di
     asserted = said.probability >= 0.5
     if said.reasons is not None:
         found["reason_precision"] = share(known == 1, said.reasons & (known >= 0))
+    for name, missing in (said.denied or {}).items():
+        found[name] = share(known == 0, missing & (known >= 0))
     found |= aucs(said.probability[images], known[images], classes[images])
     found["asserted_precision"] = share(known == 1, asserted & (known >= 0))
     found["asserted_recall"] = share(asserted, known == 1)
@@ -128,13 +149,18 @@ def located_says(
                 boxes[-1][image, concept] = torch.tensor(found[0])
     probability = torch.cat(read)
     hidden = [likeliest(layer(patches).probability, stands_for)[0] for patches in covered]
+
+    def of_people(shown: Tensor) -> Tensor:
+        return shown.float() @ stands_for.T.float() >= 0.5
+
     return Predictions(
         trained.model.classes(probability).argmax(dim=1),
         likeliest(probability, stands_for)[0],
         torch.cat(hidden) if hidden else None,
         torch.cat(boxes),
         follows(trained, probability),
-        named_reasons(trained, probability).float() @ stands_for.T.float() >= 0.5,
+        of_people(named_reasons(trained, probability)),
+        {name: of_people(denied(trained, probability, p)) for name, p in DENIED_BELOW.items()},
     )
 
 

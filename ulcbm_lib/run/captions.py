@@ -47,7 +47,7 @@ def _backbone(run: Any) -> tuple[str, str]:
 def _located(run: Any) -> tuple[str, str]:
     encoder = f"Encoder: {run.backbones.dino.title}."
     if run.stage == "located/model":
-        return "found concepts alone", encoder
+        return "of which at most ten classes are used, with found concepts alone", encoder
     if run.stage == "located/evaluation":
         encoder += f" For LaBo and for calibration: {run.encoder.model.title}."
     lists = (

@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from sklearn.metrics import roc_auc_score
 
 from ulcbm_lib.data.spec import GroundTruth
-from ulcbm_lib.method.concept_truth import Predictions, aucs, by_name, follows, judged
+from ulcbm_lib.method.concept_truth import Predictions, aucs, by_name, denied, follows, judged
 from ulcbm_lib.method.located.classes import ClassLayer, reasons_among
 from ulcbm_lib.method.located.novelty import NoveltyDetector
 
@@ -73,6 +73,19 @@ def test_the_precision_of_reasons_counts_only_those_that_are_shown_and_answered(
     reasons = torch.tensor([[1, 0], [1, 1], [0, 0], [0, 1]]).bool()
     found = judged(SAID._replace(reasons=reasons), GroundTruth(KNOWN), CLASSES, EVERY)
     assert found["reason_precision"] == pytest.approx(2 / 3)
+
+
+def test_the_precision_of_what_is_missing_counts_only_what_is_denied_and_answered():
+    missing = torch.tensor([[0, 0], [1, 1], [0, 1], [1, 1]]).bool()
+    said = SAID._replace(denied={"missing_precision": missing})
+    assert judged(said, GroundTruth(KNOWN), CLASSES, EVERY)["missing_precision"] == 3 / 4
+
+
+@pytest.mark.parametrize(("below", "expected"), [(0.1, [0, 1, 0, 0]), (0.5, [0, 1, 1, 0])])
+def test_a_model_denies_the_named_concepts_of_its_rival(below, expected):
+    layer = ClassLayer(torch.tensor([[4.0, 0, 0, 0], [0, 4, 4, 4]]), torch.zeros(2), 1)
+    trained = SimpleNamespace(model=SimpleNamespace(classes=layer), named=["a", "b", "c"])
+    assert denied(trained, torch.tensor([[0.9, 0.05, 0.3, 0]]), below)[0].tolist() == expected
 
 
 def test_a_shortened_phrase_never_counts_as_asserted():

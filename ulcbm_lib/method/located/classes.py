@@ -57,6 +57,23 @@ def named_share(contributions: Tensor, named: Tensor) -> Tensor:
     return F.normalize(contributions.clamp(min=0), p=1, dim=1) @ named.to(contributions)
 
 
+MISSING = 2
+LEAST_CONTRIBUTION = 0.25
+SURELY_ABSENT = 0.1
+
+
+def missing_among(
+    contribution: Sequence[float],
+    probability: Sequence[float],
+    named: Sequence[bool],
+    below: float = SURELY_ABSENT,
+) -> list[int]:
+    """What is missing in one image, as numbers of concepts."""
+    absent = [concept for concept, value in enumerate(probability) if value < below]
+    deciding = [c for c in absent if named[c] and contribution[c] >= LEAST_CONTRIBUTION]
+    return sorted(deciding, key=lambda concept: -contribution[concept])[:MISSING]
+
+
 def minimise(loss: Callable[[], Tensor], *weights: Tensor, steps: int = 50) -> None:
     tensors = [tensor.requires_grad_() for tensor in weights]
     optimiser = torch.optim.LBFGS(

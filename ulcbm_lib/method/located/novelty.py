@@ -1,6 +1,7 @@
 """Exported from notebooks/located/model.ipynb. Edit the cells there."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import torch
@@ -14,6 +15,10 @@ FLAGGED, NEAREST, MOST_REFERENCES, FEWEST_SUBJECTS = 0.04, 3, 4096, 19
 
 def summary_of(patches: Tensor) -> Tensor:
     return F.normalize(patches[:, 0, :-PIXELS].float(), dim=1)
+
+
+def summaries_of(batches: Iterable[Tensor]) -> Tensor:
+    return torch.cat([summary_of(patches) for patches in batches])
 
 
 @dataclass(frozen=True)
