@@ -19,11 +19,12 @@ MEASURES = {
 FOLLOWS = {
     "named_first": "Named first",
     "reason_precision": "Reasons confirmed",
+    "missing_precision": "Missing confirmed",
     "named_share": "Named share",
     "stable": "Stable",
     "reasons_matter": "Concepts matter",
 }
-HELD_OUT = {"dataset": "cub", "classes": "51-100"}
+HELD_OUT = {"dataset": "cub", "classes": "51-200"}
 OTHERS = {
     f"`{name}`": {"dataset": name, "classes": "all"} for name in ("things", "leaves", "blood")
 }
@@ -58,15 +59,15 @@ def truth_others() -> str:
 
 
 def follows() -> str:
-    def row(title: str, source: str, probe: str, where: dict[str, str]) -> list[str]:
+    def row(title: str, where: dict[str, str]) -> list[str]:
         def of(method: str, column: str) -> str:
-            return _cell(f"{source}.{column}", method=method, **where)
+            return _cell(f"concept_truth.{column}", method=method, **where)
 
-        accuracies = of("located", "accuracy"), of(probe, "accuracy")
+        accuracies = of("located", "accuracy"), of("linear-probe", "accuracy")
         return [title, *accuracies, *(of("located", column) for column in FOLLOWS)]
 
-    rows = [row("CUB 51 to 200", "located/whole_cub", "class-only", {"classes": "51-200"})]
-    rows += [row(title, "concept_truth", "linear-probe", at) for title, at in OTHERS.items()]
+    rows = [row("CUB 51 to 200", HELD_OUT)]
+    rows += [row(title, where) for title, where in OTHERS.items()]
     return grid(["Data", "Accuracy", "Linear probe", *FOLLOWS.values()], rows)
 
 
