@@ -34,7 +34,7 @@ test)
     wait $! # mypy's exit status
     ;;
 docs) cd "$root" && exec "$python" -m tools.quoted ;;
-figures) for folder in figures figures/rescaled figures/birds figures/siglip figures/scenes figures/earlier; do "$python" -m ulcbm_lib figures "$root/$folder"; done ;;
+figures) for folder in figures figures/rescaled figures/birds figures/siglip figures/scenes figures/few_photos figures/earlier; do "$python" -m ulcbm_lib figures "$root/$folder"; done ;;
 cpu) exec "$python" -m ulcbm_lib run --publish "$root/figures" "$@" ;;
 siglip) exec "$python" -m ulcbm_lib run --publish "$root/figures/siglip" "$@" ;;
 *) exec "$python" -m ulcbm_lib run "$@" ;;

@@ -105,6 +105,18 @@ class Page(HTMLParser):
         self.text += data
 
 
+@pytest.mark.parametrize("part_is_there", [True, False])
+def test_a_found_concept_is_called_by_its_part_only_where_it_lies_on_it(home, first, part_is_there):
+    classifier = Classifier(home / "moved")
+    classifier.likeness = dict.fromkeys(classifier.found, "sun like a beach's")
+    classifier.model.under.bias += 1e4 if part_is_there else -1e4
+    concepts = classifier.predict(BEACH).concepts
+    seen = [concept for concept in concepts if concept.seen and not concept.named]
+    assert seen
+    for concept in seen:
+        assert concept.shown_as == ("sun like a beach's" if part_is_there else concept.name)
+
+
 def test_the_run_says_what_it_did(home, first):
     for words in "The classes: $5 or $6, <script>", "Skipped $5 or $6/<b>.heic", "Expect about":
         assert words in first.partition("Accuracy on")[0]

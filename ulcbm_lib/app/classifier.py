@@ -88,6 +88,7 @@ class Predictor:
         ):
             places = list(map(embedded.pixels, boxes[column]))
             named = self.found.get(name) != name
+            by_name = named or column in explanation.elsewhere
             concept = Concept(
                 name,
                 probability,
@@ -97,7 +98,7 @@ class Predictor:
                 named=named,
                 boxes=places,
                 support=float(support[column]) or 0.0,  # which has no sign
-                shown_as=name if named else self.likeness.get(name, name),
+                shown_as=name if by_name else self.likeness.get(name, name),
             )
             found.append(concept)
         return Prediction(

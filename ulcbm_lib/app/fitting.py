@@ -119,6 +119,7 @@ def _packed(
     return packed_located(
         trained.model,
         decisions.joined(decisions.struck) or trained.model.concepts.found[:0],
+        trained.under,
         novelty,
         dino,
         class_names=list(dataset.class_names),

@@ -60,7 +60,7 @@ def estimate(dataset: Dataset, photos: FeatureDataset, detector: bool) -> None:
     seconds += TRAINING_SECONDS
     left = f"{seconds:.0f} seconds" if seconds < 90 else f"{seconds / 60:.0f} minutes"
     expected = "" if backbones.cluster else f" Expect about {left}."  # only this process is timed
-    _say(f"{len(detected):,} images need the detector.{expected}")
+    _say(f"Images that need the detector: {len(detected):,}.{expected}")
 
 
 def summarise(inputs: Inputs, results: Results, out: Path) -> None:

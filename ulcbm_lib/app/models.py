@@ -13,10 +13,12 @@ from PIL import Image
 from torch import Tensor
 
 from ulcbm_lib.method.class_sets import class_sets
+from ulcbm_lib.method.located.cells import cells_of
 from ulcbm_lib.method.located.classes import ClassLayer
 from ulcbm_lib.method.located.maps import Maps, Weights, boxes_of, pooled
 from ulcbm_lib.method.located.model import ConceptLayer, ConceptOutput, Located, NamedConcepts
 from ulcbm_lib.method.located.novelty import NoveltyDetector, summary_of
+from ulcbm_lib.method.located.on_part import on_part
 from ulcbm_lib.older.located import config_of, named_concepts_of
 from ulcbm_lib.older.models import older_model
 from ulcbm_lib.pretrained.dino import Dino
@@ -62,9 +64,9 @@ def maps_in(tensors: Mapping[str, Tensor], name: str) -> Maps:
 
 
 def packed_located(
-    model: Located, unused: Maps, novelty: NoveltyDetector, dino: Dino, **about: Any
+    model: Located, unused: Maps, under: Maps, novelty: NoveltyDetector, dino: Dino, **about: Any
 ) -> dict[str, Tensor]:
-    """All that its file holds. `unused` has the maps of the struck concepts."""
+    """All that its file holds. `unused` has the struck maps, and `under` is that of `Trained`."""
     about |= {
         "method": "located",
         "model": dino.weights.pinned,
@@ -78,12 +80,14 @@ def packed_located(
         "self_check": located_answers(model, novelty),
         "about": json_tensor(about),
     }
-    return model.state_dict() | unused.state_dict(prefix="struck.") | others
+    maps = unused.state_dict(prefix="struck.") | under.state_dict(prefix="under.")
+    return model.state_dict() | maps | others
 
 
 class Encoded(NamedTuple):
     output: ConceptOutput  # of one image, without a dimension for the images
     unfamiliar: bool
+    elsewhere: list[int]  # the found concepts that are seen, but not on their usual part
 
 
 class LocatedModel:
@@ -105,6 +109,7 @@ class LocatedModel:
             ),
             ClassLayer(tensors["classes.weight"], tensors["classes.bias"], config.sharpness),
         )
+        self.under = maps_in(tensors, "under") if "under.bias" in tensors else found[:0]
         self.about = about
         self.novelty = NoveltyDetector(tensors["references"], about["limit"])
         now = located_answers(self.model, self.novelty)
@@ -116,8 +121,13 @@ class LocatedModel:
         return self.read(self.encoder.patches(images))
 
     def read(self, patches: Tensor) -> list[Any]:
-        outputs = map(ConceptOutput, *self.model.concepts(patches))
-        return list(map(Encoded, outputs, self.novelty.flags(summary_of(patches)).tolist()))
+        output = self.model.concepts(patches)
+        unfamiliar = self.novelty.flags(summary_of(patches)).tolist()
+        first = output.probability.shape[1] - len(self.under)
+        astray = ~on_part(output.logits[:, first:], self.under(cells_of(patches)))
+        astray &= output.probability[:, first:] >= 0.5
+        elsewhere = [(first + row.nonzero()[:, 0]).tolist() for row in astray]
+        return list(map(Encoded, map(ConceptOutput, *output), unfamiliar, elsewhere))
 
     def explain(self, encoded: Encoded, known: Tensor) -> Explanation:
         probability = encoded.output.probability.where(known < 0, known)[None]
@@ -131,6 +141,7 @@ class LocatedModel:
             torch.stack([probability[0], unsure, layer.contributions(probability)[0]], dim=1),
             encoded.unfamiliar,
             layer.support(probability)[0],
+            encoded.elsewhere,
         )
 
     def boxes(self, encoded: Encoded) -> list[list[Box]]:

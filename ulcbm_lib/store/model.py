@@ -1,5 +1,6 @@
 """What every kind of stored model gives."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol
 
 from PIL import Image
@@ -15,6 +16,7 @@ class Explanation(NamedTuple):
     concepts: Tensor  # [concepts, 3]: probability, uncertainty and contribution
     unfamiliar: bool | None
     support: Tensor | None = None  # by which the reasons are ranked, if not by the contributions
+    elsewhere: Sequence[int] = ()  # the found concepts that do not lie on their usual part
 
 
 class StoredModel(Protocol):

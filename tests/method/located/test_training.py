@@ -12,6 +12,7 @@ from ulcbm_lib.method.located.cutout import after_changes
 from ulcbm_lib.method.located.found import covers_for, overlaps
 from ulcbm_lib.method.located.losses import MapLabels, train_maps
 from ulcbm_lib.method.located.maps import boxes_of
+from ulcbm_lib.method.located.on_part import on_part
 from ulcbm_lib.method.located.readers import colour_labels, has_colour
 from ulcbm_lib.method.located.task import Task
 from ulcbm_lib.method.located.training import Kept, train_located
@@ -268,6 +269,19 @@ def test_a_found_concept_knows_the_part_that_it_lies_on(trained):
             drawn = (animals().corners[label:30:2, ["head", "tail"].index(part)] + 1) / 20
             near = (centres(output, 4 + row)[label::2] - drawn).abs().amax(dim=1) < 0.05
             assert near.float().mean() > 0.5
+
+
+def test_a_found_concept_keeps_the_map_of_its_part(trained):
+    cells = cells_of(animals().all()[:30])
+    lies_there = on_part(trained.model.concepts.found(cells), trained.under(cells))
+    for row, (label, part) in enumerate(zip(trained.found_in, trained.found_on, strict=True)):
+        assert (lies_there[label::2, row].float().mean() > 0.5) == bool(part)
+
+
+def test_a_found_concept_is_on_a_part_only_where_its_best_cell_is():
+    found = torch.tensor([[[3.0, 1.0]], [[1.0, 3.0]]])
+    part = torch.tensor([[[2.0, -2.0]], [[2.0, -2.0]]])
+    assert on_part(found, part).tolist() == [[True], [False]]
 
 
 def test_a_copy_lacks_a_part_only_if_nearly_all_of_it_is_gone():

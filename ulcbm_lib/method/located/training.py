@@ -40,6 +40,13 @@ def parts_under(
     return nouns
 
 
+def maps_of(nouns: Sequence[str], parts: Parts) -> Maps:
+    """A row for each noun. An empty noun gets a map that never says yes."""
+    blank = Maps(torch.zeros(1, parts.maps.weight.shape[1]), torch.zeros(1))
+    rows = [parts.nouns.index(noun) if noun else len(parts.nouns) for noun in nouns]
+    return concatenate([parts.maps, blank])[rows]
+
+
 class Kept(NamedTuple):
     maps: Maps
     classes: Sequence[int]
@@ -50,6 +57,7 @@ class Trained(NamedTuple):
     named: list[str]  # the model's first concepts. Then come the kept found ones, and the new ones
     found_in: list[int]  # the class of each of those
     found_on: list[str]  # and the part that it lies on
+    under: Maps  # that part's map, or a blank one
     outcomes: list[dict[str, Outcome]]  # for each class, those of its phrases
     exempt: Sequence[str]  # the named concepts that a bound leaves out
     uncertainty: Tensor  # of each training image's class
@@ -117,4 +125,7 @@ def train_located(
     has = concepts_of_classes(outcomes, names, found_in)
     model, uncertainty, summaries = with_classes(layer, photos, task.classes, has)
     found_on = parts_under(found, found_in, parts, sample, config)
-    return Trained(model, names, found_in, found_on, outcomes, unbounded, uncertainty, summaries)
+    under = maps_of(found_on, parts)
+    return Trained(
+        model, names, found_in, found_on, under, outcomes, unbounded, uncertainty, summaries
+    )
