@@ -87,7 +87,8 @@ def test_the_lock_file_holds_the_versions_that_made_the_figures():
     ("changes", "folder"),
     [
         ({}, ""),
-        ({"papers": "located", "subset.cub.classes": 100, **FEWER_BIRDS}, ""),
+        ({"papers": "located", "datasets": "cub,things,leaves,blood"}, ""),
+        ({"papers": "located", "subset.cub.classes": 100, **FEWER_BIRDS}, "few_photos"),
         ({"papers": "meaning", **FEWER_BIRDS, **SMALLER_BATCHES}, ""),
         ({"datasets": "cub", "discriminability": "dis", "training.trials": 3}, "rescaled"),
     ],

@@ -13,7 +13,7 @@ from ulcbm_lib.method.located.classes import train_class_layer
 from ulcbm_lib.method.located.config import Config
 from ulcbm_lib.method.located.found import find_concepts, overlaps
 from ulcbm_lib.method.located.maps import Maps, concatenate
-from ulcbm_lib.method.located.model import ConceptLayer, Located
+from ulcbm_lib.method.located.model import ConceptLayer, Located, NamedConcepts
 from ulcbm_lib.method.located.named import Parts, learn_named, parts_of
 from ulcbm_lib.method.located.novelty import summary_of
 from ulcbm_lib.method.located.outcomes import Outcome, outcomes_of
@@ -99,6 +99,19 @@ def all_found(
     return concatenate([kept.maps, *new]), [*kept.classes, *classes]
 
 
+def layer_of(
+    named: NamedConcepts,
+    found: Maps,
+    bounded: tuple[NamedConcepts, Tensor] | None,
+    rows: Tensor,
+    config: Config,
+) -> ConceptLayer:
+    if not bounded:
+        return ConceptLayer(named[rows], found, config)
+    calibrated, thresholds = bounded
+    return ConceptLayer(named[rows], found, config, calibrated[rows], thresholds[rows])
+
+
 def train_located(
     photos: Photos, given: Task, config: Config, seed: int = 0, *, bound: Bound | None = None,
     kept: Kept | None = None, keep_all: bool = False,
@@ -116,12 +129,8 @@ def train_located(
     in_use = concepts_of_classes(outcomes, task.names, []).bool().any(dim=0)
     rows = verdicts.usable if keep_all else in_use
     names = list(compress(task.names, rows))
-    layer = ConceptLayer(named[rows], found, config)
-    unbounded = []
-    if bounded:
-        calibrated, thresholds = bounded
-        layer = ConceptLayer(named[rows], found, config, calibrated[rows], thresholds[rows])
-        unbounded = list(compress(task.names, rows & exempt(task, config)))
+    layer = layer_of(named, found, bounded, rows, config)
+    unbounded = list(compress(task.names, rows & exempt(task, config))) if bounded else []
     has = concepts_of_classes(outcomes, names, found_in)
     model, uncertainty, summaries = with_classes(layer, photos, task.classes, has)
     found_on = parts_under(found, found_in, parts, sample, config)
